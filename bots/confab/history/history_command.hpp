@@ -1,0 +1,54 @@
+#pragma once
+
+#include <confab/environment.hpp>
+#include <confab/registry.hpp>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+
+namespace confab {
+
+enum class HistoryAction : std::uint8_t { list, show, export_, import_, fork, delete_ };
+
+/// The command line of `confab history ACTION BOT.yaml …`. A flag that was not given stays unset: several actions
+/// tell "no `-c`" from `-c default`. `run_history` checks the values and their combinations.
+struct HistoryArguments {
+  HistoryAction action = HistoryAction::list;
+  /// First positional, required by every action: the bot's YAML file.
+  std::filesystem::path bot_file;
+
+  /// `-c, --conversation ID`, for every action.
+  /// show, fork: the conversation to read (default `default`). list, export, delete: only this conversation.
+  /// import: where a log of bare messages goes (default `default`), or the new name of a file's one conversation.
+  std::optional<std::string> conversation;
+  /// `--user USER`, for every action. With `-c`, and for show, fork and import: the owner (default `local`).
+  /// Alone, for list, export and delete: all that belongs to this person, under each of their ids.
+  std::optional<std::string> user;
+  /// `--json`, for every action: JSON lines instead of text. An export is JSON lines either way.
+  bool json = false;
+
+  /// `--all`. show: add retracted messages and every other record. delete: select the whole bot.
+  bool all = false;
+
+  /// import's second positional, required: an export or an OpenAI-style chat log; `-` is stdin.
+  std::string file;
+  /// `--append`, for import: add a chat log's messages to a conversation that already holds others.
+  bool append = false;
+
+  /// fork's second positional, optional: the new conversation's id. One is generated if it is not given.
+  std::optional<std::string> new_id;
+  /// `--turn N`, for fork: the last turn to copy (default: the last closed one).
+  std::optional<std::uint64_t> turn;
+
+  /// `--older-than AGE`, for delete: erase only the turns older than this, as in `90d` or `12h`.
+  std::optional<std::string> older_than;
+  /// `--dry-run`, for delete: tell what would be erased, and erase nothing.
+  bool dry_run = false;
+};
+
+/// Loads the bot's file, does the action and returns the exit code. Bad usage is reported here, with code 2. Other
+/// failures are thrown: `invalid_config` for the bot's file (exit 2), and anything else for exit 1.
+Task<int> run_history(Environment& environment, const Registry& registry, HistoryArguments arguments);
+
+}  // namespace confab
