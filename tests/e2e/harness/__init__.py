@@ -28,6 +28,7 @@ The server refuses what real providers refuse, and a refusal fails the test unle
 from .model_server import ModelServer, echo
 from .program import Bot, Process, Program, Result
 from .script import CUT, STALL, Call, Gate, HttpError, Raw, Reasoning, Reply, sse
+from .shell_tool import ShellTool
 from .waiting import DEADLINE, wait_until
 
 __all__ = [
@@ -45,6 +46,7 @@ __all__ = [
     "Reasoning",
     "Reply",
     "Result",
+    "ShellTool",
     "echo",
     "sse",
     "wait_until",

@@ -1,11 +1,13 @@
 """The fixtures that a conftest.py imports. Each test has its own folders and ports."""
 
+import functools
 import socket
 
 import pytest
 
 from .model_server import ModelServer
 from .program import Bot, Program
+from .shell_tool import ShellTool
 
 
 @pytest.fixture
@@ -71,3 +73,9 @@ def make_bot(confab, server):
         return Bot(confab, confab.folder / f"{name}.yaml", config)
 
     return make
+
+
+@pytest.fixture
+def make_tool(confab):
+    """Makes a `ShellTool`: `make_bot(tools=[make_tool("now", "date").entry])`."""
+    return functools.partial(ShellTool, confab.folder)
