@@ -1,0 +1,31 @@
+cmake_minimum_required(VERSION 3.25)
+include(cmake/choose_compiler.cmake)
+project(confab VERSION 0.1.0 LANGUAGES CXX)
+confab_refuse_unsafe_compiler()
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "The build type" FORCE)
+endif()
+
+find_package(Boost 1.81 REQUIRED)
+find_package(OpenSSL 3 REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+include(cmake/targets.cmake)
+
+add_subdirectory(framework)
+add_subdirectory(stores)
+add_subdirectory(plugins)
+add_subdirectory(bots)
+
+enable_testing()
+add_subdirectory(tests)

@@ -1,0 +1,42 @@
+# How every target of this project is compiled.
+
+find_program(CONFAB_CCACHE ccache)
+if(CONFAB_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER "${CMAKE_COMMAND}" -E env
+      CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime "${CONFAB_CCACHE}")
+endif()
+
+add_compile_options(-Wall -Wextra -Wshadow -Werror -Wno-missing-field-initializers)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  add_compile_options("SHELL:-Xclang -fno-pch-timestamp")
+  include(CheckLinkerFlag)
+  check_linker_flag(CXX -fuse-ld=lld CONFAB_HAS_LLD)
+  if(CONFAB_HAS_LLD)
+    add_link_options(-fuse-ld=lld)
+  endif()
+endif()
+
+set(CONFAB_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+if(CONFAB_SANITIZE)
+  add_compile_options(-fsanitize=${CONFAB_SANITIZE} -fno-sanitize-recover=all -gline-tables-only)
+  add_link_options(-fsanitize=${CONFAB_SANITIZE})
+endif()
+
+# A precompiled header is shared only by targets with the same definitions, so all are made here.
+add_compile_definitions(BOOST_ASIO_SEPARATE_COMPILATION BOOST_BEAST_SEPARATE_COMPILATION FMT_SHARED
+                        SPDLOG_COMPILED_LIB SPDLOG_FMT_EXTERNAL SPDLOG_SHARED_LIB USE_OS_TZDB=1 ONLY_C_LOCALE=1)
+
+set(CONFAB_COMMON_HEADERS
+    <utility> <boost/asio/awaitable.hpp> <boost/asio/co_spawn.hpp> <boost/asio/post.hpp> <boost/asio/use_awaitable.hpp>
+    <fmt/format.h> <nlohmann/json.hpp> <algorithm> <chrono> <deque> <filesystem> <list> <map> <set> <variant>)
+file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/empty.cpp" CONTENT "")
+add_library(confab_pch OBJECT "${PROJECT_BINARY_DIR}/empty.cpp")
+target_precompile_headers(confab_pch PRIVATE ${CONFAB_COMMON_HEADERS})
+
+# confab_library(NAME SOURCES… [USES targets…]): a library that sees the public API and what it names under USES.
+function(confab_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" USES)
+  add_library(${name} STATIC ${arg_UNPARSED_ARGUMENTS})
+  target_link_libraries(${name} PUBLIC confab_api fmt::fmt ${arg_USES})
+  target_precompile_headers(${name} REUSE_FROM confab_pch)
+endfunction()

@@ -1,0 +1,124 @@
+#pragma once
+
+#include <confab/error.hpp>
+#include <confab/model.hpp>
+#include <confab/state.hpp>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace confab {
+
+/// A person: an entry under `users`, or else a bare id.
+struct User {
+  std::string name;
+  std::vector<std::string> ids;
+  /// An IANA name, or empty for this machine's zone.
+  std::string timezone;
+  bool admin = false;
+};
+
+enum class StateScope : std::uint8_t { conversation, user, bot };
+
+/// What hooks, tools and commands can all do. A context is valid until the coroutine that was given it ends.
+class Context {
+ public:
+  virtual ~Context() = default;
+
+  [[nodiscard]] virtual Environment& environment() const = 0;
+  [[nodiscard]] virtual const Scope& conversation() const = 0;
+  /// The author of the current message.
+  [[nodiscard]] virtual const User& user() const = 0;
+  [[nodiscard]] virtual const std::vector<Model>& models() const = 0;
+  /// A fork copies conversation state; undo leaves it alone.
+  [[nodiscard]] virtual State state(StateScope scope) const = 0;
+
+  /// Up to `limit` standing messages numbered below `before`, newest first, trimmed and summarized ones included.
+  virtual Task<std::vector<Message>> read_history(Seq before, std::size_t limit) = 0;
+  /// Asks a model on the side: fitted and retried like any request, but with no hooks, and nothing is stored.
+  virtual Task<Reply> call_model(std::string model, Request request) = 0;
+};
+
+/// Hooks run in listed order and may run again after a crash. One that throws or overruns `hook_timeout` fails the
+/// turn, under its plugin's name. To refuse a message, throw an `Error` with the code `refused`.
+class TurnContext : public Context {
+ public:
+  /// The user's message that opened the turn.
+  [[nodiscard]] virtual const Message& message() const = 0;
+  /// What the caller sent with that message: an object, maybe empty.
+  [[nodiscard]] virtual const Json& metadata() const = 0;
+  /// The model chosen so far.
+  [[nodiscard]] virtual const Model& model() const = 0;
+};
+
+class BeforeSend : public TurnContext {
+ public:
+  enum class Occasion : std::uint8_t { first_call, tool_round, fallback, recovery };
+
+  [[nodiscard]] virtual Occasion occasion() const = 0;
+  [[nodiscard]] virtual const Request& view() const = 0;
+  /// Edits last for this request alone. The final pass repairs whatever they make invalid.
+  [[nodiscard]] virtual Request& edit_view() = 0;
+
+  /// The whole view's size for the chosen model: an estimate, corrected by the usage that the model has reported.
+  [[nodiscard]] virtual std::int64_t tokens() const = 0;
+  [[nodiscard]] virtual std::int64_t tokens(const Message& message) const = 0;
+
+  /// Drops the `count` oldest messages, and with a call its results, but nothing of the current turn.
+  /// The cut is recorded, and is made again before this plugin next runs with the same options and window size.
+  virtual void cut(std::size_t count) = 0;
+  /// Attaches text to the current message, for good. Only a plugin's first note in a turn counts.
+  virtual void attach_note(std::string text) = 0;
+  /// Picks the model for the rest of the turn, unless the user has picked one. `why` goes in the closing record.
+  virtual void use_model(std::string_view name, std::string why) = 0;
+  /// Ends the turn with this reply. Later `before_send` hooks do not run, and no model is called.
+  virtual void answer(std::string text) = 0;
+};
+
+class AfterReceive : public TurnContext {
+ public:
+  /// Not yet stored. In a failing turn, the text streamed so far, if any.
+  [[nodiscard]] virtual const Reply& reply() const = 0;
+  [[nodiscard]] virtual Reply& edit_reply() = 0;
+  /// Null unless the turn is failing or cancelled.
+  [[nodiscard]] virtual const Error* error() const = 0;
+  /// Whether the turn has anything to show for itself: a reply with text, or a tool that was started.
+  [[nodiscard]] virtual bool has_effects() const = 0;
+  /// Takes the failing turn out of the history and frees its id. Does nothing once a tool has been started.
+  virtual void retract() = 0;
+};
+
+/// What a tool, and the hooks around it, know of the call.
+class ToolContext : public TurnContext {
+ public:
+  [[nodiscard]] virtual const ToolCall& call() const = 0;
+  /// The same for this call after any restart, and for no other call: a key for idempotency.
+  [[nodiscard]] virtual const std::string& call_key() const = 0;
+};
+
+class BeforeTool : public ToolContext {
+ public:
+  /// Keeps the tool from running; the model gets `reason` as an error.
+  virtual void deny(std::string reason) = 0;
+};
+
+class AfterTool : public ToolContext {
+ public:
+  /// Not yet stored or sent.
+  [[nodiscard]] virtual const ToolResult& result() const = 0;
+  virtual void replace_result(std::string text) = 0;
+};
+
+/// Runs in the background once the turn is closed. A failure is logged and fails nothing.
+class AfterTurn : public TurnContext {
+ public:
+  /// Null if the turn completed.
+  [[nodiscard]] virtual const Error* error() const = 0;
+  /// The summary and the recent messages as the turn left them, before any plugin's edits.
+  [[nodiscard]] virtual const Request& view() const = 0;
+  /// Offers `text` to stand for every turn up to the one that holds message `through`, and for the view's summary.
+  /// It is stored between turns. Returns false, having stored nothing, if the text is blank or what it covers changed.
+  virtual Task<bool> offer_summary(Seq through, std::string text) = 0;
+};
+
+}  // namespace confab

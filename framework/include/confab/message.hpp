@@ -1,0 +1,167 @@
+#pragma once
+
+#include <confab/environment.hpp>
+#include <confab/store.hpp>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+namespace confab {
+
+/// Data that only the provider which made it understands, such as a signature. No other provider is given it.
+struct Opaque {
+  std::string maker;
+  std::string json;
+
+  bool operator==(const Opaque&) const = default;
+};
+
+struct Text {
+  std::string text;
+
+  bool operator==(const Text&) const = default;
+};
+
+/// Either `media_type` and base64 `data`, or a `url`.
+struct Image {
+  std::string media_type;
+  std::string data;
+  std::string url;
+
+  bool operator==(const Image&) const = default;
+};
+
+struct ToolCall {
+  std::string id;
+  std::string name;
+  /// As the model wrote them, so not always valid JSON.
+  std::string arguments;
+  /// Later turns see only a line which says that the tool ran.
+  bool transient = false;
+
+  bool operator==(const ToolCall&) const = default;
+};
+
+struct ToolResult {
+  std::string call_id;
+  std::string text;
+  bool is_error = false;
+
+  bool operator==(const ToolResult&) const = default;
+};
+
+struct Reasoning {
+  std::string text;
+
+  bool operator==(const Reasoning&) const = default;
+};
+
+/// Text that a plugin attached to a user's message. It is stored as a record of its own, and is a part only in views.
+struct Note {
+  std::string from;
+  std::string text;
+
+  bool operator==(const Note&) const = default;
+};
+
+/// A part of a type that this release does not know, or whose whole content is its opaque data.
+struct OtherPart {
+  std::string type;
+
+  bool operator==(const OtherPart&) const = default;
+};
+
+class Part {
+ public:
+  using Content = std::variant<Text, Image, ToolCall, ToolResult, Reasoning, Note, OtherPart>;
+
+  template <std::convertible_to<Content> T>
+  Part(T content, Opaque opaque = {}) : content_(std::move(content)), opaque_(std::move(opaque)) {}
+
+  /// Null for a part of another type.
+  template <class T>
+  [[nodiscard]] const T* as() const {
+    return std::get_if<T>(&content_);
+  }
+  template <class T>
+  [[nodiscard]] T* as() {
+    return std::get_if<T>(&content_);
+  }
+  [[nodiscard]] const Opaque& opaque() const { return opaque_; }
+  void set_opaque(Opaque opaque) { opaque_ = std::move(opaque); }
+
+  bool operator==(const Part&) const = default;
+
+ private:
+  Content content_;
+  Opaque opaque_;
+};
+
+enum class Role : std::uint8_t { user, assistant, tool };
+std::string_view to_string(Role role);
+
+struct MessageFields {
+  Role role = Role::user;
+  std::vector<Part> parts;
+  /// Who wrote a user's message.
+  std::string author;
+  /// The caller's JSON object, or empty. The model never sees it.
+  std::string metadata;
+  /// The reply broke off.
+  bool partial = false;
+  Opaque opaque;
+  /// Where it stands in the transcript; all zero for a message that is not stored.
+  Seq seq = 0;
+  std::uint64_t turn = 0;
+  Time time;
+};
+
+/// An immutable, provider-neutral message. Copies share their content. Bot's thread only.
+class Message {
+ public:
+  /// Makes all its text valid UTF-8.
+  explicit Message(MessageFields fields);
+  Message(Role role, std::string text);
+
+  [[nodiscard]] const MessageFields& fields() const { return shared_->fields; }
+  [[nodiscard]] Role role() const { return fields().role; }
+  [[nodiscard]] const std::vector<Part>& parts() const { return fields().parts; }
+  [[nodiscard]] Seq seq() const { return fields().seq; }
+  [[nodiscard]] std::uint64_t turn() const { return fields().turn; }
+
+  /// Its `Text` parts, joined by blank lines.
+  [[nodiscard]] std::string text() const;
+  template <class T>
+  [[nodiscard]] bool has() const {
+    for (const Part& part : parts()) {
+      if (part.as<T>() != nullptr) return true;
+    }
+    return false;
+  }
+  /// The same message with other content.
+  [[nodiscard]] Message with_parts(std::vector<Part> parts) const;
+
+  /// Errs high, for any model. Hooks have a count that is corrected for theirs.
+  [[nodiscard]] std::int64_t estimated_tokens() const { return shared_->tokens; }
+  /// For providers: what `encode` gives, computed once for as long as the same `encoder` asks.
+  [[nodiscard]] const std::string& wire_form(const void* encoder,
+                                             const std::function<std::string(const Message&)>& encode) const;
+  /// Whether both are copies of one message.
+  [[nodiscard]] bool is(const Message& other) const { return shared_ == other.shared_; }
+
+ private:
+  struct Shared {
+    MessageFields fields;
+    std::int64_t tokens = 0;
+    const void* encoder = nullptr;
+    std::string wire_form;
+  };
+
+  std::shared_ptr<Shared> shared_;
+};
+
+}  // namespace confab

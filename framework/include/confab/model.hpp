@@ -1,0 +1,82 @@
+#pragma once
+
+#include <confab/message.hpp>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace confab {
+
+/// Money per million tokens.
+struct Price {
+  double input = 0;
+  double cached_input = 0;
+  double output = 0;
+};
+
+/// An entry under `models`.
+struct Model {
+  /// Its key in the YAML.
+  std::string name;
+  /// What the provider calls it.
+  std::string id;
+  std::int64_t max_context = 0;
+  std::int64_t max_output = 0;
+  bool vision = true;
+  bool tools = true;
+  std::optional<Price> price;
+
+  /// The tokens that a request may take: the window, less the answer and headroom for miscounting.
+  [[nodiscard]] std::int64_t room() const { return (max_context - max_output) * 19 / 20; }
+};
+
+/// As the provider reported it. Cached tokens are part of the input, and reasoning is part of the output.
+struct Usage {
+  std::int64_t input_tokens = 0;
+  std::int64_t cached_input_tokens = 0;
+  std::int64_t output_tokens = 0;
+  std::int64_t reasoning_tokens = 0;
+
+  Usage& operator+=(const Usage& more);
+  bool operator==(const Usage&) const = default;
+};
+
+struct ToolSpec {
+  /// 1 to 64 of `A-Za-z0-9_-`.
+  std::string name;
+  std::string description;
+  /// A JSON Schema.
+  std::string parameters = R"({"type":"object","properties":{}})";
+};
+
+/// What one model call is sent.
+struct Request {
+  std::string system;
+  std::vector<std::shared_ptr<const ToolSpec>> tools;
+  /// Stands for the turns before `messages`. Providers never see it here: the final pass makes it a message.
+  std::string summary;
+  std::vector<Message> messages;
+};
+
+enum class Stop : std::uint8_t {
+  /// The model said all that it meant to.
+  end,
+  /// It ran into the limit on output.
+  length,
+  /// It declined, or the provider's filter stopped it.
+  refusal,
+};
+
+struct Reply {
+  std::vector<Part> parts;
+  Opaque opaque;
+  Stop stop = Stop::end;
+  Usage usage;
+
+  /// Its `Text` parts, joined by blank lines.
+  [[nodiscard]] std::string text() const;
+};
+
+}  // namespace confab

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <confab/plugin.hpp>
+#include <confab/provider.hpp>
+#include <confab/store.hpp>
+#include <deque>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace confab {
+
+/// What an entry under `plugins` or `tools` can name.
+struct PluginType {
+  std::string name;
+  std::string help;
+  std::vector<Option> options;
+  /// Runs after the listed plugins, unless the file lists it or turns it off.
+  bool on_by_default = false;
+  /// Must not block or start anything: `check` calls it too.
+  std::function<void(PluginSetup&)> create;
+};
+
+/// What a model's `provider` can name. Its options stand beside the keys that every model has.
+struct ProviderType {
+  std::string name;
+  std::string help;
+  std::vector<Option> options;
+  /// Must not block or connect: `check` calls it too.
+  std::function<std::unique_ptr<Provider>(Environment&, const Model&, const Options&)> create;
+};
+
+struct StoreSetup {
+  Environment& environment;
+  Options options;
+  /// Where to keep files if the options name no place.
+  std::filesystem::path default_folder;
+  Access access = Access::write;
+};
+
+/// What `store.type` can name.
+struct StoreType {
+  std::string name;
+  std::string help;
+  std::vector<Option> options;
+  /// Serves a bot whose file names no store.
+  bool is_default = false;
+  /// Where the history is, for people. Opens nothing.
+  std::function<std::string(const StoreSetup&)> locate;
+  std::function<Task<std::unique_ptr<Store>>(StoreSetup)> open;
+};
+
+/// The names that a bot's file can use. It must outlive the bots made from it. Adding a name twice throws.
+class Registry {
+ public:
+  void add_plugin(PluginType type);
+  /// Like a plugin, but listed under `tools`, as often as the file likes.
+  void add_tool_source(PluginType type);
+  void add_provider(ProviderType type);
+  void add_store(StoreType type);
+
+  [[nodiscard]] const std::deque<PluginType>& plugins() const { return plugins_; }
+  [[nodiscard]] const std::deque<PluginType>& tool_sources() const { return tool_sources_; }
+  [[nodiscard]] const std::deque<ProviderType>& providers() const { return providers_; }
+  [[nodiscard]] const std::deque<StoreType>& stores() const { return stores_; }
+
+ private:
+  std::deque<PluginType> plugins_;
+  std::deque<PluginType> tool_sources_;
+  std::deque<ProviderType> providers_;
+  std::deque<StoreType> stores_;
+};
+
+}  // namespace confab

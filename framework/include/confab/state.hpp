@@ -1,0 +1,34 @@
+#pragma once
+
+#include <confab/store.hpp>
+#include <confab/text.hpp>
+#include <functional>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace confab {
+
+/// Durable JSON values that are private to one plugin within one scope, and are exported and erased with that scope.
+/// An absent key reads as null, and writing null removes it. Keys have at most 1 KiB.
+class State {
+ public:
+  State(Store& store, Scope scope, std::string prefix)
+      : store_(&store), scope_(std::move(scope)), prefix_(std::move(prefix)) {}
+
+  [[nodiscard]] Task<Json> get(std::string_view key) const;
+  [[nodiscard]] Task<> set(std::string_view key, const Json& value) const;
+  /// Changes a value atomically and returns the result. `change` runs again if someone else wrote meanwhile.
+  [[nodiscard]] Task<Json> update(std::string_view key, std::function<void(Json&)> change) const;
+  /// One page, in order of keys. An empty page is the end.
+  [[nodiscard]] Task<std::vector<std::pair<std::string, Json>>> list(KeyRange range = {}) const;
+
+ private:
+  [[nodiscard]] std::string full_key(std::string_view key) const;
+
+  Store* store_;
+  Scope scope_;
+  std::string prefix_;
+};
+
+}  // namespace confab

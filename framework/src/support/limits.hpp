@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstddef>
+
+/// The stated limits of docs/configuration.md.
+namespace confab::limits {
+
+constexpr std::size_t kib = 1024;
+constexpr std::size_t mib = 1024 * kib;
+
+/// The name of a bot, owner or conversation, and a message's id.
+constexpr std::size_t id_bytes = 512;
+constexpr std::size_t metadata_bytes = 64 * kib;
+/// Text and encoded images together; also one reply.
+constexpr std::size_t message_bytes = 16 * mib;
+constexpr std::size_t stream_event_bytes = 16 * mib;
+constexpr std::size_t tool_result_bytes = 16 * mib;
+constexpr std::size_t calls_per_reply = 128;
+/// A line of `batch` or of an import, which leaves room for a largest message with escapes.
+constexpr std::size_t line_bytes = 128 * mib;
+
+}  // namespace confab::limits

@@ -1,0 +1,81 @@
+#include <fmt/format.h>
+
+#include <confab/message.hpp>
+#include <confab/model.hpp>
+#include <confab/provider.hpp>
+#include <confab/text.hpp>
+
+#include "support/tokens.hpp"
+
+namespace confab {
+namespace {
+
+void make_valid(auto&... texts) { ((texts = valid_utf8(std::move(texts))), ...); }
+
+std::string joined_text(const std::vector<Part>& parts) {
+  std::string joined;
+  for (const Part& part : parts) {
+    const auto* text = part.as<Text>();
+    if (text == nullptr || text->text.empty()) continue;
+    if (!joined.empty()) joined += "\n\n";
+    joined += text->text;
+  }
+  return joined;
+}
+
+}  // namespace
+
+std::string_view to_string(Role role) {
+  if (role == Role::user) return "user";
+  return role == Role::assistant ? "assistant" : "tool";
+}
+
+Message::Message(MessageFields fields) : shared_(std::make_shared<Shared>()) {
+  make_valid(fields.author);
+  for (Part& part : fields.parts) {
+    if (auto* text = part.as<Text>()) make_valid(text->text);
+    if (auto* image = part.as<Image>()) make_valid(image->media_type, image->data, image->url);
+    if (auto* call = part.as<ToolCall>()) make_valid(call->id, call->name, call->arguments);
+    if (auto* result = part.as<ToolResult>()) make_valid(result->call_id, result->text);
+    if (auto* reasoning = part.as<Reasoning>()) make_valid(reasoning->text);
+    if (auto* note = part.as<Note>()) make_valid(note->from, note->text);
+    if (auto* other = part.as<OtherPart>()) make_valid(other->type);
+  }
+  shared_->tokens = estimate_tokens(fields.parts);
+  shared_->fields = std::move(fields);
+}
+
+Message::Message(Role role, std::string text) : Message(MessageFields{.role = role, .parts = {Text{std::move(text)}}}) {}
+
+std::string Message::text() const { return joined_text(parts()); }
+
+Message Message::with_parts(std::vector<Part> parts) const {
+  const MessageFields& old = fields();
+  return Message(MessageFields{old.role, std::move(parts), old.author, old.metadata, old.partial, old.opaque, old.seq,
+                               old.turn, old.time});
+}
+
+const std::string& Message::wire_form(const void* encoder,
+                                      const std::function<std::string(const Message&)>& encode) const {
+  if (shared_->encoder != encoder) {
+    shared_->wire_form = encode(*this);
+    shared_->encoder = encoder;
+  }
+  return shared_->wire_form;
+}
+
+std::string Reply::text() const { return joined_text(parts); }
+
+Usage& Usage::operator+=(const Usage& more) {
+  input_tokens += more.input_tokens;
+  cached_input_tokens += more.cached_input_tokens;
+  output_tokens += more.output_tokens;
+  reasoning_tokens += more.reasoning_tokens;
+  return *this;
+}
+
+std::string note_as_text(const Note& note) {
+  return fmt::format("[Note from {}, not from the user: {}]", note.from, note.text);
+}
+
+}  // namespace confab

@@ -1,0 +1,77 @@
+#include "support/strings.hpp"
+
+#include <fmt/format.h>
+#include <openssl/evp.h>
+#include <openssl/sha.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+
+namespace confab {
+namespace {
+
+/// Insertions, deletions, substitutions and swaps of neighbours, ignoring case.
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  const auto same = [](unsigned char x, unsigned char y) { return std::tolower(x) == std::tolower(y); };
+  std::vector table(a.size() + 1, std::vector<std::size_t>(b.size() + 1));
+  for (std::size_t i = 0; i <= a.size(); ++i) {
+    for (std::size_t j = 0; j <= b.size(); ++j) {
+      std::size_t& best = table[i][j];
+      best = std::max(i, j);
+      if (i == 0 || j == 0) continue;
+      best = std::min({table[i - 1][j] + 1, table[i][j - 1] + 1, table[i - 1][j - 1] + (same(a[i - 1], b[j - 1]) ? 0 : 1)});
+      if (i > 1 && j > 1 && same(a[i - 1], b[j - 2]) && same(a[i - 2], b[j - 1])) {
+        best = std::min(best, table[i - 2][j - 2] + 1);
+      }
+    }
+  }
+  return table.back().back();
+}
+
+const unsigned char* as_bytes(std::string_view text) { return reinterpret_cast<const unsigned char*>(text.data()); }
+
+}  // namespace
+
+std::string_view trimmed(std::string_view text) {
+  constexpr std::string_view space = " \t\r\n\f\v";
+  const auto first = text.find_first_not_of(space);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(space) - first + 1);
+}
+
+bool is_plain_name(std::string_view text, std::size_t max_size) {
+  return !text.empty() && text.size() <= max_size && std::ranges::all_of(text, [](char c) {
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_' || c == '-';
+  });
+}
+
+std::string digest(std::string_view bytes, std::size_t digits) {
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> hash{};
+  SHA256(as_bytes(bytes), bytes.size(), hash.data());
+  return fmt::format("{:02x}", fmt::join(hash, "")).substr(0, digits);
+}
+
+std::string base64(std::string_view bytes) {
+  std::string encoded((bytes.size() + 2) / 3 * 4 + 1, '\0');
+  encoded.resize(static_cast<std::size_t>(
+      EVP_EncodeBlock(reinterpret_cast<unsigned char*>(encoded.data()), as_bytes(bytes), static_cast<int>(bytes.size()))));
+  return encoded;
+}
+
+std::optional<std::string> closest(std::string_view word, const std::vector<std::string>& candidates) {
+  constexpr std::size_t longest_word = 100;
+  if (word.size() > longest_word) return std::nullopt;
+  std::optional<std::string> best;
+  std::size_t to_beat = std::max<std::size_t>(1, word.size() / 3) + 1;
+  for (const std::string& candidate : candidates) {
+    const std::size_t distance = edit_distance(word, candidate);
+    if (distance < to_beat) {
+      to_beat = distance;
+      best = candidate;
+    }
+  }
+  return best;
+}
+
+}  // namespace confab

@@ -1,0 +1,119 @@
+#include <fmt/format.h>
+#include <utf8cpp/utf8.h>
+
+#include <algorithm>
+#include <confab/error.hpp>
+#include <confab/text.hpp>
+#include <nlohmann/json.hpp>
+
+namespace confab {
+namespace {
+
+bool is_continuation(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U; }
+
+bool is_ascii(std::string_view text) {
+  unsigned char all = 0;
+  for (const char byte : text) all |= static_cast<unsigned char>(byte);
+  return all < 0x80U;
+}
+
+/// Checked before parsing, since copying and writing a value recurse.
+void check_depth(std::string_view json, int max_depth) {
+  int depth = 0;
+  bool in_string = false;
+  for (std::size_t at = 0; at < json.size(); ++at) {
+    const char byte = json[at];
+    if (in_string) {
+      if (byte == '\\') ++at;
+      in_string = byte != '"';
+    } else if (byte == '"') {
+      in_string = true;
+    } else if (byte == ']' || byte == '}') {
+      --depth;
+    } else if ((byte == '[' || byte == '{') && ++depth > max_depth) {
+      throw Error(Errc::too_large, fmt::format("JSON is nested more than {} levels deep; flatten it", max_depth));
+    }
+  }
+}
+
+}  // namespace
+
+std::string valid_utf8(std::string bytes) {
+  if (is_ascii(bytes) || utf8::is_valid(bytes.begin(), bytes.end())) return bytes;
+  // utf8cpp throws on a sequence that the input's end cuts short, so it is never shown that end.
+  bytes += ' ';
+  std::string valid;
+  utf8::replace_invalid(bytes.begin(), bytes.end(), std::back_inserter(valid));
+  valid.pop_back();
+  return valid;
+}
+
+std::string_view shorten(std::string_view text, std::size_t max_bytes) {
+  if (text.size() <= max_bytes) return text;
+  while (max_bytes > 0 && is_continuation(text[max_bytes])) --max_bytes;
+  return text.substr(0, max_bytes);
+}
+
+std::string excerpt(std::string_view text, std::size_t max_bytes) {
+  if (text.size() <= max_bytes) return std::string(text);
+  const auto mark = [&](std::size_t missing) {
+    return fmt::format("\n[excerpt: {} of {} bytes omitted]\n", missing, text.size());
+  };
+  const std::size_t mark_size = mark(text.size()).size();
+  if (max_bytes < mark_size) return std::string(shorten("[omitted]", max_bytes));
+
+  const std::size_t room = max_bytes - mark_size;
+  const std::string_view head = shorten(text, room - room / 4);
+  std::string_view tail = text.substr(text.size() - room / 4);
+  while (!tail.empty() && is_continuation(tail.front())) tail.remove_prefix(1);
+  return fmt::format("{}{}{}", head, mark(text.size() - head.size() - tail.size()), tail);
+}
+
+Json parse_json(std::string_view text, int max_depth) {
+  check_depth(text, max_depth);
+  // The parser would take a NUL for the end, and pass over what follows.
+  if (text.find('\0') != std::string_view::npos) throw Error(Errc::invalid_input, "invalid JSON: it holds a NUL byte");
+  try {
+    return Json::parse(text);
+  } catch (const Json::exception& error) {
+    std::string_view reason = error.what();
+    reason.remove_prefix(reason.find("] ") + 2);
+    // What was last read may be huge, or secret.
+    reason = shorten(reason.substr(0, reason.find("; last read")), 300);
+    throw Error(Errc::invalid_input, valid_utf8(fmt::format("invalid JSON: {}", reason)));
+  }
+}
+
+std::string dump_json(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
+
+void append_json_string(std::string& out, std::string_view text) {
+  const auto needs_escape = [](char byte) {
+    return static_cast<unsigned char>(byte) < 0x20U || byte == '"' || byte == '\\';
+  };
+  out += '"';
+  while (true) {
+    const auto plain = static_cast<std::size_t>(std::ranges::find_if(text, needs_escape) - text.begin());
+    out.append(text.data(), plain);
+    if (plain == text.size()) break;
+    switch (const char byte = text[plain]) {
+      case '"':
+        out += "\\\"";
+        break;
+      case '\\':
+        out += "\\\\";
+        break;
+      case '\n':
+        out += "\\n";
+        break;
+      case '\t':
+        out += "\\t";
+        break;
+      default:
+        out += fmt::format("\\u{:04x}", static_cast<int>(byte));
+    }
+    text.remove_prefix(plain + 1);
+  }
+  out += '"';
+}
+
+}  // namespace confab

@@ -1,0 +1,81 @@
+#include "support/time.hpp"
+
+#include <date/date.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <sstream>
+
+#include "support/strings.hpp"
+
+namespace confab {
+namespace {
+
+/// The form that `format_time` writes is read for every record, so it avoids streams.
+std::optional<Time> parse_own_time(std::string_view text) {
+  constexpr std::string_view shape = "0000-00-00T00:00:00.000Z";
+  const auto fits = [](char given, char wanted) { return wanted == '0' ? given >= '0' && given <= '9' : given == wanted; };
+  if (!std::ranges::equal(text, shape, fits)) return std::nullopt;
+  const auto number = [&](std::size_t at, std::size_t size) {
+    int value = 0;
+    std::from_chars(text.data() + at, text.data() + at + size, value);
+    return value;
+  };
+  using namespace std::chrono;
+  const year_month_day calendar_day = year(number(0, 4)) / number(5, 2) / number(8, 2);
+  if (!calendar_day.ok() || number(11, 2) > 23 || number(14, 2) > 59 || number(17, 2) > 60) return std::nullopt;
+  return sys_days(calendar_day) + hours(number(11, 2)) + minutes(number(14, 2)) + seconds(number(17, 2)) +
+         milliseconds(number(20, 3));
+}
+
+}  // namespace
+
+std::string format_time(Time time) {
+  const auto midnight = std::chrono::floor<std::chrono::days>(time);
+  const std::chrono::year_month_day day(midnight);
+  const std::chrono::hh_mm_ss clock(time - midnight);
+  return fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}.{:03}Z", static_cast<int>(day.year()),
+                     static_cast<unsigned>(day.month()), static_cast<unsigned>(day.day()), clock.hours().count(),
+                     clock.minutes().count(), clock.seconds().count(), clock.subseconds().count());
+}
+
+std::optional<Time> parse_time(std::string_view text) {
+  if (const auto own = parse_own_time(text)) return own;
+
+  std::string spelled(trimmed(text));
+  constexpr std::size_t date_size = 10;
+  if (spelled.size() > date_size && (spelled[date_size] == ' ' || spelled[date_size] == 't')) spelled[date_size] = 'T';
+  if (spelled.ends_with('Z') || spelled.ends_with('z')) spelled.pop_back();
+  for (const char* format : {"%FT%H:%M:%18S", "%FT%H:%M:%18S %Ez", "%FT%H:%M:%18S %z", "%FT%R", "%FT%R %Ez", "%F"}) {
+    std::istringstream in(spelled);
+    date::sys_time<std::chrono::microseconds> time;
+    date::from_stream(in, format, time);
+    if (!in.fail() && in.peek() == std::istringstream::traits_type::eof()) return std::chrono::floor<Duration>(time);
+  }
+  return std::nullopt;
+}
+
+std::optional<Duration> parse_duration(std::string_view text) {
+  constexpr std::array<std::pair<std::string_view, double>, 6> units{
+      {{"ms", 1}, {"s", 1e3}, {"m", 60e3}, {"h", 3600e3}, {"d", 86400e3}, {"w", 604800e3}}};
+  constexpr double longest = 100 * 366 * 86400e3;
+  text = trimmed(text);
+  double count = 0;
+  const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), count, std::chars_format::fixed);
+  if (error != std::errc() || !(count >= 0)) return std::nullopt;
+  const std::string_view unit = trimmed(text.substr(static_cast<std::size_t>(rest - text.data())));
+  for (const auto& [name, size] : units) {
+    if (unit == name && count * size <= longest) return Duration(std::llround(count * size));
+  }
+  return std::nullopt;
+}
+
+std::string format_duration(Duration duration) {
+  if (duration < std::chrono::seconds(1)) return fmt::format("{}ms", duration.count());
+  return fmt::format("{:.10g}s", static_cast<double>(duration.count()) / 1000);
+}
+
+}  // namespace confab

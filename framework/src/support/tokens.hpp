@@ -1,0 +1,15 @@
+#pragma once
+
+#include <confab/model.hpp>
+#include <cstdint>
+#include <string_view>
+
+/// Token estimates that err high for common tokenizers, on prose, code, encoded data and CJK alike.
+namespace confab {
+
+std::int64_t estimate_tokens(std::string_view text);
+std::int64_t estimate_tokens(const std::vector<Part>& message);
+/// All of a request but its `messages`.
+std::int64_t estimate_fixed_tokens(const Request& request);
+
+}  // namespace confab

@@ -1,0 +1,113 @@
+#include "transcript/checkpoint.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "transcript/shared_fields.hpp"
+
+namespace confab {
+namespace {
+
+/// Entries made under settings that are long gone must not pile up. Losing a live one costs a new cut or retry.
+constexpr std::size_t max_entries = 32;
+
+template <class Entry>
+void add_bounded(std::vector<Entry>& entries, const Entry& entry) {
+  entries.push_back(entry);
+  if (entries.size() > max_entries) entries.erase(entries.begin());
+}
+
+void apply_retraction(Checkpoint& checkpoint, Seq from) {
+  // A cut within the retracted turns would hide all that still stands.
+  std::erase_if(checkpoint.cuts, [from](const Cut& cut) { return cut.first >= from; });
+  std::erase_if(checkpoint.omissions, [from](const Omission& omission) { return omission.from >= from; });
+  if (checkpoint.summary != 0 && (checkpoint.retracted_from == 0 || from < checkpoint.retracted_from)) {
+    checkpoint.retracted_from = from;
+  }
+}
+
+void apply_turn_end(Checkpoint& checkpoint, const TurnEnd& end, Seq seq) {
+  if (end.measure) checkpoint.measures[end.model] = *end.measure;
+  if (end.status == Status::completed) {
+    checkpoint.accepted_through = seq;
+    checkpoint.refused = false;
+  } else if (end.error && end.error->code() == Errc::request_refused) {
+    checkpoint.refused = true;
+  }
+}
+
+}  // namespace
+
+bool Checkpoint::apply(const Record& record) {
+  if (const auto* cut = record.as<Cut>()) {
+    std::erase_if(cuts, [cut](const Cut& old) { return old.limit == cut->limit; });
+    add_bounded(cuts, *cut);
+  } else if (const auto* omission = record.as<Omission>()) {
+    add_bounded(omissions, *omission);
+  } else if (record.as<Summary>() != nullptr) {
+    summary = record.seq;
+    retracted_from = 0;
+  } else if (const auto* retraction = record.as<Retraction>()) {
+    apply_retraction(*this, retraction->from);
+  } else if (const auto* choice = record.as<ModelChoice>()) {
+    chosen_model = choice->model;
+  } else if (const auto* end = record.as<TurnEnd>()) {
+    apply_turn_end(*this, *end, record.seq);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+Seq Checkpoint::cut_under(std::string_view limit) const {
+  const auto found = std::ranges::find(cuts, limit, &Cut::limit);
+  return found == cuts.end() ? 0 : found->first;
+}
+
+std::string Checkpoint::encode() const {
+  JsonWriter out(256);
+  const auto write_list = [&out](std::string_view name, const auto& entries) {
+    if (entries.empty()) return;
+    out.key(name).begin_array();
+    for (const auto& entry : entries) write_fields(out.begin_object(), entry).end_object();
+    out.end_array();
+  };
+  out.begin_object();
+  write_list("cuts", cuts);
+  write_list("omissions", omissions);
+  out.field_if_set("summary", summary).field_if_set("retracted_from", retracted_from);
+  out.field_if_set("chosen_model", chosen_model);
+  out.key("measures").begin_object();
+  for (const auto& [model, measure] : measures) write_fields(out.key(model).begin_object(), measure).end_object();
+  out.end_object().field_if_set("accepted_through", accepted_through).field_if_set("refused", refused);
+  return out.end_object().take();
+}
+
+Checkpoint Checkpoint::decode(std::string_view json) {
+  Json fields = parse_json(json);
+  Checkpoint checkpoint;
+  for (const Json& cut : fields["cuts"]) checkpoint.cuts.push_back(read_cut(cut));
+  for (const Json& omission : fields["omissions"]) checkpoint.omissions.push_back(read_omission(omission));
+  for (const auto& measure : fields["measures"].items()) checkpoint.measures[measure.key()] = read_measure(measure.value());
+  checkpoint.summary = fields.value("summary", Seq{0});
+  checkpoint.retracted_from = fields.value("retracted_from", Seq{0});
+  checkpoint.chosen_model = fields.value("chosen_model", "");
+  checkpoint.accepted_through = fields.value("accepted_through", Seq{0});
+  checkpoint.refused = fields.value("refused", false);
+  return checkpoint;
+}
+
+Task<std::optional<Record>> read_summary(Store& store, const Scope& conversation, const Checkpoint& checkpoint) {
+  for (Seq seq = checkpoint.summary; seq != 0;) {
+    const std::vector<StoredRecord> found = co_await store.read(conversation, {.from = seq, .to = seq, .limit = 1});
+    if (found.empty()) break;
+    Record record = decode_record(found.front());
+    const auto* summary = record.as<Summary>();
+    if (summary == nullptr) break;
+    if (checkpoint.retracted_from == 0 || summary->through < checkpoint.retracted_from) co_return record;
+    seq = summary->replaces < seq ? summary->replaces : 0;
+  }
+  co_return std::nullopt;
+}
+
+}  // namespace confab

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <confab/store.hpp>
+#include <string>
+#include <string_view>
+
+/// The framework's keys in a store's keyed state. docs/formats/records.md gives their values.
+namespace confab::keys {
+
+/// Conversation scope: `Checkpoint`.
+inline const std::string checkpoint = "checkpoint";
+/// Conversation scope: present while a fork or import is being written. Such a conversation counts as absent, and
+/// whoever next writes under its name erases it first.
+inline const std::string draft = "draft";
+/// Conversation scope, followed by a message id: the number of its turn's first record.
+inline const std::string id_prefix = "id/";
+/// Bot scope, followed by the JSON array `[owner, conversation]`: present while that conversation has an open turn.
+inline const std::string open_prefix = "open/";
+/// Any scope, followed by the plugin's name, a slash and its own key.
+inline const std::string plugin_prefix = "plugin/";
+/// Followed by a provider's own key: handles that the log can rebuild. A fork does not copy them.
+inline const std::string provider_prefix = "provider/";
+
+StateWrite mark_open(const Scope& conversation);
+StateWrite mark_closed(const Scope& conversation);
+/// The conversation that a key under `open_prefix` names.
+Scope open_conversation(const std::string& bot, std::string_view key);
+
+/// Throws `invalid_input` unless `id` is 1 to 512 bytes of UTF-8. `what` names it, as in "conversation id".
+void check_id(std::string_view what, std::string_view id);
+
+}  // namespace confab::keys

@@ -1,0 +1,54 @@
+#include "transcript/reader.hpp"
+
+#include <algorithm>
+
+namespace confab {
+
+RecordReader::RecordReader(Store& store, Scope conversation, RecordRange range)
+    : store_(store), conversation_(std::move(conversation)), unread_(range) {}
+
+Task<const StoredRecord*> RecordReader::next() {
+  if (position_ == page_.size()) {
+    if (unread_.from > unread_.to) co_return nullptr;
+    page_ = co_await store_.read(conversation_, unread_);
+    position_ = 0;
+    if (page_.empty()) co_return nullptr;
+    if (unread_.direction == Direction::forward) {
+      unread_.from = page_.back().seq + 1;
+    } else {
+      unread_.to = page_.back().seq - 1;
+    }
+  }
+  co_return &page_[position_++];
+}
+
+void RecordReader::skip_to_before(Seq seq) {
+  while (position_ < page_.size() && page_[position_].seq >= seq) ++position_;
+  unread_.to = std::min(unread_.to, std::max<Seq>(seq, 1) - 1);
+}
+
+StandingReader::StandingReader(Store& store, Scope conversation, Seq from, Seq to)
+    : records_(store, std::move(conversation), {.from = from, .to = to, .direction = Direction::backward, .limit = 128}) {}
+
+Task<std::optional<Record>> StandingReader::next() {
+  while (const StoredRecord* stored = co_await records_.next()) {
+    Record record = decode_record(*stored);
+    const auto* retraction = record.as<Retraction>();
+    if (retraction == nullptr) co_return record;
+    records_.skip_to_before(retraction->from);
+  }
+  co_return std::nullopt;
+}
+
+Task<std::vector<Message>> read_messages_before(Store& store, Scope conversation, Seq before, std::size_t limit) {
+  std::vector<Message> messages;
+  StandingReader reader(store, std::move(conversation), 1, std::max<Seq>(before, 1) - 1);
+  while (messages.size() < limit) {
+    const std::optional<Record> record = co_await reader.next();
+    if (!record) break;
+    if (const auto* message = record->as<Message>()) messages.push_back(*message);
+  }
+  co_return messages;
+}
+
+}  // namespace confab

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "transcript/record.hpp"
+
+namespace confab {
+
+/// Streams a range of a conversation's records, a page at a time.
+class RecordReader {
+ public:
+  RecordReader(Store& store, Scope conversation, RecordRange range = {});
+
+  /// Null at the end; else valid until the next call.
+  Task<const StoredRecord*> next();
+  /// In a backward read, passes over the records numbered `seq` and above without reading them.
+  void skip_to_before(Seq seq);
+
+ private:
+  Store& store_;
+  Scope conversation_;
+  RecordRange unread_;
+  std::vector<StoredRecord> page_;
+  std::size_t position_ = 0;
+};
+
+/// Streams the records of the turns that stand, newest first. It jumps over retracted turns, however many they are.
+class StandingReader {
+ public:
+  StandingReader(Store& store, Scope conversation, Seq from = 1, Seq to = last_seq);
+
+  Task<std::optional<Record>> next();
+
+ private:
+  RecordReader records_;
+};
+
+/// Up to `limit` standing messages numbered below `before`, newest first.
+Task<std::vector<Message>> read_messages_before(Store& store, Scope conversation, Seq before, std::size_t limit);
+
+}  // namespace confab

@@ -1,0 +1,112 @@
+#pragma once
+
+#include <confab/error.hpp>
+#include <confab/model.hpp>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+/// The records of a transcript. docs/formats/records.md gives their stored form.
+namespace confab {
+
+enum class Status : std::uint8_t { completed, failed, cancelled };
+std::string_view to_string(Status status);
+std::string_view to_string(Stop stop);
+
+struct TurnStart {
+  std::optional<std::string> id;
+};
+
+/// Written before an open turn is taken up again, so that crashes can be counted.
+struct Recovery {};
+
+/// The intent to run a tool, written before it starts.
+struct ToolStart {
+  std::string call_id;
+  std::string key;
+};
+
+/// Requests under `limit` start at record `first`.
+struct Cut {
+  std::string limit;
+  Seq first = 0;
+
+  bool operator==(const Cut&) const = default;
+};
+
+/// What `model` refused, and is no longer sent, of the messages `from` to `to`.
+struct Omission {
+  std::string model;
+  Seq from = 0;
+  Seq to = 0;
+  /// Whole messages, rather than just their images and reasoning.
+  bool whole = false;
+};
+
+/// Stands for the messages up to `through`, and for the summary at `replaces`, if that is not 0.
+struct Summary {
+  std::string plugin;
+  Seq through = 0;
+  Seq replaces = 0;
+  std::string text;
+};
+
+/// The turns from record `from` up to this record no longer stand.
+struct Retraction {
+  Seq from = 0;
+};
+
+/// The user's choice of model for the conversation; empty hands the choice back to the bot.
+struct ModelChoice {
+  std::string model;
+};
+
+struct Change {
+  std::string by;
+  std::string what;
+};
+
+/// A request's estimated size beside the size that the model reported.
+struct Measure {
+  std::int64_t estimated = 0;
+  std::int64_t reported = 0;
+  /// The request's newest message.
+  Seq through = 0;
+};
+
+struct TurnEnd {
+  Status status = Status::completed;
+  std::string model;
+  std::string why;
+  Stop stop = Stop::end;
+  Usage usage;
+  std::optional<Measure> measure;
+  std::vector<Change> changes;
+  std::optional<Error> error;
+};
+
+/// A kind that a later release wrote.
+struct OtherRecord {};
+
+struct Record {
+  using Body = std::variant<OtherRecord, Message, Note, TurnStart, Recovery, ToolStart, Cut, Omission, Summary,
+                            Retraction, ModelChoice, TurnEnd>;
+
+  Seq seq = 0;
+  /// Counts from 1. A record written between turns has the number of the turn before it.
+  std::uint64_t turn = 0;
+  Time time;
+  Body body;
+
+  template <class T>
+  [[nodiscard]] const T* as() const {
+    return std::get_if<T>(&body);
+  }
+};
+
+StoredRecord encode_record(const Record& record);
+/// Throws `store_unreadable`. Unknown fields are passed over; copy the `StoredRecord` to keep them.
+Record decode_record(const StoredRecord& stored);
+
+}  // namespace confab

@@ -1,0 +1,127 @@
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "support/time.hpp"
+#include "transcript/record.hpp"
+#include "transcript/shared_fields.hpp"
+
+namespace confab {
+namespace {
+
+/// A record wraps metadata and opaque data, which may be as deep as any JSON.
+constexpr int record_depth = max_json_depth + 8;
+
+/// Moves the text out, since it may be large.
+std::string take_text(Json& object, const char* key) {
+  const auto found = object.find(key);
+  return found == object.end() ? std::string() : std::move(found->get_ref<std::string&>());
+}
+
+Opaque read_opaque(Json& owner) {
+  const auto opaque = owner.find("opaque");
+  if (opaque == owner.end()) return {};
+  return {take_text(*opaque, "maker"), opaque->contains("data") ? dump_json(opaque->at("data")) : ""};
+}
+
+Part::Content read_content(Json& part) {
+  std::string type = take_text(part, "type");
+  const auto text = [&part](const char* key) { return take_text(part, key); };
+  if (type == "text") return Text{text("text")};
+  if (type == "image") return Image{text("media_type"), text("data"), text("url")};
+  if (type == "tool_call") return ToolCall{text("id"), text("name"), text("arguments"), part.value("transient", false)};
+  if (type == "tool_result") return ToolResult{text("id"), text("text"), part.value("is_error", false)};
+  if (type == "reasoning") return Reasoning{text("text")};
+  if (type == "note") return Note{text("from"), text("text")};
+  return OtherPart{std::move(type)};
+}
+
+Record::Body read_message(Json& json, const Record& record) {
+  MessageFields fields{.seq = record.seq, .turn = record.turn, .time = record.time};
+  const std::string role = take_text(json, "role");
+  if (role == "assistant") {
+    fields.role = Role::assistant;
+  } else if (role == "tool") {
+    fields.role = Role::tool;
+  } else if (role != "user") {
+    return OtherRecord{};
+  }
+  for (Json& part : json.at("content")) fields.parts.emplace_back(read_content(part), read_opaque(part));
+  fields.author = take_text(json, "author");
+  if (json.contains("metadata")) fields.metadata = dump_json(json.at("metadata"));
+  fields.partial = json.value("partial", false);
+  fields.opaque = read_opaque(json);
+  return Message(std::move(fields));
+}
+
+TurnEnd read_turn_end(Json& json) {
+  TurnEnd end{.status = Status::failed, .model = take_text(json, "model"), .why = take_text(json, "why")};
+  const std::string status = take_text(json, "status");
+  for (const Status known : {Status::completed, Status::cancelled}) {
+    if (status == to_string(known)) end.status = known;
+  }
+  const std::string stop = take_text(json, "stop");
+  for (const Stop known : {Stop::length, Stop::refusal}) {
+    if (stop == to_string(known)) end.stop = known;
+  }
+  if (const auto usage = json.find("usage"); usage != json.end()) {
+    const auto count = [&usage](const char* key) { return usage->value(key, std::int64_t{0}); };
+    end.usage = {count("input_tokens"), count("cached_input_tokens"), count("output_tokens"), count("reasoning_tokens")};
+  }
+  if (json.contains("measure")) end.measure = read_measure(json.at("measure"));
+  for (Json& change : json["changes"]) end.changes.push_back({take_text(change, "by"), take_text(change, "what")});
+  if (const auto error = json.find("error"); error != json.end()) {
+    end.error.emplace(errc_from_string(take_text(*error, "code")), take_text(*error, "message"));
+    end.error->set_retryable(error->value("retryable", false));
+  }
+  return end;
+}
+
+Record::Body read_body(Json& json, const Record& record) {
+  const std::string kind = take_text(json, "kind");
+  const auto text = [&json](const char* key) { return take_text(json, key); };
+  if (kind == "message") return read_message(json, record);
+  if (kind == "turn_start") return json.contains("id") ? TurnStart{text("id")} : TurnStart{};
+  if (kind == "turn_end") return read_turn_end(json);
+  if (kind == "note") return Note{text("from"), text("text")};
+  if (kind == "recovery") return Recovery{};
+  if (kind == "tool_start") return ToolStart{text("id"), text("key")};
+  if (kind == "cut") return read_cut(json);
+  if (kind == "omission") return read_omission(json);
+  if (kind == "retraction") return Retraction{json.at("from").get<Seq>()};
+  if (kind == "model_choice") return ModelChoice{text("model")};
+  if (kind == "summary") {
+    return Summary{text("plugin"), json.at("through").get<Seq>(), json.value("replaces", Seq{0}), text("text")};
+  }
+  return OtherRecord{};
+}
+
+}  // namespace
+
+Cut read_cut(const Json& fields) { return {fields.at("limit").get<std::string>(), fields.at("first").get<Seq>()}; }
+
+Omission read_omission(const Json& fields) {
+  return {fields.at("model").get<std::string>(), fields.at("from").get<Seq>(), fields.at("to").get<Seq>(),
+          fields.value("whole", false)};
+}
+
+Measure read_measure(const Json& fields) {
+  return {fields.at("estimated").get<std::int64_t>(), fields.at("reported").get<std::int64_t>(),
+          fields.at("through").get<Seq>()};
+}
+
+Record decode_record(const StoredRecord& stored) {
+  try {
+    Json json = parse_json(stored.json, record_depth);
+    Record record{.seq = stored.seq, .turn = json.at("turn").get<std::uint64_t>()};
+    record.time = parse_time(take_text(json, "time")).value_or(Time());
+    record.body = read_body(json, record);
+    return record;
+  } catch (const std::exception& error) {
+    throw Error(Errc::store_unreadable,
+                fmt::format("record {} is damaged ({}); restore the conversation from a backup or an export", stored.seq,
+                            error.what()));
+  }
+}
+
+}  // namespace confab

@@ -1,0 +1,129 @@
+#include "support/json_writer.hpp"
+#include "support/time.hpp"
+#include "transcript/record.hpp"
+#include "transcript/shared_fields.hpp"
+
+namespace confab {
+namespace {
+
+void write_opaque(JsonWriter& out, const Opaque& opaque) {
+  if (opaque.maker.empty()) return;
+  out.key("opaque").begin_object().field("maker", opaque.maker);
+  if (!opaque.json.empty()) out.key("data").raw(opaque.json);
+  out.end_object();
+}
+
+void write_part(JsonWriter& out, const Part& part) {
+  out.begin_object();
+  if (const auto* text = part.as<Text>()) {
+    out.field("type", "text").field("text", text->text);
+  } else if (const auto* image = part.as<Image>()) {
+    out.field("type", "image").field_if_set("media_type", image->media_type);
+    out.field_if_set("data", image->data).field_if_set("url", image->url);
+  } else if (const auto* call = part.as<ToolCall>()) {
+    out.field("type", "tool_call").field("id", call->id).field("name", call->name);
+    out.field("arguments", call->arguments).field_if_set("transient", call->transient);
+  } else if (const auto* result = part.as<ToolResult>()) {
+    out.field("type", "tool_result").field("id", result->call_id).field("text", result->text);
+    out.field_if_set("is_error", result->is_error);
+  } else if (const auto* reasoning = part.as<Reasoning>()) {
+    out.field("type", "reasoning").field("text", reasoning->text);
+  } else if (const auto* note = part.as<Note>()) {
+    out.field("type", "note").field("from", note->from).field("text", note->text);
+  } else {
+    out.field("type", part.as<OtherPart>()->type);
+  }
+  write_opaque(out, part.opaque());
+  out.end_object();
+}
+
+void write(JsonWriter& out, const Message& message) {
+  const MessageFields& fields = message.fields();
+  out.field("kind", "message").field("role", to_string(fields.role)).field_if_set("author", fields.author);
+  out.key("content").begin_array();
+  for (const Part& part : fields.parts) write_part(out, part);
+  out.end_array().field_if_set("partial", fields.partial);
+  if (!fields.metadata.empty()) out.key("metadata").raw(fields.metadata);
+  write_opaque(out, fields.opaque);
+}
+
+void write(JsonWriter& out, const TurnEnd& end) {
+  out.field("kind", "turn_end").field("status", to_string(end.status));
+  out.field_if_set("model", end.model).field_if_set("why", end.why);
+  if (end.stop != Stop::end) out.field("stop", to_string(end.stop));
+  out.key("usage").begin_object().field("input_tokens", end.usage.input_tokens);
+  out.field_if_set("cached_input_tokens", end.usage.cached_input_tokens);
+  out.field("output_tokens", end.usage.output_tokens).field_if_set("reasoning_tokens", end.usage.reasoning_tokens);
+  out.end_object();
+  if (end.measure) write_fields(out.key("measure").begin_object(), *end.measure).end_object();
+  out.key("changes").begin_array();
+  for (const Change& change : end.changes) {
+    out.begin_object().field("by", change.by).field("what", change.what).end_object();
+  }
+  out.end_array();
+  if (end.error) write_fields(out.key("error").begin_object(), *end.error).end_object();
+}
+
+void write(JsonWriter& out, const TurnStart& start) {
+  out.field("kind", "turn_start");
+  if (start.id) out.field("id", *start.id);
+}
+
+void write(JsonWriter& out, const Summary& summary) {
+  out.field("kind", "summary").field("plugin", summary.plugin).field("through", summary.through);
+  out.field_if_set("replaces", summary.replaces).field("text", summary.text);
+}
+
+void write(JsonWriter& out, const Note& note) {
+  out.field("kind", "note").field("from", note.from).field("text", note.text);
+}
+
+void write(JsonWriter& out, const ToolStart& start) {
+  out.field("kind", "tool_start").field("id", start.call_id).field("key", start.key);
+}
+
+void write(JsonWriter& out, const Cut& cut) { write_fields(out.field("kind", "cut"), cut); }
+void write(JsonWriter& out, const Omission& omission) { write_fields(out.field("kind", "omission"), omission); }
+void write(JsonWriter& out, const Retraction& undone) { out.field("kind", "retraction").field("from", undone.from); }
+void write(JsonWriter& out, const ModelChoice& choice) { out.field("kind", "model_choice").field("model", choice.model); }
+void write(JsonWriter& out, const Recovery&) { out.field("kind", "recovery"); }
+void write(JsonWriter& out, const OtherRecord&) { out.field("kind", "other"); }
+
+}  // namespace
+
+std::string_view to_string(Status status) {
+  if (status == Status::completed) return "completed";
+  return status == Status::failed ? "failed" : "cancelled";
+}
+
+std::string_view to_string(Stop stop) {
+  if (stop == Stop::end) return "end";
+  return stop == Stop::length ? "length" : "refusal";
+}
+
+JsonWriter& write_fields(JsonWriter& out, const Cut& cut) {
+  return out.field("limit", cut.limit).field("first", cut.first);
+}
+
+JsonWriter& write_fields(JsonWriter& out, const Omission& omission) {
+  out.field("model", omission.model).field("from", omission.from).field("to", omission.to);
+  return out.field_if_set("whole", omission.whole);
+}
+
+JsonWriter& write_fields(JsonWriter& out, const Measure& measure) {
+  return out.field("estimated", measure.estimated).field("reported", measure.reported).field("through", measure.through);
+}
+
+JsonWriter& write_fields(JsonWriter& out, const Error& error) {
+  return out.field("code", to_string(error.code())).field("message", error.what()).field("retryable", error.retryable());
+}
+
+StoredRecord encode_record(const Record& record) {
+  const auto* message = record.as<Message>();
+  JsonWriter out(256 + (message != nullptr ? static_cast<std::size_t>(message->estimated_tokens()) * 4 : 0));
+  out.begin_object().field("seq", record.seq).field("turn", record.turn).field("time", format_time(record.time));
+  std::visit([&out](const auto& body) { write(out, body); }, record.body);
+  return {record.seq, out.end_object().take()};
+}
+
+}  // namespace confab

@@ -1,0 +1,26 @@
+# Test code is not optimized, which halves its build time.
+add_compile_options(-O0)
+
+add_library(confab_test_pch OBJECT "${PROJECT_BINARY_DIR}/empty.cpp")
+target_precompile_headers(confab_test_pch PRIVATE ${CONFAB_COMMON_HEADERS} <doctest/doctest.h>)
+
+add_library(confab_test_support STATIC support/fake_environment.cpp support/main.cpp)
+target_include_directories(confab_test_support PUBLIC .)
+target_link_libraries(confab_test_support PUBLIC confab_support)
+target_precompile_headers(confab_test_support REUSE_FROM confab_test_pch)
+set_source_files_properties(support/main.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+
+# confab_test(NAME SOURCES… USES targets…): a doctest program, run with an empty environment.
+function(confab_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" USES)
+  add_executable(${name} ${arg_UNPARSED_ARGUMENTS})
+  target_link_libraries(${name} PRIVATE ${arg_USES} confab_test_support)
+  target_precompile_headers(${name} REUSE_FROM confab_test_pch)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
+  add_test(NAME ${name} COMMAND env -i PATH=/usr/bin:/bin $<TARGET_FILE:${name}>)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 300)
+endfunction()
+
+foreach(subject unit config stores history bots)
+  add_subdirectory(${subject})
+endforeach()
