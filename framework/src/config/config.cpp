@@ -1,0 +1,241 @@
+#include "config/config.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+#include "config/description.hpp"
+#include "config/file_description.hpp"
+#include "config/source_text.hpp"
+#include "config/validator.hpp"
+#include "config/yaml_tree.hpp"
+#include "support/limits.hpp"
+#include "support/strings.hpp"
+
+namespace confab {
+namespace {
+
+namespace fs = std::filesystem;
+using Origin = Value::Origin;
+
+constexpr std::int64_t most_default_output = 4096;
+constexpr std::size_t max_folder_name = 100;
+
+template <class Types>
+const typename Types::value_type* find_type(const Types& types, std::string_view name) {
+  const auto found = std::ranges::find(types, name, &Types::value_type::name);
+  return found == types.end() ? nullptr : &*found;
+}
+
+/// One path component. A name that had to be changed gets a digest, so that two bots never share a folder.
+std::string folder_name(const std::string& name) {
+  std::string safe(shorten(name, max_folder_name));
+  std::ranges::replace_if(safe, [](unsigned char byte) { return byte < ' ' || byte == '/' || byte == 0x7F; }, '_');
+  if (safe.starts_with('.')) safe.front() = '_';
+  return safe == name ? safe : fmt::format("{}-{}", safe, digest(name, 12));
+}
+
+/// Empty if the environment names no home.
+fs::path default_store_folder(const std::string& name, const Environment& environment) {
+  fs::path data = environment.variable("XDG_DATA_HOME").value_or("");
+  if (!data.is_absolute()) {
+    const fs::path home = environment.variable("HOME").value_or("");
+    if (!home.is_absolute()) return {};
+    data = home / ".local" / "share";
+  }
+  return data / "confab" / folder_name(name);
+}
+
+/// One try at a file. It checks what no single key's description can, and copes with values that are absent because
+/// they were wrong, so that every fault is found in one pass.
+class Reading {
+ public:
+  Reading(const fs::path& file, const Registry& registry, Environment& environment, ConfigUse use)
+      : file_(file), registry_(registry), environment_(environment), use_(use) {}
+
+  void read(std::string_view yaml, std::size_t tab_width) {
+    const auto source = SourceText::clean(yaml, tab_width, faults);
+    if (!source) return;
+    had_tabs = source->had_tabs();
+    const auto root = parse_yaml(*source, faults);
+    if (!root) return;
+    if (root->kind != YamlNode::Kind::mapping) {
+      return faults.add(root->position,
+                        "a bot's file must be `key: value` lines, with at least `models`; "
+                        "`confab init` writes one");
+    }
+    parsed = true;
+    const auto needs_variables = [this](std::string_view key) {
+      return use_ == ConfigUse::run || key == "name" || key == "store" || key == "users";
+    };
+    const Option description = describe_file(registry_);
+    const ConfigFile place{file_, fs::absolute(file_).parent_path()};
+    take(validate(*root, description.description(), place, needs_variables, environment_, faults), description);
+  }
+
+  Config config;
+  Faults faults;
+  bool had_tabs = false;
+  bool parsed = false;
+
+ private:
+  void take(const std::shared_ptr<const Value>& root, const Option& description) {
+    const Options options(root);
+    config.name = options.has("name") ? options.text("name") : valid_utf8(file_.stem().string());
+    take_store(root->child("store"));
+    take_users(*root->child("users"));
+    const Config for_history = config;
+
+    if (options.has("system")) config.system = options.text("system");
+    if (options.has("max_steps")) config.max_steps = static_cast<int>(options.integer("max_steps"));
+    if (options.has("hook_timeout")) config.hook_timeout = options.duration("hook_timeout");
+    for (const auto& [name, model] : root->child("models")->children) take_model(name, model);
+    if (!config.models.empty()) config.default_model = config.models.front().model.name;
+    if (options.has("model")) config.default_model = options.text("model");
+    take_plugins(*root->child("plugins"), *find_option(description.description().children, "plugins"));
+    for (const auto& entry : root->child("tools")->children) {
+      const auto& [name, tool] = entry.second->children.front();
+      if (tool->origin != Origin::absent)
+        config.tools.push_back({find_type(registry_.tool_sources(), name), Options(tool)});
+    }
+    if (use_ == ConfigUse::history) config = for_history;
+  }
+
+  void take_store(const std::shared_ptr<const Value>& store) {
+    const Options options(store);
+    config.store_options = options;
+    config.default_store_folder = default_store_folder(config.name, environment_);
+    if (!options.has("type")) return;
+    config.store = find_type(registry_.stores(), options.text("type"));
+    if (config.default_store_folder.empty() && store->child("path") && !options.has("path")) {
+      faults.add(store->position,
+                 "the store has no folder, since neither XDG_DATA_HOME nor HOME is set; set one, or give `store` a "
+                 "`path`");
+    }
+  }
+
+  void take_users(const Value& users) {
+    std::map<std::string, std::string> owners;
+    for (const auto& [name, user] : users.children) {
+      owners.emplace(name, name);
+      if (is_blank(name) || name.size() > limits::id_bytes) {
+        faults.add(user->position, fmt::format("a user's name must have 1 to {} bytes", limits::id_bytes));
+      }
+    }
+    for (const auto& [name, value] : users.children) {
+      const Options options(value);
+      User user{.name = name,
+                .ids = {name},
+                .timezone = options.has("timezone") ? options.text("timezone") : "",
+                .admin = options.has("admin") && options.boolean("admin")};
+      for (const auto& item : value->child("ids")->children) {
+        const std::string id = Options(item.second).text();
+        const auto [owner, is_new] = owners.emplace(id, name);
+        if (is_new) user.ids.push_back(id);
+        if (owner->second == name) continue;
+        faults.add(item.second->position,
+                   fmt::format("this id belongs to {} already; list it under one user only", shown(owner->second)));
+      }
+      config.users.push_back(std::move(user));
+    }
+  }
+
+  void take_model(const std::string& name, const std::shared_ptr<const Value>& value) {
+    const Options options(value);
+    ModelConfig entry{.model = {.name = name}, .options = options};
+    Model& model = entry.model;
+    if (is_blank(name)) faults.add(value->position, "a model's name cannot be empty; choose one");
+    if (options.has("provider")) entry.provider = find_type(registry_.providers(), options.text("provider"));
+    if (options.has("model")) model.id = options.text("model");
+    if (options.has("retries")) entry.retries = static_cast<int>(options.integer("retries"));
+    if (options.has("vision")) model.vision = options.boolean("vision");
+    if (options.has("tools")) model.tools = options.boolean("tools");
+    if (const Options price = options.object("price"); price.has("input") && price.has("output")) {
+      model.price = Price{.input = price.number("input"),
+                          .cached_input = price.number(price.has("cached_input") ? "cached_input" : "input"),
+                          .output = price.number("output")};
+    }
+    if (options.has("max_context")) take_window(value, model);
+    config.models.push_back(std::move(entry));
+  }
+
+  void take_window(const std::shared_ptr<const Value>& value, Model& model) {
+    const Options options(value);
+    const bool guessed = value->child("max_context")->origin == Origin::defaulted;
+    model.max_context = options.integer("max_context");
+    model.max_output = options.has("max_output") ? options.integer("max_output")
+                                                 : std::min(model.max_context / 4, most_default_output);
+    if (guessed) {
+      config.notices.push_back(
+          located(file_, value->position,
+                  fmt::format("{} has no `max_context`, so {} tokens are assumed; set it to the model's real window",
+                              shown(model.name), model.max_context)));
+    }
+    if (model.room() > 0) return;
+    faults.add(value->child("max_output")->position,
+               fmt::format("`max_output` of {} leaves no room for a request in {} window of {}; lower it, or raise "
+                           "`max_context`",
+                           model.max_output, guessed ? "the assumed" : "a", model.max_context));
+  }
+
+  void take_plugins(const Value& plugins, const Description& description) {
+    std::map<std::string, int> lines;
+    for (const auto& entry : plugins.children) {
+      const auto& [name, plugin] = entry.second->children.front();
+      if (const auto [first, is_new] = lines.emplace(name, plugin->position.line); !is_new) {
+        faults.add(plugin->position, fmt::format("the plugin {} is listed twice (first on line {}); keep one entry",
+                                                 shown(name), first->second));
+      } else if (plugin->origin != Origin::absent) {
+        config.plugins.push_back({find_type(registry_.plugins(), name), Options(plugin)});
+      }
+    }
+    for (const PluginType& type : registry_.plugins()) {
+      if (!type.on_by_default || lines.contains(type.name)) continue;
+      const auto defaults = validate(
+          {}, *find_option(description.item().variants, type.name), *plugins.file,
+          [](std::string_view) { return true; }, environment_, faults);
+      config.plugins.push_back({&type, Options(defaults)});
+    }
+  }
+
+  const fs::path& file_;
+  const Registry& registry_;
+  Environment& environment_;
+  ConfigUse use_;
+};
+
+}  // namespace
+
+User Config::user(std::string_view id) const {
+  for (const User& known : users) {
+    if (std::ranges::find(known.ids, id) != known.ids.end()) return known;
+  }
+  return {.name = std::string(id), .ids = {std::string(id)}};
+}
+
+StoreSetup Config::store_setup(Environment& environment, Access access) const {
+  return {environment, store_options, default_store_folder, access};
+}
+
+Config load_config(const fs::path& file, const Registry& registry, Environment& environment, ConfigUse use) {
+  return parse_config(read_config_file(file), file, registry, environment, use);
+}
+
+Config parse_config(std::string_view yaml, const fs::path& file, const Registry& registry, Environment& environment,
+                    ConfigUse use) {
+  // A file with tabs is refused. Its other faults are those that remain at the width of a tab that suits it best.
+  const auto badness = [](const Reading& reading) { return std::tuple(!reading.parsed, reading.faults.size()); };
+  std::optional<Reading> best;
+  for (const std::size_t tab_width : {2, 4, 8}) {
+    Reading reading(file, registry, environment, use);
+    reading.read(yaml, tab_width);
+    if (!best || badness(reading) < badness(*best)) best.emplace(std::move(reading));
+    if (!best->had_tabs) break;
+  }
+  best->faults.throw_if_any(file);
+  return std::move(best->config);
+}
+
+}  // namespace confab

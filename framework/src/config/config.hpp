@@ -1,0 +1,67 @@
+#pragma once
+
+#include <confab/registry.hpp>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace confab {
+
+struct ModelConfig {
+  Model model;
+  const ProviderType* provider = nullptr;
+  Options options;
+  int retries = 2;
+};
+
+struct PluginConfig {
+  const PluginType* type = nullptr;
+  Options options;
+};
+
+/// One bot's file, checked whole.
+struct Config {
+  std::string name;
+  std::string system;
+  std::string default_model;
+  std::vector<ModelConfig> models;
+
+  const StoreType* store = nullptr;
+  Options store_options;
+  std::filesystem::path default_store_folder;
+
+  std::vector<User> users;
+  /// In running order, the default ones included.
+  std::vector<PluginConfig> plugins;
+  std::vector<PluginConfig> tools;
+
+  /// Model calls in one turn, retries aside.
+  int max_steps = 25;
+  Duration hook_timeout = std::chrono::seconds(30);
+  /// For `check` to print: things that are allowed but worth knowing, such as a guessed `max_context`.
+  std::vector<std::string> notices;
+
+  /// The entry under `users` that has `id` as its name or among its ids, else a user with just that id.
+  /// Either way, `ids` includes the name.
+  [[nodiscard]] User user(std::string_view id) const;
+  [[nodiscard]] StoreSetup store_setup(Environment& environment, Access access) const;
+};
+
+enum class ConfigUse : std::uint8_t {
+  /// Every variable must be set.
+  run,
+  /// Only the variables under `name`, `store` and `users` must be set, and only those sections are filled in.
+  history,
+};
+
+/// Throws one `invalid_config` whose message has a line for each fault: `file:line:column: fault; fix`.
+/// Tells `environment` to hide each secret. The result points into `registry`.
+Config load_config(const std::filesystem::path& file, const Registry& registry, Environment& environment,
+                   ConfigUse use = ConfigUse::run);
+
+/// As `load_config`, for the content of `file`, which need not exist.
+Config parse_config(std::string_view yaml, const std::filesystem::path& file, const Registry& registry,
+                    Environment& environment, ConfigUse use = ConfigUse::run);
+
+}  // namespace confab

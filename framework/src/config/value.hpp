@@ -1,0 +1,49 @@
+#pragma once
+
+#include <confab/options.hpp>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "config/faults.hpp"
+
+namespace confab {
+
+struct ConfigFile {
+  /// As the user named it.
+  std::filesystem::path name;
+  /// Absolute.
+  std::filesystem::path folder;
+};
+
+struct Options::Value {
+  enum class Origin : std::uint8_t {
+    written,
+    defaulted,
+    /// Also what was written wrongly. An absent object still holds the defaults of its fields.
+    absent,
+  };
+  using Scalar = std::variant<std::string, std::int64_t, double, bool, Duration, std::shared_ptr<const Json>>;
+
+  Option::Type type = Option::Type::object;
+  Origin origin = Origin::absent;
+  std::shared_ptr<const ConfigFile> file;
+  Position position;
+  Scalar scalar;
+  /// The scalar in one spelling, without its secrets.
+  std::string identity;
+  /// Every field of an object, the entries of a map, or, without names, the items of a list.
+  /// A `named` object has its variant alone, which is absent if it was turned off.
+  std::vector<std::pair<std::string, std::shared_ptr<const Value>>> children;
+
+  /// Null if no such field is described.
+  [[nodiscard]] std::shared_ptr<const Value> child(std::string_view name) const;
+};
+
+using Value = Options::Value;
+
+}  // namespace confab

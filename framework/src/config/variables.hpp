@@ -1,0 +1,26 @@
+#pragma once
+
+#include <confab/environment.hpp>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace confab {
+
+struct FilledText {
+  std::string text;
+  /// The values that variables gave it.
+  std::vector<std::string> inserted;
+  /// Whether the name of one of those variables suggests a secret.
+  bool holds_secret = false;
+  /// The variables that it needs and that are not set.
+  std::vector<std::string> unset;
+  /// It has a `${` that starts no variable.
+  bool malformed = false;
+};
+
+/// Replaces `${VAR}`, `${VAR:-default}` and `$${`. What a variable holds is never searched for more of them.
+/// Tells `environment` to hide the value of each variable whose name suggests a secret.
+FilledText fill_variables(std::string_view written, Environment& environment);
+
+}  // namespace confab
