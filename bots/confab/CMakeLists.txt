@@ -1,1 +1,32 @@
 add_subdirectory(console)
+add_subdirectory(history)
+
+find_package(CLI11 REQUIRED)
+find_package(spdlog REQUIRED)
+pkg_check_modules(libedit REQUIRED IMPORTED_TARGET libedit)
+
+# `confab init` writes copies of the ready bots, wherever the program is installed.
+foreach(bot local ollama openai openrouter)
+  set(file "${PROJECT_SOURCE_DIR}/config/${bot}.yaml")
+  file(READ "${file}" ${bot}_yaml)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${file}")
+endforeach()
+configure_file(commands/starter_bots.hpp.in generated/starter_bots.hpp @ONLY)
+configure_file(version.hpp.in generated/version.hpp @ONLY)
+
+confab_library(confab_program
+  chat/chat.cpp chat/chat_input.cpp chat/folds.cpp chat/keyboard.cpp chat/line_editor.cpp chat/recap.cpp
+  chat/typed_line.cpp
+  commands/ask.cpp commands/batch.cpp commands/batch_line.cpp commands/check.cpp commands/init.cpp commands/ollama.cpp
+  commands/resume.cpp
+  program/faults.cpp program/log.cpp program/outcome_writer.cpp program/program.cpp program/signals.cpp
+  program/spinner.cpp program/turn_view.cpp
+  USES confab_console confab_turn confab_config confab_transcript PkgConfig::libedit)
+target_include_directories(confab_program PUBLIC "${CMAKE_CURRENT_BINARY_DIR}/generated")
+# Only for linking: spdlog's definitions are in cmake/targets.cmake, and more would not match the precompiled header.
+target_link_libraries(confab_program INTERFACE $<LINK_ONLY:spdlog::spdlog>)
+
+add_executable(confab command_line.cpp main.cpp)
+target_link_libraries(confab PRIVATE
+  confab_program confab_history_command confab_plugins confab_stores confab_providers confab_system CLI11::CLI11)
+target_precompile_headers(confab REUSE_FROM confab_pch)

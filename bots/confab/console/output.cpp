@@ -41,7 +41,7 @@ std::error_code write_all(int descriptor, std::string_view bytes) {
 bool is_terminal(Stream stream) { return ::isatty(descriptor_of(stream)) == 1; }
 
 bool is_capable_terminal(Stream stream) {
-  const char* type = std::getenv("TERM");  // NOLINT(concurrency-mt-unsafe): nothing sets variables.
+  const char* type = std::getenv("TERM");  // NOLINT(concurrency-mt-unsafe): no thread sets variables.
   return is_terminal(stream) && (type == nullptr || std::string_view(type) != "dumb");
 }
 
@@ -66,7 +66,11 @@ void write_out(std::string_view bytes) {
   }
 }
 
-bool out_has_room(std::size_t bytes) { return bytes <= PIPE_BUF && becomes_writable(STDOUT_FILENO, 0); }
+Task<> write_out(Workers& workers, std::string_view bytes) {
+  if (bytes.size() <= PIPE_BUF && becomes_writable(STDOUT_FILENO, 0)) co_return write_out(bytes);
+  const std::function<void()> write = [bytes] { write_out(bytes); };
+  co_await workers.run(write);
+}
 
 void write_err(std::string_view bytes) { std::ignore = write_all(STDERR_FILENO, bytes); }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <confab/environment.hpp>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
@@ -25,8 +26,8 @@ void prepare_standard_streams();
 
 /// Throws `unavailable` if stdout does not take it all, as when its pipe is closed or its disk is full.
 void write_out(std::string_view bytes);
-/// Whether `write_out` of so many bytes is sure to return at once.
-[[nodiscard]] bool out_has_room(std::size_t bytes);
+/// As `write_out`, but the loop goes on while the reader is behind.
+Task<> write_out(Workers& workers, std::string_view bytes);
 /// Never throws, as there is nowhere left to report that.
 void write_err(std::string_view bytes);
 

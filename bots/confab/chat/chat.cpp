@@ -1,0 +1,228 @@
+#include "chat/chat.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <csignal>
+#include <iterator>
+
+#include "chat/chat_input.hpp"
+#include "chat/recap.hpp"
+#include "chat/typed_line.hpp"
+#include "program/signals.hpp"
+#include "program/turn_view.hpp"
+#include "support/scope_exit.hpp"
+#include "support/strings.hpp"
+
+namespace confab {
+namespace {
+
+constexpr std::string_view terminal_help =
+    R"(/quit or Ctrl-D leaves. Ctrl-C stops a reply, or clears the line.
+A line that ends in \ goes on in the next, and a paste is one message.
+Start a message with // to send a leading slash.)";
+
+std::vector<std::string> command_words(const Bot& bot) {
+  std::vector<std::string> words{"/quit"};
+  for (const Command* command : bot.commands()) words.push_back("/" + command->name);
+  std::ranges::sort(words);
+  return words;
+}
+
+std::vector<int> signals_to_watch(bool interactive) {
+  if (!interactive) return {SIGINT, SIGTERM};
+  return {SIGINT, SIGTERM, SIGHUP, SIGWINCH, SIGCONT};
+}
+
+class Chat {
+ public:
+  Chat(Program& program, Bot& bot, Address address)
+      : environment_(program.environment),
+        bot_(bot),
+        address_(std::move(address)),
+        view_(environment_),
+        commands_(command_words(bot)),
+        input_(make_chat_input(environment_, commands_)),
+        interactive_(input_->is_interactive()),
+        signals_(environment_, signals_to_watch(interactive_), [this](int number) { on_signal(number); }),
+        diversion_(program.log, environment_.executor(), [this](const std::string& line) { on_log(line); }) {}
+
+  Task<int> run() {
+    if (interactive_) {
+      view_.aside(Tone::strong, bot_.config().name);
+      view_.aside(Tone::dim, "/help lists the commands. Ctrl-C stops a reply, and Ctrl-D leaves.");
+    }
+    try {
+      co_await enter_conversation();
+      while (!leaving_) co_await take_entry();
+    } catch (const Error&) {
+      // After a hang-up, there is nobody to write to.
+      if (!stopped_ || !interactive_) throw;
+    }
+    // What follows may wait for background work, and Ctrl-C should be able to end that.
+    signals_.release();
+    co_return !interactive_ && (failed_ || stopped_) ? exit_failed : exit_done;
+  }
+
+ private:
+  void on_signal(int number) {
+    if (number == SIGWINCH || number == SIGCONT) {
+      if (prompting_) input_->nudge({number == SIGWINCH ? Nudge::Kind::resized : Nudge::Kind::continued});
+    } else if (number == SIGINT && interactive_) {
+      if (prompting_) input_->nudge({Nudge::Kind::interrupt});
+      bot_.cancel(address_);
+    } else {
+      // A closing terminal may send SIGHUP twice, once itself and once through the shell.
+      if (number != SIGHUP) signals_.release();
+      leaving_ = stopped_ = true;
+      input_->nudge({Nudge::Kind::stop});
+      bot_.cancel_all();
+    }
+  }
+
+  void on_log(const std::string& line) {
+    prompting_ ? input_->nudge({Nudge::Kind::print, line}) : view_.aside(Tone::dim, line);
+  }
+
+  /// An empty row, which sets things apart for a person.
+  void space() {
+    if (interactive_) view_.aside(Tone::plain, "");
+  }
+
+  void report(const std::string& fault) {
+    failed_ = true;
+    view_.aside(Tone::error, "error: " + environment_.redact(fault));
+  }
+
+  Task<> enter_conversation() {
+    const Scope scope{bot_.config().name, address_.owner, address_.conversation};
+    Recap recap = co_await read_recap(bot_.store(), scope);
+    show(recap);
+    for (std::string& message : recap.sent) message = line_for(std::move(message));
+    input_->set_history(recap.sent);
+
+    view_.begin();
+    const ScopeExit end([this] { view_.end(); });
+    const std::optional<Outcome> outcome = co_await bot_.resume(address_, listener());
+    if (outcome) co_await finish(*outcome);
+  }
+
+  void show(const Recap& recap) {
+    if (!interactive_ && recap.entries.empty()) return;
+    space();
+    const std::string name = printable_line(address_.conversation, 60);
+    const std::string_view state = recap.entries.empty() ? " (new)"
+                                   : recap.has_earlier   ? ", the last turns"
+                                                         : ", so far";
+    view_.aside(Tone::dim, fmt::format("── conversation \"{}\"{} ──", name, state));
+    for (const Recap::Entry& entry : recap.entries) {
+      view_.aside(Tone::dim, (entry.role == Role::user ? "> " : "") + entry.text);
+    }
+  }
+
+  Task<> take_entry() {
+    if (std::exchange(space_due_, true)) space();
+    std::optional<std::string> entry;
+    try {
+      prompting_ = true;
+      const ScopeExit done([this] { prompting_ = false; });
+      entry = co_await input_->next();
+    } catch (const Error& error) {
+      if (error.code() != Errc::too_large) throw;
+      co_return report(error.what());
+    }
+
+    if (!entry || leaving_) {
+      leaving_ = true;
+    } else if (is_blank(*entry)) {
+      space_due_ = false;
+    } else if (const std::optional<std::string_view> name = command_name(*entry)) {
+      co_await run_command("/" + std::string(*name), *entry);
+    } else {
+      entry->erase(entry->find_last_not_of('\n') + 1);
+      std::vector<Part> parts;
+      parts.emplace_back(Text{message_of(std::move(*entry))});
+      co_await send(std::move(parts));
+    }
+  }
+
+  Task<> run_command(std::string word, std::string line) {
+    const bool known = std::ranges::binary_search(commands_, word);
+    if (word == "/quit" || (word == "/exit" && !known)) {
+      leaving_ = true;
+      co_return;
+    }
+    CommandReply reply;
+    try {
+      view_.begin();
+      const ScopeExit end([this] { view_.end(); });
+      reply = co_await bot_.run_command(address_, std::move(line));
+    } catch (const std::exception& error) {
+      report(error.what());
+      if (!known) view_.aside(Tone::dim, fmt::format("(to send it as a message, start it with /{})", word));
+      co_return;
+    }
+
+    if (!is_blank(reply.text)) view_.aside(Tone::plain, reply.text.substr(0, reply.text.find_last_not_of('\n') + 1));
+    if (word == "/help" && interactive_) view_.aside(Tone::dim, terminal_help);
+    if (reply.switch_to) {
+      address_.conversation = *reply.switch_to;
+      co_await enter_conversation();
+    }
+    std::ranges::move(reply.attach, std::back_inserter(attached_));
+    if (!reply.send.empty()) co_await send(std::move(reply.send));
+  }
+
+  Task<> send(std::vector<Part> parts) {
+    Prompt prompt{.to = address_, .parts = std::move(parts)};
+    for (Part& part : std::exchange(attached_, {})) prompt.parts.push_back(std::move(part));
+    space();
+    view_.begin();
+    const Outcome outcome = co_await bot_.send(std::move(prompt), listener());
+    co_await finish(outcome);
+  }
+
+  Task<> finish(const Outcome& outcome) {
+    if (outcome.status != Status::completed) failed_ = true;
+    co_await view_.finish(outcome);
+  }
+
+  Listener listener() {
+    return {.on_event = [this](const Event& event) { view_.show(event); },
+            // Only a turn that the store failed to close can be open after `enter_conversation`.
+            .on_recovered =
+                [this](const Outcome& recovered) {
+                  view_.end();
+                  view_.aside(Tone::dim, fmt::format("(that turn {})", to_string(recovered.status)));
+                  view_.begin();
+                }};
+  }
+
+  Environment& environment_;
+  Bot& bot_;
+  Address address_;
+  TurnView view_;
+  std::vector<std::string> commands_;
+  std::unique_ptr<ChatInput> input_;
+  bool interactive_;
+  SignalWatch signals_;
+  Log::Diversion diversion_;
+
+  /// For the next message.
+  std::vector<Part> attached_;
+  bool prompting_ = false;
+  bool space_due_ = true;
+  bool leaving_ = false;
+  bool stopped_ = false;
+  bool failed_ = false;
+};
+
+}  // namespace
+
+Task<int> run_chat(Program& program, ChatArguments arguments) {
+  Bot bot = program.load_bot(arguments.bot_file);
+  Chat chat(program, bot, std::move(arguments.address));
+  co_return co_await with_open_bot(bot, [&] { return chat.run(); });
+}
+
+}  // namespace confab

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <filesystem>
+
+#include "program/program.hpp"
+
+namespace confab {
+
+struct ChatArguments {
+  std::filesystem::path bot_file;
+  Address address;
+};
+
+/// Talks with the person at the terminal, or answers the lines of a pipe.
+Task<int> run_chat(Program& program, ChatArguments arguments);
+
+}  // namespace confab

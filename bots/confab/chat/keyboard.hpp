@@ -1,0 +1,67 @@
+#pragma once
+
+#include <termios.h>
+
+#include <cstdint>
+#include <cwchar>
+#include <deque>
+#include <mutex>
+#include <optional>
+#include <string>
+
+namespace confab {
+
+/// Something that the loop's thread wants from the thread which waits for keys.
+struct Nudge {
+  enum class Kind : std::uint8_t { interrupt, stop, resized, continued, print };
+
+  Kind kind = Kind::stop;
+  std::string text;
+};
+
+/// The terminal on stdin, read by one thread that blocks.
+class Keyboard {
+ public:
+  /// Control sequences go to the descriptor `screen`.
+  Keyboard(int screen, bool brackets_paste);
+  Keyboard(const Keyboard&) = delete;
+  Keyboard& operator=(const Keyboard&) = delete;
+  ~Keyboard();
+
+  /// Call once the line editor has made the terminal raw. Ctrl-C then arrives as a key, in order with the others.
+  void take_over();
+  /// Does that again, since a shell resets the terminal while the process is suspended.
+  void take_back();
+  /// Leaves the terminal as it was on construction.
+  void give_back();
+
+  /// Waits for a character. None means that there is a nudge, or that the terminal is gone.
+  std::optional<wchar_t> read_character();
+  /// Reads to the end of a bracketed paste, keeping just over `max_bytes` of it. Line ends become newlines.
+  std::string read_paste(std::size_t max_bytes);
+  [[nodiscard]] bool is_gone() const { return gone_; }
+
+  /// Safe from any thread.
+  void nudge(Nudge nudge);
+  std::optional<Nudge> take_nudge();
+
+  void write(std::string_view bytes) const;
+
+ private:
+  /// Adds to `unread_`, and returns false if a nudge or the timeout came first.
+  bool fill(int timeout_ms, bool heed_nudges);
+
+  int screen_;
+  bool brackets_paste_;
+  int wake_up_;
+  termios original_{};
+  termios raw_{};
+  std::string unread_;
+  std::mbstate_t decoder_{};
+  bool gone_ = false;
+
+  std::mutex mutex_;
+  std::deque<Nudge> nudges_;
+};
+
+}  // namespace confab

@@ -1,0 +1,55 @@
+#include "chat/recap.hpp"
+
+#include <algorithm>
+#include <confab/text.hpp>
+
+#include "console/printable.hpp"
+#include "support/limits.hpp"
+#include "support/strings.hpp"
+#include "transcript/reader.hpp"
+
+namespace confab {
+namespace {
+
+constexpr std::size_t messages_read = 100;
+constexpr std::size_t turns_shown = 3;
+constexpr std::size_t characters_shown = 300;
+constexpr std::size_t max_recalled_bytes = 64 * limits::kib;
+
+std::string summary_of(const Message& message, std::string_view text) {
+  std::string line = printable_line(shorten(text, 16 * characters_shown), characters_shown);
+  if (message.has<Image>()) line += line.empty() ? "[image]" : " [image]";
+  if (message.fields().partial && !line.empty()) line += " [unfinished]";
+  return line;
+}
+
+}  // namespace
+
+Task<Recap> read_recap(Store& store, Scope conversation) {
+  Recap recap;
+  StandingReader reader(store, std::move(conversation));
+  std::size_t turns = 0;
+  for (std::size_t messages = 0; messages < messages_read;) {
+    const std::optional<Record> record = co_await reader.next();
+    if (!record) break;
+    const auto* message = record->as<Message>();
+    if (message == nullptr) continue;
+    ++messages;
+    if (message->role() == Role::tool) continue;
+
+    std::string text = message->text();
+    if (turns >= turns_shown) {
+      recap.has_earlier = true;
+    } else if (std::string line = summary_of(*message, text); !line.empty()) {
+      recap.entries.push_back({message->role(), std::move(line)});
+    }
+    if (message->role() != Role::user) continue;
+    ++turns;
+    if (!is_blank(text) && text.size() <= max_recalled_bytes) recap.sent.push_back(std::move(text));
+  }
+  std::ranges::reverse(recap.entries);
+  std::ranges::reverse(recap.sent);
+  co_return recap;
+}
+
+}  // namespace confab

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "program/program.hpp"
+
+namespace confab {
+
+struct Invocation {
+  /// Returns the exit code. Empty if the command line has been answered already, with help or an error.
+  std::function<Task<int>(Program&)> run;
+  /// For when there is nothing to run.
+  int exit_code = exit_done;
+  bool verbose = false;
+};
+
+/// `arguments` are those after the program's name.
+Invocation parse_command_line(std::vector<std::string> arguments);
+
+}  // namespace confab

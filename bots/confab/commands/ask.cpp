@@ -1,0 +1,93 @@
+#include "commands/ask.hpp"
+
+#include <fmt/format.h>
+
+#include <boost/algorithm/string/replace.hpp>
+
+#include "console/input.hpp"
+#include "console/line_reader.hpp"
+#include "console/output.hpp"
+#include "console/printable.hpp"
+#include "program/outcome_writer.hpp"
+#include "program/signals.hpp"
+#include "program/turn_view.hpp"
+#include "support/limits.hpp"
+#include "support/strings.hpp"
+
+namespace confab {
+namespace {
+
+/// Stdin, without a byte-order mark, the CRs of line ends, and final newlines.
+Task<std::string> read_message(Environment& environment) {
+  // Leaves room for what is dropped below; the bot applies the exact limit.
+  constexpr std::size_t max_bytes = limits::message_bytes + limits::message_bytes / 8;
+  Input input(environment, "-");
+  std::string bytes;
+  for (;;) {
+    const std::string_view piece = co_await input.read();
+    if (piece.empty()) break;
+    if (bytes.size() + piece.size() > max_bytes) {
+      throw Error(Errc::too_large, fmt::format("the message on standard input is over the limit of {} MiB; send less",
+                                               limits::message_bytes / limits::mib));
+    }
+    bytes += piece;
+  }
+  std::string text(without_byte_order_mark(bytes));
+  boost::algorithm::replace_all(text, "\r\n", "\n");
+  text.erase(text.find_last_not_of('\n') + 1);
+  co_return text;
+}
+
+int exit_code_of(const Outcome& outcome) { return outcome.status == Status::completed ? exit_done : exit_failed; }
+
+Task<int> ask_for_program(Program& program, Bot& bot, Prompt prompt) {
+  OutcomeWriter writer(program.environment);
+  Listener listener{.on_recovered = [&](const Outcome& recovered) { writer.write(recovered); }};
+  const Outcome outcome = co_await bot.send(std::move(prompt), std::move(listener));
+  writer.write(outcome);
+  co_await writer.finish();
+  co_return exit_code_of(outcome);
+}
+
+Task<int> ask_for_person(Program& program, Bot& bot, Prompt prompt) {
+  TurnView view(program.environment);
+  const Log::Diversion diversion(program.log, program.environment.executor(),
+                                 [&](const std::string& line) { view.aside(Tone::dim, line); });
+  // Stdout is for the answer to this message alone.
+  bool recovering = false;
+  Listener listener;
+  listener.on_event = [&](const Event& event) {
+    recovering = recovering || event.kind == Event::Kind::recovering;
+    if (!recovering || (event.kind != Event::Kind::text && event.kind != Event::Kind::reasoning)) view.show(event);
+  };
+  listener.on_recovered = [&](const Outcome& recovered) {
+    recovering = false;
+    view.aside(Tone::dim, printable_json(outcome_line(recovered)));
+  };
+
+  view.begin();
+  const Outcome outcome = co_await bot.send(std::move(prompt), std::move(listener));
+  co_await view.finish(outcome);
+  co_return exit_code_of(outcome);
+}
+
+}  // namespace
+
+Task<int> run_ask(Program& program, AskArguments arguments) {
+  Bot bot = program.load_bot(arguments.bot_file);
+
+  std::string text = fmt::to_string(fmt::join(arguments.words, " "));
+  if (text == "-") text = co_await read_message(program.environment);
+  if (is_blank(text)) {
+    complain("the message is empty; give some text, or `-` to read it from standard input");
+    co_return exit_usage;
+  }
+  Prompt prompt{.to = arguments.address, .id = arguments.id};
+  prompt.parts.emplace_back(Text{valid_utf8(std::move(text))});
+
+  const StopOnSignal stop(program.environment, [&] { bot.cancel_all(); });
+  const auto ask = arguments.json ? ask_for_program : ask_for_person;
+  co_return co_await with_open_bot(bot, [&] { return ask(program, bot, std::move(prompt)); });
+}
+
+}  // namespace confab

@@ -1,0 +1,165 @@
+#include "commands/batch.hpp"
+
+#include <fmt/format.h>
+
+#include <list>
+#include <map>
+
+#include "commands/batch_line.hpp"
+#include "console/line_reader.hpp"
+#include "program/outcome_writer.hpp"
+#include "program/signals.hpp"
+#include "support/async.hpp"
+#include "support/limits.hpp"
+#include "support/strings.hpp"
+
+namespace confab {
+namespace {
+
+/// How far input is read past busy conversations, in search of one for a free job.
+constexpr std::size_t read_ahead_bytes = 8 * limits::mib;
+/// Roughly what a waiting line takes beyond its own bytes.
+constexpr std::size_t line_overhead_bytes = 512;
+
+/// Whether the bot turned the message away for what its line says, before any turn began.
+bool blames_line(const Outcome& outcome) {
+  if (!outcome.error || !outcome.model.empty()) return false;
+  const Errc code = outcome.error->code();
+  return code == Errc::invalid_input || code == Errc::too_large || code == Errc::id_conflict;
+}
+
+/// Each running conversation has a lane of lines. Input is read only while a job is free, so a new lane never waits,
+/// and lanes start in the order of the input.
+class Batch {
+ public:
+  Batch(Environment& environment, Bot& bot, std::size_t jobs)
+      : environment_(environment),
+        bot_(bot),
+        jobs_(jobs),
+        writer_(environment, [this] { abandon(); }),
+        reading_(environment),
+        running_(environment) {}
+
+  Task<int> run() {
+    if (!stopped_) reading_.spawn([this] { return read_and_keep_failure(); });
+    co_await reading_.join();
+    co_await running_.join();
+    co_await writer_.finish();
+    if (input_failure_) throw Error(*input_failure_);
+    if (stopped_) complain(fmt::format("stopped; lines after line {} were not read", last_line_));
+    co_return writer_.all_completed() && !stopped_ ? exit_done : exit_failed;
+  }
+
+  /// Every line that was read still gets its outcome.
+  void stop() {
+    stopped_ = true;
+    reading_.cancel_all();
+    bot_.cancel_all();
+  }
+
+ private:
+  struct Waiting {
+    BatchLine line;
+    std::size_t bytes = 0;
+  };
+  using Lanes = std::map<std::pair<std::string, std::string>, std::list<Waiting>>;
+
+  /// Nobody reads the outcomes any more. Running turns end as usual, and no other starts.
+  void abandon() {
+    abandoned_ = true;
+    reading_.cancel_all();
+  }
+
+  Task<> read_and_keep_failure() {
+    try {
+      co_await read();
+    } catch (const Error& error) {
+      if (error.code() != Errc::cancelled) input_failure_ = error;
+    }
+  }
+
+  Task<> read() {
+    LineReader input(environment_, "-");
+    for (;;) {
+      while (lanes_.size() >= jobs_ || waiting_bytes_ >= read_ahead_bytes) {
+        progress_.reset();
+        co_await progress_.wait();
+      }
+      co_await writer_.wait_for_room();
+      std::optional<Line> line = co_await input.next();
+      if (!line) co_return;
+      last_line_ = line->number;
+      if (line->too_long || !is_blank(line->text)) admit(std::move(*line));
+    }
+  }
+
+  void admit(Line line) {
+    const std::size_t bytes = line.text.size() + line_overhead_bytes;
+    BatchLine parsed = parse_batch_line(std::move(line));
+    const Address& to = parsed.prompt.to;
+    if (to.conversation.empty()) return refuse(parsed);
+
+    // A bad line waits in its lane too, so that a conversation's outcomes keep the order of its lines.
+    const auto [lane, is_new] = lanes_.try_emplace({to.owner, to.conversation});
+    lane->second.push_back({std::move(parsed), bytes});
+    waiting_bytes_ += bytes;
+    if (is_new) running_.spawn([this, lane] { return run_lane(lane); });
+  }
+
+  Task<> run_lane(Lanes::iterator lane) {
+    std::list<Waiting>& lines = lane->second;
+    while (!lines.empty() && !abandoned_) {
+      BatchLine line = std::move(lines.front().line);
+      if (waiting_bytes_ >= read_ahead_bytes) progress_.set();
+      waiting_bytes_ -= lines.front().bytes;
+      lines.pop_front();
+
+      if (line.fault) {
+        refuse(line);
+      } else {
+        Listener listener{.on_recovered = [this](const Outcome& recovered) { writer_.write(recovered); }};
+        Outcome outcome = co_await bot_.send(std::move(line.prompt), std::move(listener));
+        if (blames_line(outcome)) outcome.error = at_line(line.number, *outcome.error);
+        writer_.write(outcome);
+      }
+      co_await writer_.wait_for_room();
+    }
+    lanes_.erase(lane);
+    progress_.set();
+  }
+
+  void refuse(const BatchLine& line) {
+    writer_.write({.conversation = line.prompt.to.conversation,
+                   .user = line.prompt.to.owner,
+                   .id = line.prompt.id,
+                   .status = Status::failed,
+                   .error = line.fault->with_message(environment_.redact(line.fault->what()))});
+  }
+
+  Environment& environment_;
+  Bot& bot_;
+  std::size_t jobs_;
+  OutcomeWriter writer_;
+  TaskGroup reading_;
+  TaskGroup running_;
+
+  Lanes lanes_;
+  std::size_t waiting_bytes_ = 0;
+  /// A job or some read-ahead has become free.
+  Signal progress_;
+  std::uint64_t last_line_ = 0;
+  std::optional<Error> input_failure_;
+  bool stopped_ = false;
+  bool abandoned_ = false;
+};
+
+}  // namespace
+
+Task<int> run_batch(Program& program, BatchArguments arguments) {
+  Bot bot = program.load_bot(arguments.bot_file);
+  Batch batch(program.environment, bot, arguments.jobs);
+  const StopOnSignal stop(program.environment, [&] { batch.stop(); });
+  co_return co_await with_open_bot(bot, [&] { return batch.run(); });
+}
+
+}  // namespace confab

@@ -1,0 +1,128 @@
+#include "commands/batch_line.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <confab/text.hpp>
+#include <nlohmann/json.hpp>
+
+#include "program/faults.hpp"
+#include "support/limits.hpp"
+#include "support/strings.hpp"
+
+namespace confab {
+namespace {
+
+constexpr std::string_view example = R"({"conversation": "c1", "text": "Hello"})";
+
+/// Reads every field that it can, so that even a bad line's outcome says whose it is.
+class FieldReader {
+ public:
+  explicit FieldReader(Json& object) : object_(object) {}
+
+  void refuse_unknown_keys() {
+    static const std::vector<std::string> keys{"conversation", "text", "id", "user", "metadata"};
+    for (const auto& [key, value] : object_.get_ref<Json::object_t&>()) {
+      if (std::ranges::find(keys, key) != keys.end()) continue;
+      const std::string_view shown = shorten(key, 80);
+      return refuse(fmt::format("unknown key `{}`; {}", shown, advise(shown, keys)));
+    }
+  }
+
+  void require(const char* key) {
+    if (find(key) == nullptr) refuse(fmt::format("`{}` is missing; a line looks like {}", key, example));
+  }
+
+  std::optional<std::string> id(const char* key) {
+    const Json* value = find(key);
+    if (value == nullptr) return std::nullopt;
+    if (value->is_number_integer()) return value->dump();
+    if (!value->is_string()) {
+      refuse_type(key, "a string or an integer", *value);
+    } else if (const auto problem = fault_in_id(value->get_ref<const std::string&>())) {
+      refuse(fmt::format("`{}` {}", key, *problem));
+    } else {
+      return value->get<std::string>();
+    }
+    return std::nullopt;
+  }
+
+  std::string text() {
+    Json* value = find("text");
+    if (value == nullptr) return {};
+    if (!value->is_string()) {
+      refuse_type("text", "a string", *value);
+      return {};
+    }
+    auto& text = value->get_ref<std::string&>();
+    if (is_blank(text)) refuse("`text` is empty; give a message");
+    return std::move(text);
+  }
+
+  std::string metadata() {
+    const Json* value = find("metadata");
+    if (value == nullptr) return {};
+    if (!value->is_object()) refuse_type("metadata", "an object", *value);
+    return dump_json(*value);
+  }
+
+  [[nodiscard]] const std::optional<std::string>& first_fault() const { return first_fault_; }
+
+ private:
+  /// Null counts as absent, since that is how most programs write an unset field.
+  Json* find(const char* key) {
+    const auto found = object_.find(key);
+    return found == object_.end() || found->is_null() ? nullptr : &*found;
+  }
+
+  void refuse(std::string fault) {
+    if (!first_fault_) first_fault_ = std::move(fault);
+  }
+
+  void refuse_type(const char* key, std::string_view wanted, const Json& value) {
+    refuse(fmt::format("`{}` must be {}, but is a JSON {}", key, wanted, value.type_name()));
+  }
+
+  Json& object_;
+  std::optional<std::string> first_fault_;
+};
+
+void read_prompt(Line line, Prompt& prompt) {
+  if (line.too_long) {
+    throw Error(Errc::too_large, fmt::format("longer than the limit of {} MiB", limits::line_bytes / limits::mib));
+  }
+  Json object = parse_json(valid_utf8(std::move(line.text)));
+  if (!object.is_object()) {
+    throw Error(Errc::invalid_input,
+                fmt::format("a JSON {}, but each line must be one object, like {}", object.type_name(), example));
+  }
+  FieldReader fields(object);
+  fields.refuse_unknown_keys();
+  fields.require("conversation");
+  fields.require("text");
+  prompt.to.conversation = fields.id("conversation").value_or("");
+  if (std::optional<std::string> user = fields.id("user")) prompt.to.owner = std::move(*user);
+  prompt.id = fields.id("id");
+  prompt.parts.emplace_back(Text{fields.text()});
+  prompt.metadata = fields.metadata();
+  if (fields.first_fault()) throw Error(Errc::invalid_input, *fields.first_fault());
+}
+
+}  // namespace
+
+BatchLine parse_batch_line(Line line) {
+  BatchLine parsed{.number = line.number};
+  parsed.prompt.to.conversation.clear();
+  try {
+    read_prompt(std::move(line), parsed.prompt);
+  } catch (const Error& error) {
+    parsed.fault = at_line(parsed.number, error);
+  }
+  return parsed;
+}
+
+Error at_line(std::uint64_t number, const Error& error) {
+  return error.with_message(fmt::format("line {}: {}", number, error.what()));
+}
+
+}  // namespace confab

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <filesystem>
+
+#include "program/program.hpp"
+
+namespace confab {
+
+struct CheckArguments {
+  std::filesystem::path bot_file;
+};
+
+/// Validates a bot and describes it. Calls no model and creates nothing.
+Task<int> run_check(Program& program, CheckArguments arguments);
+
+}  // namespace confab

@@ -1,0 +1,32 @@
+#include "commands/resume.hpp"
+
+#include "program/outcome_writer.hpp"
+#include "program/signals.hpp"
+#include "support/async.hpp"
+
+namespace confab {
+namespace {
+
+Task<int> resume_all(Program& program, Bot& bot) {
+  OutcomeWriter writer(program.environment);
+  const std::optional<Error> failure =
+      co_await attempt(bot.resume_all([&](const Outcome& outcome) { writer.write(outcome); }));
+  co_await writer.finish();
+  if (failure) throw Error(*failure);
+  co_return writer.all_completed() ? exit_done : exit_failed;
+}
+
+}  // namespace
+
+Task<int> run_resume(Program& program, ResumeArguments arguments) {
+  Bot bot = program.load_bot(arguments.bot_file);
+  bool stopped = false;
+  const StopOnSignal stop(program.environment, [&] {
+    stopped = true;
+    bot.cancel_all();
+  });
+  const int code = co_await with_open_bot(bot, [&] { return resume_all(program, bot); });
+  co_return stopped ? exit_failed : code;
+}
+
+}  // namespace confab

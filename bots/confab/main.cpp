@@ -1,0 +1,81 @@
+#include <clocale>
+#include <confab/error.hpp>
+#include <confab/registry.hpp>
+#include <confab_plugins/plugins.hpp>
+#include <confab_stores/stores.hpp>
+#include <cstdlib>
+#include <exception>
+#include <string_view>
+
+#include "command_line.hpp"
+#include "commands/ollama.hpp"
+#include "console/output.hpp"
+#include "console/printable.hpp"
+#include "program/log.hpp"
+#include "program/program.hpp"
+#include "providers/providers.hpp"
+#include "system/system_environment.hpp"
+
+namespace confab {
+namespace {
+
+// NOLINTBEGIN(concurrency-mt-unsafe): these run before any thread starts.
+void prepare_process() {
+  prepare_standard_streams();
+  // All text is UTF-8, whatever the user's locale says; line editing and character widths follow this setting.
+  std::setlocale(LC_CTYPE, "C.UTF-8");
+  derive_ollama_url();
+}
+
+bool debug_is_asked_for() {
+  const char* level = std::getenv("CONFAB_LOG");
+  return level != nullptr && std::string_view(level) == "debug";
+}
+// NOLINTEND(concurrency-mt-unsafe)
+
+Task<> run_command(const Invocation& invocation, Program& program, int& exit_code) {
+  exit_code = co_await invocation.run(program);
+}
+
+int run(const Invocation& invocation) {
+  Log log(invocation.verbose || debug_is_asked_for());
+  SystemEnvironment environment([&log](LogLevel level, const std::string& message) { log.write(level, message); });
+  Registry registry;
+  add_builtin_providers(registry);
+  add_builtin_stores(registry);
+  add_builtin_plugins(registry);
+
+  Program program{environment, registry, log};
+  try {
+    int exit_code = exit_failed;
+    environment.run(run_command(invocation, program, exit_code));
+    return exit_code;
+  } catch (...) {
+    const Error error = Error::from(std::current_exception());
+    throw error.with_message(environment.redact(error.what()));
+  }
+}
+
+int report(const Error& error) {
+  if (error.code() != Errc::invalid_config) {
+    complain(error.what());
+    return exit_failed;
+  }
+  // Each line begins `file:line:column:`, which editors understand only without a prefix.
+  write_err(printable(error.what()) + "\n");
+  return exit_usage;
+}
+
+}  // namespace
+}  // namespace confab
+
+int main(int argc, char** argv) {
+  using namespace confab;
+  try {
+    prepare_process();
+    const Invocation invocation = parse_command_line({argv + 1, argv + argc});
+    return invocation.run ? run(invocation) : invocation.exit_code;
+  } catch (...) {
+    return report(Error::from(std::current_exception()));
+  }
+}

@@ -1,0 +1,27 @@
+#include "program/faults.hpp"
+
+#include <fmt/format.h>
+
+#include <confab/text.hpp>
+
+#include "support/limits.hpp"
+#include "support/strings.hpp"
+
+namespace confab {
+
+std::optional<std::string> fault_in_id(const std::string& id) {
+  if (id.empty()) return "is empty; give a name";
+  if (id.size() > limits::id_bytes) return fmt::format("has {} bytes; the limit is {}", id.size(), limits::id_bytes);
+  // Repairing it could make two names one.
+  if (valid_utf8(id) != id) return "is not valid UTF-8";
+  return std::nullopt;
+}
+
+std::string advise(std::string_view word, const std::vector<std::string>& candidates) {
+  if (const std::optional<std::string> meant = closest(word, candidates)) {
+    return fmt::format("did you mean `{}`?", *meant);
+  }
+  return fmt::format("choose one of: {}", fmt::join(candidates, ", "));
+}
+
+}  // namespace confab

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+/// Words for faults that both flags and batch lines can have.
+namespace confab {
+
+/// Why `id` cannot name a conversation, user or message, as in "is empty".
+std::optional<std::string> fault_in_id(const std::string& id);
+
+/// "did you mean `X`?" for the candidate that `word` is a slip for, else "choose one of: …".
+std::string advise(std::string_view word, const std::vector<std::string>& candidates);
+
+}  // namespace confab

@@ -1,0 +1,51 @@
+#include "program/outcome_writer.hpp"
+
+#include "console/output.hpp"
+#include "console/printable.hpp"
+#include "support/limits.hpp"
+
+namespace confab {
+namespace {
+
+constexpr std::size_t max_unwritten_bytes = limits::mib;
+
+}  // namespace
+
+OutcomeWriter::OutcomeWriter(Environment& environment, std::function<void()> on_failure)
+    : environment_(environment),
+      on_failure_(std::move(on_failure)),
+      writing_(environment),
+      to_terminal_(is_terminal(Stream::out)) {}
+
+void OutcomeWriter::write(const Outcome& outcome) {
+  if (outcome.status != Status::completed) all_completed_ = false;
+  if (failure_) return;
+  unwritten_ += to_terminal_ ? printable_json(outcome_line(outcome)) : outcome_line(outcome);
+  unwritten_ += '\n';
+  if (!std::exchange(draining_, true)) writing_.spawn([this] { return drain(); });
+}
+
+Task<> OutcomeWriter::drain() {
+  while (!unwritten_.empty()) {
+    const std::string lines = std::exchange(unwritten_, {});
+    taken_.set();
+    if (failure_) break;
+    failure_ = co_await attempt(write_out(environment_.workers(), lines));
+    if (failure_ && on_failure_) on_failure_();
+  }
+  draining_ = false;
+}
+
+Task<> OutcomeWriter::wait_for_room() {
+  while (unwritten_.size() > max_unwritten_bytes) {
+    taken_.reset();
+    co_await taken_.wait();
+  }
+}
+
+Task<> OutcomeWriter::finish() {
+  co_await writing_.join();
+  if (failure_) throw Error(*failure_);
+}
+
+}  // namespace confab

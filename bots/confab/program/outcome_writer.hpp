@@ -1,0 +1,42 @@
+#pragma once
+
+#include <confab/environment.hpp>
+#include <confab/error.hpp>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "support/async.hpp"
+#include "turn/outcome.hpp"
+
+namespace confab {
+
+/// Writes outcome lines on stdout. None is held back, but those of one round of the loop share a write.
+class OutcomeWriter {
+ public:
+  /// `on_failure` is called once if stdout stops taking lines; later ones are dropped.
+  explicit OutcomeWriter(Environment& environment, std::function<void()> on_failure = {});
+
+  void write(const Outcome& outcome);
+  /// Waits while the reader is far behind, so that callers need not pile up lines.
+  Task<> wait_for_room();
+  /// Waits until all is written, and throws if it could not be. Needed before destruction.
+  Task<> finish();
+
+  [[nodiscard]] bool all_completed() const { return all_completed_; }
+
+ private:
+  Task<> drain();
+
+  Environment& environment_;
+  std::function<void()> on_failure_;
+  TaskGroup writing_;
+  std::string unwritten_;
+  Signal taken_;
+  std::optional<Error> failure_;
+  bool draining_ = false;
+  bool all_completed_ = true;
+  bool to_terminal_;
+};
+
+}  // namespace confab

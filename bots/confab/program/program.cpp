@@ -1,0 +1,33 @@
+#include "program/program.hpp"
+
+#include <exception>
+
+#include "config/config.hpp"
+#include "console/output.hpp"
+#include "console/printable.hpp"
+#include "support/async.hpp"
+
+namespace confab {
+
+Bot Program::load_bot(const std::filesystem::path& file) const {
+  return {environment, load_config(file, registry, environment)};
+}
+
+Task<int> with_open_bot(Bot& bot, std::function<Task<int>()> work) {
+  co_await bot.open();
+  int code = exit_failed;
+  std::exception_ptr failure;
+  try {
+    code = co_await work();
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  const std::optional<Error> failure_to_close = co_await attempt(bot.close());
+  if (failure) std::rethrow_exception(failure);
+  if (failure_to_close) throw Error(*failure_to_close);
+  co_return code;
+}
+
+void complain(std::string_view message) { write_err("confab: " + printable(message) + "\n"); }
+
+}  // namespace confab

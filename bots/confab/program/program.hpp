@@ -1,0 +1,34 @@
+#pragma once
+
+#include <confab/environment.hpp>
+#include <confab/registry.hpp>
+#include <filesystem>
+#include <functional>
+#include <string_view>
+
+#include "program/log.hpp"
+#include "turn/bot.hpp"
+
+namespace confab {
+
+constexpr int exit_done = 0;
+constexpr int exit_failed = 1;
+constexpr int exit_usage = 2;
+
+/// What every command is given.
+struct Program {
+  Environment& environment;
+  const Registry& registry;
+  Log& log;
+
+  /// Throws `invalid_config`.
+  [[nodiscard]] Bot load_bot(const std::filesystem::path& file) const;
+};
+
+/// Opens the bot, awaits `work`, and closes the bot whether or not that throws. Returns the exit code of `work`.
+Task<int> with_open_bot(Bot& bot, std::function<Task<int>()> work);
+
+/// Writes `confab: message` on stderr.
+void complain(std::string_view message);
+
+}  // namespace confab

@@ -1,0 +1,11 @@
+# A bot on OpenAI. The key is read from the environment, so this file is safe to share.
+name: openai
+system: You are a friendly assistant. Answer clearly and briefly.
+models:
+  openai:
+    provider: openai-chat
+    url: https://api.openai.com/v1
+    api_key: ${OPENAI_API_KEY}
+    model: ${OPENAI_MODEL:-gpt-4o-mini}
+    max_context: 128000   # the model's window; a lower one makes long conversations cheaper
+    max_output: 4096      # the longest reply

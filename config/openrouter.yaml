@@ -1,0 +1,11 @@
+# A bot on OpenRouter. The key is read from the environment, so this file is safe to share.
+name: openrouter
+system: You are a friendly assistant. Answer clearly and briefly.
+models:
+  openrouter:
+    provider: openai-chat
+    url: https://openrouter.ai/api/v1
+    api_key: ${OPENROUTER_API_KEY}
+    model: ${OPENROUTER_MODEL:-openai/gpt-4o-mini}   # any name from openrouter.ai/models
+    max_context: 128000   # the model's window; a lower one makes long conversations cheaper
+    max_output: 4096      # the longest reply
