@@ -1,0 +1,10 @@
+pkg_check_modules(ROCKSDB REQUIRED IMPORTED_TARGET GLOBAL rocksdb>=7.8)
+configure_file(common/release.hpp.in common/release.hpp @ONLY)
+
+confab_library(confab_stores
+  stores.cpp
+  common/checks.cpp common/embedded_store.cpp common/folder.cpp common/group.cpp common/keys.cpp common/queries.cpp
+  memory/memory_engine.cpp memory/memory_store.cpp
+  rocksdb/database.cpp rocksdb/disk.cpp rocksdb/rocksdb_engine.cpp rocksdb/tuning.cpp
+  USES PkgConfig::ROCKSDB)
+target_include_directories(confab_stores PUBLIC include PRIVATE . "${CMAKE_CURRENT_BINARY_DIR}")

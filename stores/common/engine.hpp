@@ -1,0 +1,70 @@
+#pragma once
+
+#include <confab/store.hpp>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/keys.hpp"
+
+namespace confab::stores {
+
+/// New values by key; none removes the key.
+using Changes = std::map<std::string, std::optional<std::string>, std::less<>>;
+
+/// Returns whether to go on.
+using Visit = std::function<bool(std::string_view key, std::string_view value)>;
+
+/// What differs between the embedded stores: a sorted table that holds revisions and state, and a place for records.
+///
+/// Calls block, and their arguments have been checked. Reads may come from several threads, also during a write.
+/// Writes come one at a time, each after `prepare`.
+class Engine {
+ public:
+  virtual ~Engine() = default;
+
+  virtual std::optional<std::string> get(const std::string& key) = 0;
+  /// In order. `visit` must not call the engine.
+  virtual void scan(const KeySpan& span, const Visit& visit) = 0;
+  virtual std::vector<StoredRecord> read(const Scope& conversation, const RecordRange& range) = 0;
+
+  /// Forgets what was staged, and recovers from any earlier failure.
+  virtual void prepare() = 0;
+  /// Adds the records of `append` to the next `commit`. A failure here concerns this append alone.
+  virtual void stage(const Append& append) = 0;
+  /// Makes `changes` and the staged records durable and visible, all or nothing.
+  virtual void commit(const Changes& changes) = 0;
+
+  virtual void erase_records(const Scope& conversation, Seq from, Seq to) = 0;
+  virtual void erase(const Scope& scope) = 0;
+  virtual void scrub() = 0;
+  /// Needs no `prepare`.
+  virtual void close() = 0;
+};
+
+/// Collects the result of a read, up to a count and a size.
+template <class Item>
+class Page {
+ public:
+  explicit Page(std::size_t limit) : limit_(limit) {}
+
+  /// Returns whether there is room for more.
+  bool add(Item item, std::size_t bytes) {
+    items_.push_back(std::move(item));
+    bytes_ += bytes;
+    return items_.size() < limit_ && bytes_ < max_bytes;
+  }
+  std::vector<Item> take() { return std::move(items_); }
+
+ private:
+  static constexpr std::size_t max_bytes = std::size_t{1} << 20;
+
+  std::vector<Item> items_;
+  std::size_t limit_;
+  std::size_t bytes_ = 0;
+};
+
+}  // namespace confab::stores

@@ -1,0 +1,54 @@
+#include "common/queries.hpp"
+
+#include <algorithm>
+#include <confab/error.hpp>
+
+#include "common/checks.hpp"
+#include "common/numbers.hpp"
+
+namespace confab::stores {
+
+Seq read_revision(Engine& engine, const Scope& conversation) {
+  const auto stored = engine.get(revision_key(conversation));
+  if (!stored) return 0;
+  const auto revision = number_between("", *stored, "");
+  if (!revision) throw Error(Errc::store_unreadable, "the revision of " + describe(conversation) + " is damaged");
+  return *revision;
+}
+
+std::vector<StateEntry> list_entries(Engine& engine, const Scope& scope, const KeyRange& range) {
+  KeySpan span = KeySpan::starting_with(state_key(scope, range.prefix));
+  const std::size_t key_start = span.from.size() - range.prefix.size();
+  if (range.after) span.from = std::max(span.from, just_after(state_key(scope, *range.after)));
+  Page<StateEntry> page(range.limit);
+  if (span.from < span.below) {
+    engine.scan(span, [&](std::string_view key, std::string_view value) {
+      return page.add({std::string(key.substr(key_start)), std::string(value)}, key.size() + value.size());
+    });
+  }
+  return page.take();
+}
+
+std::vector<Scope> list_scopes(Engine& engine, const Scope& within, const std::optional<Scope>& after,
+                               std::size_t limit) {
+  // Stepping over a scope's keys is cheaper than seeking past them, unless it has many.
+  constexpr int max_steps = 16;
+  KeySpan unread = KeySpan::starting_with(subtree_prefix(within));
+  if (after) unread.from = std::max(unread.from, KeySpan::starting_with(scope_prefix(*after)).below);
+  std::vector<Scope> scopes;
+  while (unread.from < unread.below) {
+    std::string current;
+    int steps = 0;
+    engine.scan(unread, [&](std::string_view key, std::string_view) {
+      if (!current.empty() && key.starts_with(current)) return ++steps < max_steps;
+      current = scope_prefix(scopes.emplace_back(scope_of(key)));
+      steps = 0;
+      return scopes.size() < limit;
+    });
+    if (steps < max_steps) break;
+    unread.from = KeySpan::starting_with(current).below;
+  }
+  return scopes;
+}
+
+}  // namespace confab::stores

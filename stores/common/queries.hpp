@@ -1,0 +1,13 @@
+#pragma once
+
+#include "common/engine.hpp"
+
+/// The reads of `Store` that every engine answers from its table. Limits are above zero.
+namespace confab::stores {
+
+Seq read_revision(Engine& engine, const Scope& conversation);
+std::vector<StateEntry> list_entries(Engine& engine, const Scope& scope, const KeyRange& range);
+std::vector<Scope> list_scopes(Engine& engine, const Scope& within, const std::optional<Scope>& after,
+                               std::size_t limit);
+
+}  // namespace confab::stores

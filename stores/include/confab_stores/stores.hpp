@@ -1,0 +1,16 @@
+#pragma once
+
+#include <confab/store.hpp>
+#include <memory>
+
+namespace confab {
+
+class Registry;
+
+/// Adds `rocksdb` (the default), `json` and `memory`.
+void add_builtin_stores(Registry& registry);
+
+/// An empty store that ends with its object. Its calls finish without suspending.
+std::unique_ptr<Store> make_memory_store();
+
+}  // namespace confab

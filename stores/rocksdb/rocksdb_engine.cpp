@@ -1,0 +1,114 @@
+#include "rocksdb/rocksdb_engine.hpp"
+
+#include <rocksdb/write_batch.h>
+
+#include "rocksdb/database.hpp"
+
+namespace confab::stores {
+namespace {
+
+class RocksdbEngine : public Engine {
+ public:
+  RocksdbEngine(Files& files, Folder folder, bool compression) : database_(files, std::move(folder), compression) {}
+
+  std::optional<std::string> get(const std::string& key) override {
+    std::optional<std::string> value(std::in_place);
+    database_.read([&](rocksdb::DB& db) {
+      rocksdb::Status status = db.Get({}, key, &*value);
+      if (!status.IsNotFound()) return status;
+      value.reset();
+      return rocksdb::Status::OK();
+    });
+    return value;
+  }
+
+  void scan(const KeySpan& span, const Visit& visit) override { walk(span, Direction::forward, visit); }
+
+  std::vector<StoredRecord> read(const Scope& conversation, const RecordRange& range) override {
+    Page<StoredRecord> page(range.limit);
+    walk(KeySpan::of_records(conversation, range.from, range.to), range.direction,
+         [&](std::string_view key, std::string_view json) {
+           return page.add({seq_of(key), std::string(json)}, json.size());
+         });
+    return page.take();
+  }
+
+  void prepare() override {
+    batch_.Clear();
+    database_.recover();
+  }
+
+  void stage(const Append& append) override {
+    std::string key = record_key(append.conversation, 0);
+    for (const StoredRecord& record : append.records) {
+      renumber(key, record.seq);
+      batch_.Put(key, record.json);
+    }
+  }
+
+  void commit(const Changes& changes) override {
+    for (const auto& [key, value] : changes) {
+      if (is_bot_key(key)) {
+        // A bot's keys are queues, such as its open turns. Ordinary tombstones would pile up there, one for each
+        // conversation, and slow every listing. This kind vanishes with its value, but must pair with exactly one.
+        if (get(key)) batch_.SingleDelete(key);
+      } else if (!value) {
+        batch_.Delete(key);
+      }
+      if (value) batch_.Put(key, *value);
+    }
+    database_.write(batch_);
+    // The buffer is kept for the next commit, unless a huge message has stretched it.
+    constexpr std::size_t max_kept_bytes = std::size_t{1} << 20;
+    if (batch_.GetDataSize() > max_kept_bytes) batch_ = rocksdb::WriteBatch();
+  }
+
+  void erase_records(const Scope& conversation, Seq from, Seq to) override {
+    remove(KeySpan::of_records(conversation, from, to));
+  }
+  void erase(const Scope& scope) override { remove(KeySpan::starting_with(subtree_prefix(scope))); }
+  void scrub() override { database_.scrub(); }
+  void close() override { database_.close(); }
+
+ private:
+  void walk(const KeySpan& span, Direction direction, const Visit& visit) {
+    const rocksdb::Slice from(span.from);
+    const rocksdb::Slice below(span.below);
+    rocksdb::ReadOptions bounded;
+    bounded.iterate_lower_bound = &from;
+    bounded.iterate_upper_bound = &below;
+    const bool forward = direction == Direction::forward;
+    database_.read([&](rocksdb::DB& db) {
+      const std::unique_ptr<rocksdb::Iterator> entry(db.NewIterator(bounded));
+      forward ? entry->SeekToFirst() : entry->SeekToLast();
+      while (entry->Valid() && visit(entry->key().ToStringView(), entry->value().ToStringView())) {
+        forward ? entry->Next() : entry->Prev();
+      }
+      return entry->status();
+    });
+  }
+
+  void remove(const KeySpan& span) {
+    bool is_empty = true;
+    scan(span, [&](std::string_view, std::string_view) { return is_empty = false; });
+    if (is_empty) return;
+    batch_.DeleteRange(span.from, span.below);
+    database_.write(batch_);
+    // Each read sorts the erased ranges that are still in memory.
+    constexpr int ranges_per_flush = 256;
+    if (++erased_ranges_ % ranges_per_flush == 0) database_.flush();
+  }
+
+  Database database_;
+  rocksdb::WriteBatch batch_;
+  std::uint64_t erased_ranges_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Engine> open_rocksdb_engine(Files& files, Folder folder, bool compression) {
+  if (folder.access == Access::read && !Database::exists(files, folder)) return nullptr;
+  return std::make_unique<RocksdbEngine>(files, std::move(folder), compression);
+}
+
+}  // namespace confab::stores
