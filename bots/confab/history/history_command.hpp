@@ -20,7 +20,7 @@ struct HistoryArguments {
 
   /// `-c, --conversation ID`, for every action.
   /// show, fork: the conversation to read (default `default`). list, export, delete: only this conversation.
-  /// import: where a log of bare messages goes (default `default`), or the new name of a file's one conversation.
+  /// import: where a file's one conversation goes, or which one of a larger export to restore.
   std::optional<std::string> conversation;
   /// `--user USER`, for every action. With `-c`, and for show, fork and import: the owner (default `local`).
   /// Alone, for list, export and delete: all that belongs to this person, under each of their ids.

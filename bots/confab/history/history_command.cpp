@@ -1,0 +1,255 @@
+#include "history/history_command.hpp"
+
+#include <fmt/format.h>
+
+#include <confab/text.hpp>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "config/config.hpp"
+#include "console/input.hpp"
+#include "console/output.hpp"
+#include "console/printable.hpp"
+#include "history/erasure.hpp"
+#include "history/export.hpp"
+#include "history/fork.hpp"
+#include "history/import.hpp"
+#include "history/list.hpp"
+#include "history/progress_line.hpp"
+#include "history/show.hpp"
+#include "history/wording.hpp"
+#include "support/async.hpp"
+#include "support/time.hpp"
+
+namespace confab {
+namespace {
+
+void tell(std::string_view text) { write_err(fmt::format("confab: {}\n", printable(text))); }
+void write_json(const Json& line) { write_out(printable_json(dump_json(line)) + '\n'); }
+
+std::optional<std::string> usage_fault(const HistoryArguments& arguments) {
+  if (arguments.action != HistoryAction::delete_) return std::nullopt;
+  const bool is_named = arguments.conversation || arguments.user;
+  if (!is_named && !arguments.older_than && !arguments.all) {
+    return "say what to delete: -c ID, --user USER, --older-than AGE or --all";
+  }
+  if (is_named && arguments.all) return "--all means the whole bot; leave it out to delete what -c or --user names";
+  if (arguments.older_than && !parse_duration(*arguments.older_than)) {
+    return fmt::format("--older-than {:?} is not an age; give a number and s, m, h, d or w, as in 90d",
+                       *arguments.older_than);
+  }
+  return std::nullopt;
+}
+
+void tell_what_was_left_out(const ImportTally& tally) {
+  if (tally.system_messages > 0) {
+    tell(fmt::format("skipped {}; the system prompt comes from the bot's file",
+                     counted(tally.system_messages, "system message")));
+  }
+  if (tally.foreign_parts > 0) {
+    tell(fmt::format("stored {} of a type other than text or image, which no model will be sent",
+                     counted(tally.foreign_parts, "part")));
+  }
+  if (tally.self_named > 0) {
+    tell(fmt::format("-c did not apply to {} that the file names itself", counted(tally.self_named, "conversation")));
+  }
+  if (tally.kept_state > 0) {
+    tell(fmt::format("kept the store's own value for {} of user or bot state", counted(tally.kept_state, "key")));
+  }
+}
+
+void print_tally(const ImportTally& tally, bool json) {
+  tell_what_was_left_out(tally);
+  if (json) {
+    write_json({{"conversations", tally.written},
+                {"messages", tally.messages},
+                {"unchanged", tally.unchanged},
+                {"refused", tally.refused},
+                {"skipped_system_messages", tally.system_messages}});
+    return;
+  }
+  std::string text =
+      fmt::format("imported {} into {}", counted(tally.messages, "message"), counted(tally.written, "conversation"));
+  if (tally.unchanged > 0) text += fmt::format("; {} already there", counted(tally.unchanged, "conversation"));
+  if (tally.refused > 0) text += fmt::format("; {} refused", counted(tally.refused, "conversation"));
+  write_out(text + '\n');
+}
+
+class HistoryCommand {
+ public:
+  HistoryCommand(Environment& environment, Config config, HistoryArguments arguments)
+      : environment_(environment), config_(std::move(config)), arguments_(std::move(arguments)) {}
+
+  Task<int> run() {
+    // A mistyped file name must not create a store.
+    if (arguments_.action == HistoryAction::import_) input_.emplace(environment_, arguments_.file);
+    store_ = co_await config_.store->open(config_.store_setup(environment_, writes() ? Access::write : Access::read));
+    const std::optional<Error> failure = co_await attempt(act());
+    const std::optional<Error> closing = co_await attempt(store_->close());
+    if (failure || closing) throw Error(failure ? *failure : *closing);
+    co_return exit_code_;
+  }
+
+ private:
+  [[nodiscard]] bool writes() const {
+    return arguments_.action == HistoryAction::import_ || arguments_.action == HistoryAction::fork ||
+           (arguments_.action == HistoryAction::delete_ && !arguments_.dry_run);
+  }
+
+  Task<> act() {
+    switch (arguments_.action) {
+      case HistoryAction::list:
+        return list();
+      case HistoryAction::show:
+        return show_conversation(*store_, conversation(), {.json = arguments_.json, .all = arguments_.all});
+      case HistoryAction::export_:
+        return write_export();
+      case HistoryAction::import_:
+        return import_file();
+      case HistoryAction::fork:
+        return fork();
+      case HistoryAction::delete_:
+        break;
+    }
+    return erase();
+  }
+
+  [[nodiscard]] Scope conversation() const {
+    return {config_.name, arguments_.user.value_or("local"), arguments_.conversation.value_or("default")};
+  }
+
+  [[nodiscard]] std::set<std::string> ids_of_user() const {
+    const User user = config_.user(*arguments_.user);
+    return {user.ids.begin(), user.ids.end()};
+  }
+
+  [[nodiscard]] std::vector<Scope> selection() const {
+    if (arguments_.conversation) return {conversation()};
+    if (!arguments_.user) return {Scope{.bot = config_.name}};
+    std::vector<Scope> owners;
+    for (const std::string& id : ids_of_user()) owners.push_back({.bot = config_.name, .owner = id});
+    return owners;
+  }
+
+  Task<> list() {
+    if (co_await print_conversations(*store_, selection(), arguments_.json) > 0 || arguments_.json) co_return;
+    const std::string place = config_.store->locate(config_.store_setup(environment_, Access::read));
+    const bool is_narrowed = arguments_.conversation || arguments_.user;
+    tell(fmt::format("bot {:?} has no {}conversations in {}", config_.name, is_narrowed ? "such " : "", place));
+  }
+
+  Task<> write_export() {
+    if (arguments_.conversation) co_await require_conversation(*store_, conversation());
+    ProgressLine progress(environment_.clock());
+    // On a terminal, the lines themselves are the progress, and are only to be looked at.
+    const bool is_watched = is_terminal(Stream::out);
+    co_await export_history(
+        *store_, config_.name, selection(),
+        [&](std::string_view lines) { write_out(is_watched ? printable_json(lines) : std::string(lines)); },
+        [&](std::string_view what, std::uint64_t count) {
+          if (!is_watched) progress.update(what, count);
+        });
+  }
+
+  Task<std::string_view> read_input(ProgressLine& progress) {
+    const std::string_view piece = co_await input_->read();
+    bytes_read_ += piece.size();
+    progress.set_read(bytes_read_, input_->size().value_or(0));
+    co_return piece;
+  }
+
+  Task<> import_file() {
+    ProgressLine progress(environment_.clock());
+    JsonScanner scanner([&] { return read_input(progress); }, input_->name());
+    const ImportOptions options{
+        .bot = config_.name,
+        .user = arguments_.user,
+        .conversation = arguments_.conversation,
+        .other_ids = arguments_.user ? ids_of_user() : std::set<std::string>(),
+        .append = arguments_.append,
+        .now = environment_.clock().now(),
+        .progress = [&](std::string_view what, std::uint64_t count) { progress.update(what, count); },
+        .on_refused =
+            [&](const Error& refusal) {
+              progress.clear();
+              tell(refusal.what());
+            }};
+    ImportTally tally;
+    const std::optional<Error> failure = co_await attempt(import_history(*store_, scanner, options, tally));
+    progress.clear();
+    if (failure && tally.written == 0) throw Error(*failure);
+    if (failure) {
+      throw failure->with_message(fmt::format("{}\nBefore that, it imported {}; a second run will not repeat any.",
+                                              failure->what(), counted(tally.written, "whole conversation")));
+    }
+    print_tally(tally, arguments_.json);
+    if (tally.refused > 0) exit_code_ = 1;
+  }
+
+  Task<> fork() {
+    Scope target = conversation();
+    target.conversation = arguments_.new_id.value_or(fmt::format("fork-{:08x}", environment_.random() >> 32U));
+    const std::uint64_t turn = co_await fork_conversation(*store_, conversation(), target, arguments_.turn);
+    if (arguments_.json) {
+      write_json({{"conversation", target.conversation}, {"user", target.owner}, {"turn", turn}});
+    } else {
+      write_out(printable(target.conversation) + '\n');
+    }
+  }
+
+  void print_erased(const ErasedConversation& erased) const {
+    if (arguments_.json) {
+      Json line = {{"conversation", erased.scope.conversation}, {"user", erased.scope.owner}, {"whole", !erased.turns}};
+      if (erased.turns) line["turns"] = *erased.turns;
+      if (arguments_.dry_run) line["dry_run"] = true;
+      write_json(line);
+      return;
+    }
+    const std::string part = erased.turns ? counted(*erased.turns, "turn") + " of " : "";
+    write_out(printable(
+        fmt::format("{} {}{}\n", arguments_.dry_run ? "would erase" : "erased", part, describe(erased.scope))));
+  }
+
+  Task<> erase() {
+    Erasure erasure{.selection = selection(), .dry_run = arguments_.dry_run};
+    if (arguments_.older_than) erasure.before = environment_.clock().now() - *parse_duration(*arguments_.older_than);
+    // Reported last: what a crashed run left of that conversation must still be scrubbed.
+    std::optional<Error> unknown;
+    if (arguments_.conversation) unknown = co_await attempt(require_conversation(*store_, conversation()));
+    std::uint64_t count = 0;
+    // Likewise, a closed pipe must not stop the erasure half-way.
+    std::optional<Error> unprinted;
+    co_await erase_history(*store_, std::move(erasure), [&](const ErasedConversation& erased) {
+      ++count;
+      try {
+        print_erased(erased);
+      } catch (const Error& error) {
+        unprinted = error;
+      }
+    });
+    if (unknown || unprinted) throw Error(unknown ? *unknown : *unprinted);
+    if (count == 0) tell("no conversation matches");
+  }
+
+  Environment& environment_;
+  Config config_;
+  HistoryArguments arguments_;
+  std::optional<Input> input_;
+  std::uint64_t bytes_read_ = 0;
+  std::unique_ptr<Store> store_;
+  int exit_code_ = 0;
+};
+
+}  // namespace
+
+Task<int> run_history(Environment& environment, const Registry& registry, HistoryArguments arguments) {
+  if (const std::optional<std::string> fault = usage_fault(arguments)) {
+    tell(*fault);
+    co_return 2;
+  }
+  Config config = load_config(arguments.bot_file, registry, environment, ConfigUse::history);
+  HistoryCommand command(environment, std::move(config), std::move(arguments));
+  co_return co_await command.run();
+}
+
+}  // namespace confab

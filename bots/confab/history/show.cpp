@@ -1,0 +1,144 @@
+#include "history/show.hpp"
+
+#include <fmt/format.h>
+
+#include <confab/text.hpp>
+#include <nlohmann/json.hpp>
+
+#include "console/output.hpp"
+#include "console/printable.hpp"
+#include "console/style.hpp"
+#include "history/conversations.hpp"
+#include "history/wording.hpp"
+#include "support/limits.hpp"
+#include "transcript/reader.hpp"
+
+namespace confab {
+namespace {
+
+constexpr std::size_t label_characters = 200;
+
+Json parse_record(const StoredRecord& stored) { return parse_json(stored.json, max_json_depth + 8); }
+
+std::string message_line(const StoredRecord& stored) {
+  Json record = parse_record(stored);
+  Json line = Json::object();
+  for (const char* key : {"seq", "turn", "time", "role", "content", "partial"}) {
+    if (record.contains(key)) line[key] = std::move(record[key]);
+  }
+  return dump_json(line);
+}
+
+std::string record_line(const StoredRecord& stored, bool is_retracted) {
+  if (!is_retracted) return stored.json;
+  return stored.json.substr(0, stored.json.rfind('}')) + R"(,"retracted":true})";
+}
+
+/// Only headings start in the first column, so no text can pass for another message.
+std::string indented(std::string_view text) {
+  std::string lines = "  ";
+  for (const char byte : printable(text)) {
+    if (byte == '\n' && lines.ends_with("\n  ")) lines.resize(lines.size() - 2);
+    lines += byte;
+    if (byte == '\n') lines += "  ";
+  }
+  lines.erase(lines.find_last_not_of(" \n") + 1);
+  return lines.empty() ? lines : lines + '\n';
+}
+
+std::string part_text(const Part& part, bool all) {
+  if (const auto* text = part.as<Text>()) return text->text;
+  if (const auto* image = part.as<Image>()) {
+    if (!image->url.empty()) return fmt::format("[image: {}]", image->url);
+    return fmt::format("[image: {}, {} bytes]", image->media_type, image->data.size() / 4 * 3);
+  }
+  if (const auto* call = part.as<ToolCall>()) return fmt::format("[calls {} {}]", call->name, call->arguments);
+  if (const auto* result = part.as<ToolResult>()) return (result->is_error ? "[failed] " : "") + result->text;
+  if (const auto* other = part.as<OtherPart>()) return fmt::format("[{} part]", other->type);
+  if (const auto* reasoning = part.as<Reasoning>()) return all ? "[reasoning] " + reasoning->text : "";
+  return {};
+}
+
+class TextView {
+ public:
+  TextView(std::string owner, bool all) : owner_(std::move(owner)), all_(all) {}
+
+  std::string render(const StoredRecord& stored, const Record& record, bool is_retracted) {
+    std::string text;
+    if (std::exchange(turn_, record.turn) != record.turn) {
+      text = is_first_ ? "" : "\n";
+      text +=
+          style_.paint(Tone::dim, fmt::format("-- turn {}, {} UTC", record.turn, format_minute(record.time))) + '\n';
+      is_first_ = false;
+    }
+    const std::string number = all_ ? fmt::format("#{} ", record.seq) : "";
+    const std::string_view mark = is_retracted ? " (retracted)" : "";
+    const auto* message = record.as<Message>();
+    if (message == nullptr) return text + other(stored, number, mark);
+    text += style_.paint(Tone::strong, fmt::format("{}{}{}:", number, speaker(message->fields()), mark)) + '\n';
+    for (const Part& part : message->parts()) text += indented(part_text(part, all_));
+    return text;
+  }
+
+ private:
+  [[nodiscard]] std::string speaker(const MessageFields& message) const {
+    std::string name(to_string(message.role));
+    if (!message.author.empty() && message.author != owner_) {
+      name += fmt::format(" ({})", printable_line(message.author, label_characters));
+    }
+    return message.partial ? name + " (partial)" : name;
+  }
+
+  /// Shows whatever fields the record has, so kinds from later releases show too.
+  [[nodiscard]] std::string other(const StoredRecord& stored, std::string_view number, std::string_view mark) const {
+    const Json record = parse_record(stored);
+    std::string heading;
+    std::string body;
+    for (const auto& field : record.items()) {
+      const std::string& key = field.key();
+      const Json& value = field.value();
+      if (key == "seq" || key == "turn" || key == "time" || (value.is_structured() && value.empty())) continue;
+      const std::string text = value.is_string() ? value.get<std::string>() : dump_json(value);
+      if (key == "kind") {
+        heading.insert(0, text);
+      } else if (key == "text") {
+        body = indented(text);
+      } else {
+        heading += fmt::format(" {}={}", key, text);
+      }
+    }
+    const std::string line = printable_line(heading, heading.size());
+    return style_.paint(Tone::dim, fmt::format("{}[{}]{}", number, line, mark)) + '\n' + body;
+  }
+
+  Style style_{Stream::out};
+  std::string owner_;
+  bool all_;
+  std::optional<std::uint64_t> turn_;
+  bool is_first_ = true;
+};
+
+}  // namespace
+
+Task<> show_conversation(Store& store, Scope conversation, ShowOptions options) {
+  co_await require_conversation(store, conversation);
+  const Seq revision = co_await store.revision(conversation);
+  const SeqRanges retracted = co_await read_retracted(store, conversation, revision);
+  TextView view(conversation.owner, options.all);
+  std::string output;
+  RecordReader records(store, conversation, {.to = revision});
+  while (const StoredRecord* stored = co_await records.next()) {
+    const Record record = decode_record(*stored);
+    const bool is_retracted = retracted.contains(record.seq) && record.as<Retraction>() == nullptr;
+    if (!options.all && (is_retracted || record.as<Message>() == nullptr)) continue;
+    if (options.json) {
+      output += printable_json(options.all ? record_line(*stored, is_retracted) : message_line(*stored)) + '\n';
+    } else {
+      output += view.render(*stored, record, is_retracted);
+    }
+    if (output.size() >= 64 * limits::kib) write_out(std::exchange(output, {}));
+  }
+  write_out(output);
+}
+
+}  // namespace confab

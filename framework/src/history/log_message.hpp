@@ -1,0 +1,34 @@
+#pragma once
+
+#include <confab/message.hpp>
+#include <confab/text.hpp>
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <string>
+
+namespace confab {
+
+/// A message of a chat log, with its time if the log gives one.
+struct LogMessage {
+  Message message;
+  std::optional<Time> time;
+};
+
+/// Converts the messages of one OpenAI-style conversation, in order.
+class LogMessageDecoder {
+ public:
+  /// None for a system or developer message. Throws `invalid_input` or `too_large`, with the fault and the fix.
+  std::optional<LogMessage> decode(const Json& object);
+
+ private:
+  void add_calls(const Json& object, std::vector<Part>& parts);
+  ToolCall decode_call(const Json& function, std::string id);
+  ToolResult decode_result(const Json& object);
+
+  /// Of the latest assistant message; their arguments are left out.
+  std::deque<ToolCall> unanswered_;
+  std::uint64_t unnamed_calls_ = 0;
+};
+
+}  // namespace confab
