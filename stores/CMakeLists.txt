@@ -4,7 +4,9 @@ configure_file(common/release.hpp.in common/release.hpp @ONLY)
 confab_library(confab_stores
   stores.cpp
   common/checks.cpp common/embedded_store.cpp common/folder.cpp common/group.cpp common/keys.cpp common/queries.cpp
+  json/entry.cpp json/index.cpp json/journal.cpp json/json_engine.cpp json/lines.cpp json/log.cpp json/log_folder.cpp
+  json/runs.cpp
   memory/memory_engine.cpp memory/memory_store.cpp
   rocksdb/database.cpp rocksdb/disk.cpp rocksdb/rocksdb_engine.cpp rocksdb/tuning.cpp
-  USES PkgConfig::ROCKSDB)
+  USES OpenSSL::Crypto PkgConfig::ROCKSDB)
 target_include_directories(confab_stores PUBLIC include PRIVATE . "${CMAKE_CURRENT_BINARY_DIR}")

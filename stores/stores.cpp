@@ -3,6 +3,7 @@
 
 #include "common/embedded_store.hpp"
 #include "common/folder.hpp"
+#include "json/json_engine.hpp"
 #include "memory/memory_engine.hpp"
 #include "rocksdb/rocksdb_engine.hpp"
 
@@ -53,6 +54,12 @@ StoreType rocksdb_type() {
   return type;
 }
 
+StoreType json_type() {
+  return type_in_folder(
+      json_layout(), "A folder with one JSON Lines file per conversation, to read and to grep.",
+      [](const StoreSetup& setup, Folder folder) { return open_json_engine(setup.environment, std::move(folder)); });
+}
+
 StoreType memory_type() {
   return {
       .name = "memory",
@@ -67,6 +74,7 @@ StoreType memory_type() {
 
 void add_builtin_stores(Registry& registry) {
   registry.add_store(stores::rocksdb_type());
+  registry.add_store(stores::json_type());
   registry.add_store(stores::memory_type());
 }
 

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <memory>
+#include <shared_mutex>
+#include <vector>
+
+#include "json/runs.hpp"
+
+namespace confab::stores {
+
+/// A sorted table on disk: a short journal, which is also kept in memory, over a few runs of falling size.
+///
+/// Reads may come from any thread; writes come one at a time, each after `prepare`. A reader sees it as it was when
+/// opened. After a failed write what is in memory counts, and `prepare` makes the disk agree.
+class Index {
+ public:
+  static bool exists(Files& files, const Path& folder);
+
+  /// A writer creates it if need be.
+  Index(Files& files, Path folder, Access access);
+
+  std::optional<std::string> get(std::string_view key);
+  void scan(const KeySpan& span, const Visit& visit);
+
+  void prepare();
+  void commit(const Changes& changes);
+  /// In one step, removes the keys in `span` and makes `changes`, which lie outside it.
+  void remove(const KeySpan& span, Changes changes);
+  /// Leaves no removed or overwritten value in any file.
+  void scrub();
+  /// Shortens the journal, which the next opening has to read.
+  void close();
+
+ private:
+  /// Returns the run that is missing, if one is.
+  std::optional<Path> load(Files::Mode mode);
+  [[nodiscard]] std::size_t runs_worth_keeping() const;
+  /// Merges `recent` and all but the `kept` oldest runs into one, without `dropped`, and starts an empty journal.
+  void fold(const Changes& recent, std::size_t kept, const KeySpan& dropped = {});
+  Run write_run(const Changes& recent, std::size_t kept, const KeySpan& dropped);
+  void remove_unlisted_runs();
+
+  Files& files_;
+  Path folder_;
+  std::unique_ptr<File> journal_;
+  std::uint64_t journal_end_ = 0;
+  bool disk_in_doubt_ = false;
+  std::uint64_t last_run_ = 0;
+
+  /// The writing thread reads these without the lock.
+  std::shared_mutex changing_;
+  Changes recent_;
+  std::vector<Run> runs_;
+};
+
+}  // namespace confab::stores

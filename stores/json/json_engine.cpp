@@ -1,0 +1,120 @@
+#include "json/json_engine.hpp"
+
+#include <fmt/format.h>
+
+#include <confab/error.hpp>
+
+#include "common/queries.hpp"
+#include "json/index.hpp"
+#include "json/log.hpp"
+#include "json/log_folder.hpp"
+
+namespace confab::stores {
+namespace {
+
+constexpr const char* logs_name = "conversations";
+constexpr const char* index_name = "state";
+
+/// An append syncs its log first. The index then commits it, by taking the new revision along with the state.
+class JsonEngine : public Engine {
+ public:
+  JsonEngine(Environment& environment, Folder folder)
+      : environment_(environment),
+        files_(environment.files()),
+        folder_(std::move(folder)),
+        logs_(files_, folder_.path / logs_name),
+        index_(files_, folder_.path / index_name, folder_.access) {}
+
+  std::optional<std::string> get(const std::string& key) override { return index_.get(key); }
+  void scan(const KeySpan& span, const Visit& visit) override { index_.scan(span, visit); }
+
+  std::vector<StoredRecord> read(const Scope& conversation, const RecordRange& range) override {
+    const Seq revision = read_revision(*this, conversation);
+    if (revision == 0) return {};
+    return Log(files_, logs_.path_of(conversation), revision, Files::Mode::read).read(range);
+  }
+
+  void prepare() override {
+    index_.prepare();
+    if (may_be_erasing_) finish_erasure();
+  }
+
+  void stage(const Append& append) override {
+    const Path path = logs_.path_of(append.conversation);
+    if (append.follows == 0 || files_.kind(path) == Files::Kind::missing) logs_.create(append.conversation);
+    Log log(files_, path, append.follows, Files::Mode::update);
+    if (log.reached() < append.follows) {
+      environment_.log(LogLevel::warning,
+                       fmt::format("{} was cut or deleted; the conversation goes on without records {} to {}",
+                                   path.string(), log.reached() + 1, append.follows));
+    }
+    log.append(append.records);
+  }
+
+  void commit(const Changes& changes) override { index_.commit(changes); }
+
+  void erase_records(const Scope& conversation, Seq from, Seq to) override {
+    Log(files_, logs_.path_of(conversation), read_revision(*this, conversation), Files::Mode::read).erase(from, to);
+  }
+
+  /// The index forgets the scope and notes that its logs must go, in one step. The note outlives a crash.
+  void erase(const Scope& scope) override {
+    may_be_erasing_ = true;
+    index_.remove(KeySpan::starting_with(subtree_prefix(scope)),
+                  {{std::string(engine_key_prefix) + scope_prefix(scope), R"("erasing")"}});
+    finish_erasure();
+  }
+
+  void scrub() override { index_.scrub(); }
+
+  void close() override {
+    try {
+      if (folder_.access == Access::write) index_.close();
+    } catch (const Error& error) {
+      // All is durable already, so this only leaves work for the next opening.
+      environment_.log(LogLevel::debug, error.what());
+    }
+  }
+
+ private:
+  void finish_erasure() {
+    Changes notes;
+    index_.scan(KeySpan::starting_with(std::string(engine_key_prefix)), [&](std::string_view key, std::string_view) {
+      notes.emplace(key, std::nullopt);
+      return true;
+    });
+    for (const auto& [key, removal] : notes) logs_.remove(scope_of(key.substr(engine_key_prefix.size())));
+    if (!notes.empty()) index_.commit(notes);
+    may_be_erasing_ = false;
+  }
+
+  Environment& environment_;
+  Files& files_;
+  Folder folder_;
+  LogFolder logs_;
+  Index index_;
+  bool may_be_erasing_ = true;
+};
+
+}  // namespace
+
+Layout json_layout() {
+  return {.type = "json", .format = 1, .oldest_release = "0.1.0", .names = {logs_name, index_name}};
+}
+
+std::unique_ptr<Engine> open_json_engine(Environment& environment, Folder folder) {
+  Files& files = environment.files();
+  const bool has_logs = !files.list(folder.path / logs_name).empty();
+  if (!Index::exists(files, folder.path / index_name)) {
+    if (has_logs) {
+      throw Error(Errc::store_unreadable,
+                  fmt::format("{} has lost its journal, which says what the conversations hold. Restore the store from "
+                              "a backup, or move it away to start afresh",
+                              (folder.path / index_name).string()));
+    }
+    if (folder.access == Access::read) return nullptr;
+  }
+  return std::make_unique<JsonEngine>(environment, std::move(folder));
+}
+
+}  // namespace confab::stores

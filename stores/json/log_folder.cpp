@@ -1,0 +1,83 @@
+#include "json/log_folder.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <openssl/sha.h>
+
+#include <array>
+#include <span>
+
+#include "json/log.hpp"
+
+namespace confab::stores {
+namespace {
+
+/// Different ids get different names, even where case or Unicode normalization is ignored.
+std::string file_name(std::string_view id) {
+  constexpr std::size_t max_size = 120;
+  constexpr std::size_t digest_bytes = 16;
+  std::string name;
+  for (const char byte : id) {
+    const bool plain = (byte >= 'a' && byte <= 'z') || (byte >= '0' && byte <= '9') || byte == '_' || byte == '@';
+    if (plain || (!name.empty() && (byte == '-' || byte == '.'))) {
+      name += byte;
+    } else if (byte >= 'A' && byte <= 'Z') {
+      name += {'+', static_cast<char>(byte - 'A' + 'a')};
+    } else {
+      name += fmt::format("%{:02x}", static_cast<unsigned char>(byte));
+    }
+  }
+  if (name.size() <= max_size) return name;
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+  SHA256(reinterpret_cast<const unsigned char*>(id.data()), id.size(), digest.data());
+  name.resize(max_size - 2 * digest_bytes - 1);
+  return fmt::format("{}~{:02x}", name, fmt::join(std::span(digest).first(digest_bytes), ""));
+}
+
+}  // namespace
+
+Path LogFolder::path_of(const Scope& scope) const {
+  Path path = root_ / file_name(scope.bot);
+  if (!scope.owner.empty()) path /= file_name(scope.owner);
+  if (!scope.conversation.empty()) path /= file_name(scope.conversation) + ".jsonl";
+  return path;
+}
+
+void LogFolder::create(const Scope& conversation) {
+  const Path path = path_of(conversation);
+  for (const Path& folder : {root_, path.parent_path().parent_path(), path.parent_path()}) {
+    files_.create_folder(folder);
+    files_.sync_folder(folder.parent_path());
+  }
+  files_.open(path, Files::Mode::update);
+  files_.sync_folder(path.parent_path());
+}
+
+void LogFolder::remove(const Scope& scope) {
+  Path folder = path_of(scope);
+  if (scope.conversation.empty()) {
+    remove_logs_in(folder);
+  } else {
+    files_.remove(Log::draft_of(folder));
+    files_.remove(folder);
+    folder = folder.parent_path();
+  }
+  for (; folder != root_ && files_.list(folder).empty(); folder = folder.parent_path()) files_.remove(folder);
+  if (files_.kind(folder) == Files::Kind::folder) files_.sync_folder(folder);
+}
+
+void LogFolder::remove_logs_in(const Path& folder) {
+  const std::vector<std::string> names = files_.list(folder);
+  for (const std::string& name : names) {
+    const Path path = folder / name;
+    if (files_.kind(path) == Files::Kind::folder) {
+      remove_logs_in(path);
+      if (files_.list(path).empty()) files_.remove(path);
+    } else if (name.ends_with(".jsonl") || name.ends_with(Log::draft_of(".jsonl").string())) {
+      files_.remove(path);
+    }
+  }
+  if (!names.empty()) files_.sync_folder(folder);
+}
+
+}  // namespace confab::stores

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <confab/store.hpp>
+
+#include "common/folder.hpp"
+
+namespace confab::stores {
+
+/// The logs' places: a folder for each bot, in it one for each owner, and in that a file for each conversation.
+class LogFolder {
+ public:
+  LogFolder(Files& files, Path root) : files_(files), root_(std::move(root)) {}
+
+  /// The file of a conversation, or the folder of an owner or bot.
+  [[nodiscard]] Path path_of(const Scope& scope) const;
+  /// Creates the conversation's file, with its folders, and makes their names durable.
+  void create(const Scope& conversation);
+  /// Durably removes the logs of `scope` and below, and the folders that this empties. Other files stay.
+  void remove(const Scope& scope);
+
+ private:
+  void remove_logs_in(const Path& folder);
+
+  Files& files_;
+  Path root_;
+};
+
+}  // namespace confab::stores
