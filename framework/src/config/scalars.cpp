@@ -147,8 +147,8 @@ std::optional<std::string> ScalarReader::read(const Description& description, st
 
   if (!convert(description, text, value)) {
     if (type == Type::url) {
-      return fmt::format("{} must be {}; write a space or other special character in it as %XX", shown(key),
-                         expectation(description));
+      return fmt::format("{} must be {}, with a valid port if any, and %XX for each space or special character",
+                         shown(key), expectation(description));
     }
     if (type == Type::path) return fmt::format("{} starts with `~`, but HOME is not set; write the path", shown(key));
     // Any variable may hold a secret, whatever its name.
@@ -204,7 +204,9 @@ bool ScalarReader::convert(const Description& description, const std::string& te
 
 bool ScalarReader::convert_url(const Description& description, const std::string& text, Value& value) const {
   const auto url = boost::urls::parse_uri(text);
-  if (!url || url->encoded_host().empty() || (!url->port().empty() && url->port_number() == 0)) return false;
+  if (!url || url->encoded_host().empty()) return false;
+  // Boost 1.81's port_number() wraps around.
+  if (const std::string port(url->port()); !port.empty() && !parse_whole_text<std::uint16_t>(port)) return false;
   if (!is_among(description.choices, boost::algorithm::to_lower_copy(std::string(url->scheme())))) return false;
 
   const auto hide = [&](boost::urls::pct_string_view secret) {
