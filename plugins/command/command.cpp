@@ -1,0 +1,150 @@
+#include "command.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <confab/processes.hpp>
+#include <confab/text.hpp>
+#include <nlohmann/json.hpp>
+
+namespace confab {
+namespace {
+
+constexpr std::size_t most_output_bytes = std::size_t{16} << 20U;
+constexpr std::size_t max_tool_name = 64;
+/// Of each stream, in the message for a failure.
+constexpr std::size_t shown_bytes = 2000;
+
+/// The start and the end of a stream of any length.
+class StreamEnds {
+ public:
+  void append(std::string_view bytes) {
+    text_ += bytes;
+    if (text_.size() > 3 * kept_bytes) text_.erase(kept_bytes, text_.size() - (2 * kept_bytes));
+  }
+  [[nodiscard]] const std::string& text() const { return text_; }
+
+ private:
+  /// Far more than is shown, so that a secret is still whole when it is looked for.
+  static constexpr std::size_t kept_bytes = 32 * shown_bytes;
+
+  std::string text_;
+};
+
+std::string describe_failure(const Process::Exit& exit, std::string errors, std::string output,
+                             const Environment& environment) {
+  std::string message = exit.signal != 0 ? fmt::format("the program was killed by signal {}", exit.signal)
+                                         : fmt::format("the program exited with status {}", exit.status);
+  const auto quote = [&](std::string_view name, std::string text) {
+    text.erase(text.find_last_not_of(" \r\n") + 1);
+    if (text.empty()) return;
+    message += fmt::format("\n{}: {}", name, excerpt(environment.redact_content(std::move(text)), shown_bytes));
+  };
+  quote("stderr", std::move(errors));
+  quote("stdout", std::move(output));
+  return message;
+}
+
+/// The mark counts towards the limit where there is room, so that no later limit on results cuts it off.
+std::string mark_as_cut(std::string output, std::size_t limit, const Environment& environment) {
+  const std::string mark = fmt::format("\n[the output passed the limit of {} bytes, so the program was killed]", limit);
+  const std::size_t room = std::min(limit, most_output_bytes - mark.size());
+  return std::string(shorten(environment.redact_content(std::move(output)), room)) + mark;
+}
+
+Task<std::string> run_program(Program program, std::size_t max_output_bytes, ToolContext& context) {
+  program.variables["CONFAB_USER"] = context.user().name;
+  program.variables["CONFAB_CONVERSATION"] = context.conversation().conversation;
+  program.variables["CONFAB_CALL_KEY"] = context.call_key();
+
+  Environment& environment = context.environment();
+  const std::unique_ptr<Process> process = co_await environment.processes().start(std::move(program));
+  // On one line and with its end, for scripts that `read` it.
+  process->write(dump_json(parse_json(context.call().arguments)) + '\n');
+  process->close_input();
+
+  std::string output;
+  StreamEnds errors;
+  while (const auto piece = co_await process->read()) {
+    if (piece->stream == Process::Stream::standard_error) {
+      errors.append(piece->bytes);
+      continue;
+    }
+    output += piece->bytes;
+    if (output.size() > max_output_bytes) co_return mark_as_cut(std::move(output), max_output_bytes, environment);
+  }
+  const Process::Exit exit = co_await process->wait();
+  if (!exit.succeeded()) throw Error(Errc::plugin_failed, describe_failure(exit, errors.text(), output, environment));
+  co_return output;
+}
+
+bool is_word_character(unsigned char c) { return std::isalnum(c) != 0 || c == '_'; }
+
+std::optional<std::string> check_tool_name(const std::string& name) {
+  const bool plain = std::ranges::all_of(name, [](char c) { return is_word_character(c) || c == '-'; });
+  if (plain && name.size() <= max_tool_name) return std::nullopt;
+  return "models cannot call a tool of this name; use up to 64 of the letters A-Z and a-z, digits, `_` and `-`";
+}
+
+Program describe_program(const Options& options, const Environment& environment) {
+  Program program{.arguments = options.texts("run"), .folder = options.folder()};
+  if (program.arguments.front().empty()) options.refuse("run", "the first item of `run` is empty; name the program");
+  program.variables["PATH"] = environment.variable("PATH").value_or("/usr/local/bin:/usr/bin:/bin");
+  program.variables["LANG"] = environment.variable("LANG").value_or("C.UTF-8");
+  if (const auto home = environment.variable("HOME")) program.variables["HOME"] = *home;
+  for (const auto& [name, value] : options.map("env")) {
+    if (name.empty() || !std::ranges::all_of(name, is_word_character)) {
+      options.refuse("env", "a name under `env` may hold only letters, digits and `_`; write each as `NAME: value`");
+    }
+    program.variables[name] = value.text();
+  }
+  return program;
+}
+
+void create(PluginSetup& setup) {
+  const Options& options = setup.options();
+  Tool tool{.spec = {.name = options.text("name"), .description = options.text("description")},
+            .idempotent = options.boolean("idempotent"),
+            .timeout = options.duration("timeout")};
+  if (options.has("parameters") && !options.json("parameters").empty()) {
+    const Json& schema = options.json("parameters");
+    if (!schema.contains("type") || schema["type"] != "object") {
+      options.refuse("parameters",
+                     "`parameters` must be the JSON Schema of an object; give it `type: object`, and list the "
+                     "arguments under `properties`");
+    }
+    tool.spec.parameters = dump_json(schema);
+  }
+  tool.run = [program = describe_program(options, setup.environment()),
+              limit = static_cast<std::size_t>(options.integer("max_output_bytes"))](ToolContext& context) {
+    return run_program(program, limit, context);
+  };
+  setup.add_tool(std::move(tool));
+}
+
+}  // namespace
+
+void add_command_tools(Registry& registry) {
+  registry.add_tool_source({
+      .name = "command",
+      .help = "Runs a program, with the call's arguments as JSON on its stdin. Its stdout is the result.",
+      .options =
+          {
+              Option::text("name", "What the model calls the tool.").required().checked_by(check_tool_name),
+              Option::text("description", "Tells the model what the tool does and when to use it.").defaults_to(""),
+              Option::list_of(Option::text("run", "The program and its arguments, which no shell reads.")).required(),
+              Option::json("parameters", "The JSON Schema of the arguments; by default there are none."),
+              Option::duration("timeout", "After this long the program is killed.").defaults_to("60s"),
+              Option::integer("max_output_bytes", "A program that prints more than this is killed.")
+                  .between(1, most_output_bytes)
+                  .defaults_to(std::to_string(most_output_bytes)),
+              Option::map_of(Option::text("env", "Environment variables, beside PATH, HOME and LANG.")),
+              Option::boolean("idempotent", "Whether a call that a crash caught may be started again.")
+                  .defaults_to("false"),
+          },
+      .create = create,
+  });
+}
+
+}  // namespace confab
