@@ -141,6 +141,7 @@ TEST_CASE_FIXTURE(SampleRegistry, "a slip in the syntax is named") {
   expect(one_model + "system: !hello there", "4:9", "YAML tag");
   expect(one_model + "plugins: [trim\nname: x", "4", "closing `]`");
   expect("```yaml\n" + one_model + "```", "1:1", "Markdown fence");
+  expect(with_model_keys("options: {about: red, or green, n: 1}"), "5:27", "a comma ends a value");
   expect(one_model + "store: {<<: text}", "4:9", "merges mappings");
 }
 
@@ -181,7 +182,7 @@ TEST_CASE_FIXTURE(SampleRegistry, "no fault quotes a secret") {
        {"apikey: sk-4417", "api_key: [sk-4417]", "api_key: {sk-4417}", "api_key:sk-4417", "api_key: 'sk-4417",
         "api_key: !sk-4417", "api_key: *sk-4417", "api_key: sk-4417: x", "api_key: sk-4417${", "headers: sk-4417",
         "headers: {A:sk-4417}", "dialect: {api_key:sk-4417}", "url: me:sk-4417@host", "url: http://h/?key=sk-4417 x",
-        "retries: ${SOME}", "api_key: a\napi_key: sk-4417", "api_key: a\n  b: sk-4417"}) {
+        "retries: ${SOME}", "headers: {A: a,sk-4417}", "api_key: a\napi_key: sk-4417", "api_key: a\n  b: sk-4417"}) {
     INFO(lines);
     const auto found = faults(with_model_keys(lines));
     CHECK(!found.empty());

@@ -12,6 +12,7 @@
 
 #include "config/syntax_faults.hpp"
 #include "config/yaml_limits.hpp"
+#include "support/strings.hpp"
 
 namespace confab {
 namespace {
@@ -75,6 +76,12 @@ class TreeBuilder : public YAML::EventHandler {
   void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     // An empty value is marked at whatever follows it.
     const bool follows_key = !open_.empty() && open_.back().key;
+    if (follows_key && open_.back().flow && lacks_colon(*open_.back().key, mark)) {
+      faults_.add(reached_,
+                  "this has no `key:` before it, and inside {…} a comma ends a value; put the whole value in quotes");
+      open_.back().key = nullptr;
+      return;
+    }
     finish({.node = std::make_shared<YamlNode>(YamlNode{.position = follows_key ? reached_ : at(mark)})}, anchor);
   }
 
@@ -134,6 +141,14 @@ class TreeBuilder : public YAML::EventHandler {
   };
 
   [[nodiscard]] Position at(const YAML::Mark& mark) const { return source_.position(mark.line, mark.column); }
+
+  /// YAML reads `{about: red, green}` as having the key `green`, with no value at `mark`.
+  [[nodiscard]] bool lacks_colon(const YamlNode& key, const YAML::Mark& mark) const {
+    if (key.kind != Kind::scalar || key.text.find(':') != std::string::npos) return false;
+    if (static_cast<std::size_t>(mark.line) >= source_.lines().size()) return false;
+    const std::string_view before = trimmed(std::string_view(source_.lines()[mark.line]).substr(0, mark.column));
+    return before.ends_with(key.text);
+  }
 
   void begin(const YAML::Mark& mark, const std::string& tag) {
     reached_ = at(mark);
