@@ -19,7 +19,7 @@
 #include "program/faults.hpp"
 #include "version.hpp"
 
-namespace confab {
+namespace confab::cli {
 namespace {
 
 // CLI11 gives a meaning of its own to the arguments `[a,b]`, `{}`, `++` and `%%`. To us they are text, so they get a
@@ -113,7 +113,7 @@ class Commands {
   template <class Arguments>
   Declared<Arguments> add(const std::string& name, Task<int> (*run)(Program&, Arguments), const std::string& summary,
                           const std::string& details) {
-    CLI::App& command = *parent_.add_subcommand(name, summary)->footer(details);
+    CLI::App& command = *parent_.add_subcommand(name, summary)->footer(details + "\n");
     add_verbose_flag(command);
     const auto arguments = std::make_shared<Arguments>();
     command.callback([&invocation = invocation_, run, arguments] {
@@ -123,7 +123,7 @@ class Commands {
   }
 
   Commands add_group(const std::string& name, const std::string& summary, const std::string& details) {
-    return {*parent_.add_subcommand(name, summary)->footer(details), invocation_};
+    return {*parent_.add_subcommand(name, summary)->footer(details + "\n"), invocation_};
   }
 
  private:
@@ -264,9 +264,10 @@ Examples:
   confab history export bot.yaml > backup.jsonl
   confab history export bot.yaml -c holiday | confab history import other.yaml -)"});
 
-  auto import = add_history_action(history, "import", HistoryAction::import_,
-                                   {"Read an export, or an OpenAI-style chat log",
-                                    "Where a file's one conversation goes", owner, R"(Running it again adds nothing.
+  auto import = add_history_action(
+      history, "import", HistoryAction::import_,
+      {"Read an export, or an OpenAI-style chat log", "Where the file's one conversation goes, or which to restore",
+       owner, R"(Running it again adds nothing.
 
 Examples:
   confab history import bot.yaml backup.jsonl
@@ -340,7 +341,8 @@ Invocation parse_command_line(std::vector<std::string> arguments) {
 Examples:
   confab init
   confab chat bot.yaml
-  confab ask --help)");
+  confab ask --help
+)");
 
   Invocation invocation;
   Commands commands(app, invocation);
@@ -362,4 +364,4 @@ Examples:
   }
 }
 
-}  // namespace confab
+}  // namespace confab::cli

@@ -6,7 +6,7 @@
 
 #include "program/program.hpp"
 
-namespace confab {
+namespace confab::cli {
 
 struct Invocation {
   /// Returns the exit code. Empty if the command line has been answered already, with help or an error.
@@ -19,4 +19,4 @@ struct Invocation {
 /// `arguments` are those after the program's name.
 Invocation parse_command_line(std::vector<std::string> arguments);
 
-}  // namespace confab
+}  // namespace confab::cli

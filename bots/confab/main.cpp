@@ -16,7 +16,7 @@
 #include "providers/providers.hpp"
 #include "system/system_environment.hpp"
 
-namespace confab {
+namespace confab::cli {
 namespace {
 
 // NOLINTBEGIN(concurrency-mt-unsafe): these run before any thread starts.
@@ -67,15 +67,15 @@ int report(const Error& error) {
 }
 
 }  // namespace
-}  // namespace confab
+}  // namespace confab::cli
 
 int main(int argc, char** argv) {
-  using namespace confab;
+  using namespace confab::cli;
   try {
     prepare_process();
     const Invocation invocation = parse_command_line({argv + 1, argv + argc});
     return invocation.run ? run(invocation) : invocation.exit_code;
   } catch (...) {
-    return report(Error::from(std::current_exception()));
+    return report(confab::Error::from(std::current_exception()));
   }
 }

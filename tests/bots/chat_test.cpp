@@ -5,7 +5,7 @@
 #include "chat/folds.hpp"
 #include "chat/typed_line.hpp"
 
-namespace confab {
+namespace confab::cli {
 namespace {
 
 TEST_CASE("a slash and a plain word make a command") {
@@ -49,4 +49,4 @@ TEST_CASE("a label inside a paste is just text") {
 }
 
 }  // namespace
-}  // namespace confab
+}  // namespace confab::cli

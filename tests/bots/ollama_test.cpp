@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-namespace confab {
+namespace confab::cli {
 namespace {
 
 TEST_CASE("OLLAMA_HOST is read in all its usual spellings") {
@@ -35,4 +35,4 @@ TEST_CASE("an answer of another shape names no model") {
 }
 
 }  // namespace
-}  // namespace confab
+}  // namespace confab::cli

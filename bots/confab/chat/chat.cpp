@@ -9,12 +9,12 @@
 #include "chat/chat_input.hpp"
 #include "chat/recap.hpp"
 #include "chat/typed_line.hpp"
+#include "program/reply_view.hpp"
 #include "program/signals.hpp"
-#include "program/turn_view.hpp"
 #include "support/scope_exit.hpp"
 #include "support/strings.hpp"
 
-namespace confab {
+namespace confab::cli {
 namespace {
 
 constexpr std::string_view terminal_help =
@@ -201,7 +201,7 @@ class Chat {
   Environment& environment_;
   Bot& bot_;
   Address address_;
-  TurnView view_;
+  ReplyView view_;
   std::vector<std::string> commands_;
   std::unique_ptr<ChatInput> input_;
   bool interactive_;
@@ -225,4 +225,4 @@ Task<int> run_chat(Program& program, ChatArguments arguments) {
   co_return co_await with_open_bot(bot, [&] { return chat.run(); });
 }
 
-}  // namespace confab
+}  // namespace confab::cli

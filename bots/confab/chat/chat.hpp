@@ -4,7 +4,7 @@
 
 #include "program/program.hpp"
 
-namespace confab {
+namespace confab::cli {
 
 struct ChatArguments {
   std::filesystem::path bot_file;
@@ -14,4 +14,4 @@ struct ChatArguments {
 /// Talks with the person at the terminal, or answers the lines of a pipe.
 Task<int> run_chat(Program& program, ChatArguments arguments);
 
-}  // namespace confab
+}  // namespace confab::cli

@@ -10,7 +10,7 @@
 #include "support/async.hpp"
 #include "support/limits.hpp"
 
-namespace confab {
+namespace confab::cli {
 namespace {
 
 /// The editor blocks, so it runs on a worker, and the bot's background work goes on meanwhile.
@@ -84,4 +84,4 @@ std::unique_ptr<ChatInput> make_chat_input(Environment& environment, std::vector
   return std::make_unique<PipedInput>(environment);
 }
 
-}  // namespace confab
+}  // namespace confab::cli

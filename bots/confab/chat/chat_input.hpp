@@ -8,7 +8,7 @@
 
 #include "chat/keyboard.hpp"
 
-namespace confab {
+namespace confab::cli {
 
 /// Where a chat's messages and commands come from: a person at a terminal, or the lines of stdin.
 class ChatInput {
@@ -27,4 +27,4 @@ class ChatInput {
 /// `commands` are for completion, and have their slashes.
 std::unique_ptr<ChatInput> make_chat_input(Environment& environment, std::vector<std::string> commands);
 
-}  // namespace confab
+}  // namespace confab::cli

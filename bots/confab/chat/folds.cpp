@@ -6,7 +6,7 @@
 
 #include "console/printable.hpp"
 
-namespace confab {
+namespace confab::cli {
 namespace {
 
 // libedit cannot show more than fits on the screen.
@@ -38,4 +38,4 @@ std::string Folds::unfold(std::string_view line) const {
   return text += line;
 }
 
-}  // namespace confab
+}  // namespace confab::cli

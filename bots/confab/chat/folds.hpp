@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace confab {
+namespace confab::cli {
 
 /// Stands a short label in for text that is too big to edit at a prompt.
 class Folds {
@@ -18,4 +18,4 @@ class Folds {
   std::map<std::string, std::string, std::less<>> texts_;
 };
 
-}  // namespace confab
+}  // namespace confab::cli

@@ -12,7 +12,7 @@
 #include <system_error>
 #include <utility>
 
-namespace confab {
+namespace confab::cli {
 namespace {
 
 constexpr std::string_view paste_brackets_on = "\033[?2004h";
@@ -132,4 +132,4 @@ std::optional<Nudge> Keyboard::take_nudge() {
   return next;
 }
 
-}  // namespace confab
+}  // namespace confab::cli

@@ -9,7 +9,7 @@
 #include <optional>
 #include <string>
 
-namespace confab {
+namespace confab::cli {
 
 /// Something that the loop's thread wants from the thread which waits for keys.
 struct Nudge {
@@ -64,4 +64,4 @@ class Keyboard {
   std::deque<Nudge> nudges_;
 };
 
-}  // namespace confab
+}  // namespace confab::cli

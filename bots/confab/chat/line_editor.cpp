@@ -14,7 +14,7 @@
 #include "support/scope_exit.hpp"
 #include "support/strings.hpp"
 
-namespace confab {
+namespace confab::cli {
 namespace {
 
 constexpr int history_size = 500;
@@ -189,10 +189,15 @@ class LineEditor::Parts {
     return {line->buffer, line->cursor};
   }
 
+  void erase_prompt() {
+    const std::size_t rows = rows_descended("> " + before_cursor() + " ", terminal_size(screen_).columns);
+    keyboard_.write(can_erase_ ? erase_from(rows) : "\n");
+  }
+
   /// Puts `lines` where the prompt was, and the prompt after them.
   void draw_below(const std::string& lines) {
-    const std::size_t rows = rows_descended("> " + before_cursor() + " ", terminal_size(screen_).columns);
-    keyboard_.write((can_erase_ ? erase_from(rows) + "\033[J" : "\n") + lines);
+    erase_prompt();
+    keyboard_.write(lines);
     el_set(editor_.get(), EL_REFRESH);
   }
 
@@ -214,16 +219,15 @@ class LineEditor::Parts {
   }
 
   unsigned char clear() {
-    const LineInfoW* line = el_wline(editor_.get());
-    const auto length = static_cast<int>(line->lastchar - line->buffer);
-    if (length == 0) {
+    const LineInfo* line = el_line(editor_.get());
+    if (line->lastchar == line->buffer) {
       abandoned_ = true;
       keyboard_.write("\n");
       return CC_NEWLINE;
     }
-    el_cursor(editor_.get(), length);
-    el_deletestr(editor_.get(), length);
-    return CC_REFRESH;
+    erase_prompt();
+    // Despite its name, this only starts the line afresh, at the end of the history.
+    return CC_FATAL;
   }
 
   /// What is over the limit is kept in part, so that the bot refuses it rather than answering a cut message.
@@ -254,4 +258,4 @@ void LineEditor::nudge(Nudge nudge) { parts_->keyboard().nudge(std::move(nudge))
 
 void LineEditor::set_history(const std::vector<std::string>& lines) { parts_->set_history(lines); }
 
-}  // namespace confab
+}  // namespace confab::cli

@@ -8,7 +8,7 @@
 #include "chat/keyboard.hpp"
 #include "console/output.hpp"
 
-namespace confab {
+namespace confab::cli {
 
 /// A prompt on the terminal, by libedit. The terminal is raw only during `read`.
 ///
@@ -31,4 +31,4 @@ class LineEditor {
   std::unique_ptr<Parts> parts_;
 };
 
-}  // namespace confab
+}  // namespace confab::cli

@@ -8,7 +8,7 @@
 #include "support/strings.hpp"
 #include "transcript/reader.hpp"
 
-namespace confab {
+namespace confab::cli {
 namespace {
 
 constexpr std::size_t messages_read = 100;
@@ -52,4 +52,4 @@ Task<Recap> read_recap(Store& store, Scope conversation) {
   co_return recap;
 }
 
-}  // namespace confab
+}  // namespace confab::cli

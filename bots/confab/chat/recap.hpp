@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-namespace confab {
+namespace confab::cli {
 
 /// The end of a conversation, for someone who returns to it. Both lists have the oldest first.
 struct Recap {
@@ -25,4 +25,4 @@ struct Recap {
 /// Reads a bounded number of messages, however long the conversation is.
 Task<Recap> read_recap(Store& store, Scope conversation);
 
-}  // namespace confab
+}  // namespace confab::cli

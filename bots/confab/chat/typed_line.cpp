@@ -2,7 +2,7 @@
 
 #include "support/strings.hpp"
 
-namespace confab {
+namespace confab::cli {
 namespace {
 
 constexpr std::string_view space = " \t\n";
@@ -33,4 +33,4 @@ std::string line_for(std::string message) {
   return message;
 }
 
-}  // namespace confab
+}  // namespace confab::cli

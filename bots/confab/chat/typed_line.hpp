@@ -5,7 +5,7 @@
 #include <string_view>
 
 /// Tells slash commands from messages.
-namespace confab {
+namespace confab::cli {
 
 /// The name in `/name` or `/name argument`. A path such as `/etc/hosts` has none.
 std::optional<std::string_view> command_name(std::string_view line);
@@ -16,4 +16,4 @@ std::string message_of(std::string line);
 /// The line to type for `message`.
 std::string line_for(std::string message);
 
-}  // namespace confab
+}  // namespace confab::cli

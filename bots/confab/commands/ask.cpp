@@ -9,12 +9,12 @@
 #include "console/output.hpp"
 #include "console/printable.hpp"
 #include "program/outcome_writer.hpp"
+#include "program/reply_view.hpp"
 #include "program/signals.hpp"
-#include "program/turn_view.hpp"
 #include "support/limits.hpp"
 #include "support/strings.hpp"
 
-namespace confab {
+namespace confab::cli {
 namespace {
 
 /// Stdin, without a byte-order mark, the CRs of line ends, and final newlines.
@@ -50,7 +50,7 @@ Task<int> ask_for_program(Program& program, Bot& bot, Prompt prompt) {
 }
 
 Task<int> ask_for_person(Program& program, Bot& bot, Prompt prompt) {
-  TurnView view(program.environment);
+  ReplyView view(program.environment);
   const Log::Diversion diversion(program.log, program.environment.executor(),
                                  [&](const std::string& line) { view.aside(Tone::dim, line); });
   // Stdout is for the answer to this message alone.
@@ -90,4 +90,4 @@ Task<int> run_ask(Program& program, AskArguments arguments) {
   co_return co_await with_open_bot(bot, [&] { return ask(program, bot, std::move(prompt)); });
 }
 
-}  // namespace confab
+}  // namespace confab::cli

@@ -7,7 +7,7 @@
 
 #include "program/program.hpp"
 
-namespace confab {
+namespace confab::cli {
 
 struct AskArguments {
   std::filesystem::path bot_file;
@@ -21,4 +21,4 @@ struct AskArguments {
 /// Runs one turn.
 Task<int> run_ask(Program& program, AskArguments arguments);
 
-}  // namespace confab
+}  // namespace confab::cli

@@ -13,7 +13,7 @@
 #include "support/limits.hpp"
 #include "support/strings.hpp"
 
-namespace confab {
+namespace confab::cli {
 namespace {
 
 /// How far input is read past busy conversations, in search of one for a free job.
@@ -162,4 +162,4 @@ Task<int> run_batch(Program& program, BatchArguments arguments) {
   co_return co_await with_open_bot(bot, [&] { return batch.run(); });
 }
 
-}  // namespace confab
+}  // namespace confab::cli

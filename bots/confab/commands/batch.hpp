@@ -5,7 +5,7 @@
 
 #include "program/program.hpp"
 
-namespace confab {
+namespace confab::cli {
 
 struct BatchArguments {
   std::filesystem::path bot_file;
@@ -16,4 +16,4 @@ struct BatchArguments {
 /// Runs a turn for each JSON line of stdin, writing an outcome line as each ends.
 Task<int> run_batch(Program& program, BatchArguments arguments);
 
-}  // namespace confab
+}  // namespace confab::cli

@@ -10,7 +10,7 @@
 #include "support/limits.hpp"
 #include "support/strings.hpp"
 
-namespace confab {
+namespace confab::cli {
 namespace {
 
 constexpr std::string_view example = R"({"conversation": "c1", "text": "Hello"})";
@@ -125,4 +125,4 @@ Error at_line(std::uint64_t number, const Error& error) {
   return error.with_message(fmt::format("line {}: {}", number, error.what()));
 }
 
-}  // namespace confab
+}  // namespace confab::cli

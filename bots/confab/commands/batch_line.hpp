@@ -7,7 +7,7 @@
 #include "console/line_reader.hpp"
 #include "turn/bot.hpp"
 
-namespace confab {
+namespace confab::cli {
 
 /// One line of a batch's input.
 struct BatchLine {
@@ -23,4 +23,4 @@ BatchLine parse_batch_line(Line line);
 /// `error`, saying which line it is about.
 Error at_line(std::uint64_t number, const Error& error);
 
-}  // namespace confab
+}  // namespace confab::cli

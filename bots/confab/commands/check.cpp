@@ -5,7 +5,7 @@
 #include "console/output.hpp"
 #include "console/printable.hpp"
 
-namespace confab {
+namespace confab::cli {
 namespace {
 
 std::string listed(const std::vector<std::string>& items, std::string_view separator) {
@@ -60,4 +60,4 @@ Task<int> run_check(Program& program, CheckArguments arguments) {
   co_return exit_done;
 }
 
-}  // namespace confab
+}  // namespace confab::cli

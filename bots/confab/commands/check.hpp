@@ -4,7 +4,7 @@
 
 #include "program/program.hpp"
 
-namespace confab {
+namespace confab::cli {
 
 struct CheckArguments {
   std::filesystem::path bot_file;
@@ -13,4 +13,4 @@ struct CheckArguments {
 /// Validates a bot and describes it. Calls no model and creates nothing.
 Task<int> run_check(Program& program, CheckArguments arguments);
 
-}  // namespace confab
+}  // namespace confab::cli

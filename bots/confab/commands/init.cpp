@@ -12,7 +12,7 @@
 #include "starter_bots.hpp"
 #include "support/strings.hpp"
 
-namespace confab {
+namespace confab::cli {
 namespace {
 
 namespace fs = std::filesystem;
@@ -109,4 +109,4 @@ Task<int> run_init(Program& program, InitArguments arguments) {
   co_return exit_done;
 }
 
-}  // namespace confab
+}  // namespace confab::cli

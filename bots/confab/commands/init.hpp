@@ -4,7 +4,7 @@
 
 #include "program/program.hpp"
 
-namespace confab {
+namespace confab::cli {
 
 struct InitArguments {
   std::filesystem::path file = "bot.yaml";
@@ -15,4 +15,4 @@ struct InitArguments {
 /// Writes a first bot for the model that is nearest to hand.
 Task<int> run_init(Program& program, InitArguments arguments);
 
-}  // namespace confab
+}  // namespace confab::cli

@@ -12,7 +12,7 @@
 #include "support/limits.hpp"
 #include "support/strings.hpp"
 
-namespace confab {
+namespace confab::cli {
 namespace {
 
 constexpr Duration patience = std::chrono::seconds(2);
@@ -109,4 +109,4 @@ Task<std::optional<Ollama>> find_ollama(Environment& environment) {
   co_return std::nullopt;
 }
 
-}  // namespace confab
+}  // namespace confab::cli

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-namespace confab {
+namespace confab::cli {
 
 /// The variable that config/ollama.yaml takes its address from, since OLLAMA_HOST is seldom a whole URL.
 constexpr const char* ollama_url_variable = "CONFAB_OLLAMA_URL";
@@ -31,4 +31,4 @@ struct Ollama {
 /// The running Ollama, if there is one with a chat model. OLLAMA_MODEL overrides the choice of model.
 Task<std::optional<Ollama>> find_ollama(Environment& environment);
 
-}  // namespace confab
+}  // namespace confab::cli

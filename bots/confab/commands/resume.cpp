@@ -4,7 +4,7 @@
 #include "program/signals.hpp"
 #include "support/async.hpp"
 
-namespace confab {
+namespace confab::cli {
 namespace {
 
 Task<int> resume_all(Program& program, Bot& bot) {
@@ -29,4 +29,4 @@ Task<int> run_resume(Program& program, ResumeArguments arguments) {
   co_return stopped ? exit_failed : code;
 }
 
-}  // namespace confab
+}  // namespace confab::cli

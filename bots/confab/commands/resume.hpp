@@ -4,7 +4,7 @@
 
 #include "program/program.hpp"
 
-namespace confab {
+namespace confab::cli {
 
 struct ResumeArguments {
   std::filesystem::path bot_file;
@@ -13,4 +13,4 @@ struct ResumeArguments {
 /// Finishes every open turn, writing an outcome line for each.
 Task<int> run_resume(Program& program, ResumeArguments arguments);
 
-}  // namespace confab
+}  // namespace confab::cli

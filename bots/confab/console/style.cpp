@@ -62,7 +62,7 @@ std::size_t rows_descended(std::string_view text, std::size_t columns) {
 }
 
 std::string erase_from(std::size_t rows_above) {
-  return rows_above == 0 ? "\r\033[K" : fmt::format("\r\033[{}A\033[J", rows_above);
+  return rows_above == 0 ? "\r\033[J" : fmt::format("\r\033[{}A\033[J", rows_above);
 }
 
 }  // namespace confab

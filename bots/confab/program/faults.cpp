@@ -7,7 +7,7 @@
 #include "support/limits.hpp"
 #include "support/strings.hpp"
 
-namespace confab {
+namespace confab::cli {
 
 std::optional<std::string> fault_in_id(const std::string& id) {
   if (id.empty()) return "is empty; give a name";
@@ -24,4 +24,4 @@ std::string advise(std::string_view word, const std::vector<std::string>& candid
   return fmt::format("choose one of: {}", fmt::join(candidates, ", "));
 }
 
-}  // namespace confab
+}  // namespace confab::cli

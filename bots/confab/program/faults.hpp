@@ -6,7 +6,7 @@
 #include <vector>
 
 /// Words for faults that both flags and batch lines can have.
-namespace confab {
+namespace confab::cli {
 
 /// Why `id` cannot name a conversation, user or message, as in "is empty".
 std::optional<std::string> fault_in_id(const std::string& id);
@@ -14,4 +14,4 @@ std::optional<std::string> fault_in_id(const std::string& id);
 /// "did you mean `X`?" for the candidate that `word` is a slip for, else "choose one of: …".
 std::string advise(std::string_view word, const std::vector<std::string>& candidates);
 
-}  // namespace confab
+}  // namespace confab::cli

@@ -9,7 +9,7 @@
 #include "console/output.hpp"
 #include "console/printable.hpp"
 
-namespace confab {
+namespace confab::cli {
 namespace {
 
 void write_line(const std::string& line) { write_err(line + "\n"); }
@@ -72,4 +72,4 @@ Log::Diversion::Diversion(Log& log, const boost::asio::any_io_executor& loop, Sh
 
 Log::Diversion::~Diversion() { log_.parts_->sink->deliver_to(write_line); }
 
-}  // namespace confab
+}  // namespace confab::cli

@@ -5,7 +5,7 @@
 #include <memory>
 #include <string>
 
-namespace confab {
+namespace confab::cli {
 
 /// The program's diagnostics: printable lines on stderr.
 class Log {
@@ -37,4 +37,4 @@ class Log {
   std::unique_ptr<Parts> parts_;
 };
 
-}  // namespace confab
+}  // namespace confab::cli

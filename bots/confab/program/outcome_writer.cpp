@@ -4,7 +4,7 @@
 #include "console/printable.hpp"
 #include "support/limits.hpp"
 
-namespace confab {
+namespace confab::cli {
 namespace {
 
 constexpr std::size_t max_unwritten_bytes = limits::mib;
@@ -48,4 +48,4 @@ Task<> OutcomeWriter::finish() {
   if (failure_) throw Error(*failure_);
 }
 
-}  // namespace confab
+}  // namespace confab::cli

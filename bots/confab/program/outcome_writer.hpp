@@ -9,7 +9,7 @@
 #include "support/async.hpp"
 #include "turn/outcome.hpp"
 
-namespace confab {
+namespace confab::cli {
 
 /// Writes outcome lines on stdout. None is held back, but those of one round of the loop share a write.
 class OutcomeWriter {
@@ -39,4 +39,4 @@ class OutcomeWriter {
   bool to_terminal_;
 };
 
-}  // namespace confab
+}  // namespace confab::cli

@@ -7,9 +7,10 @@
 #include "console/printable.hpp"
 #include "support/async.hpp"
 
-namespace confab {
+namespace confab::cli {
 
 Bot Program::load_bot(const std::filesystem::path& file) const {
+  environment.log(LogLevel::debug, "loading " + file.string());
   return {environment, load_config(file, registry, environment)};
 }
 
@@ -30,4 +31,4 @@ Task<int> with_open_bot(Bot& bot, std::function<Task<int>()> work) {
 
 void complain(std::string_view message) { write_err("confab: " + printable(message) + "\n"); }
 
-}  // namespace confab
+}  // namespace confab::cli

@@ -9,7 +9,7 @@
 #include "program/log.hpp"
 #include "turn/bot.hpp"
 
-namespace confab {
+namespace confab::cli {
 
 constexpr int exit_done = 0;
 constexpr int exit_failed = 1;
@@ -31,4 +31,4 @@ Task<int> with_open_bot(Bot& bot, std::function<Task<int>()> work);
 /// Writes `confab: message` on stderr.
 void complain(std::string_view message);
 
-}  // namespace confab
+}  // namespace confab::cli

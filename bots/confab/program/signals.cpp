@@ -3,7 +3,7 @@
 #include <boost/asio/signal_set.hpp>
 #include <csignal>
 
-namespace confab {
+namespace confab::cli {
 
 struct SignalWatch::Parts : std::enable_shared_from_this<Parts> {
   Parts(Environment& environment, std::function<void(int)> handler)
@@ -38,4 +38,4 @@ StopOnSignal::StopOnSignal(Environment& environment, std::function<void()> stop)
         stop();
       }) {}
 
-}  // namespace confab
+}  // namespace confab::cli

@@ -5,7 +5,7 @@
 #include <memory>
 #include <vector>
 
-namespace confab {
+namespace confab::cli {
 
 /// Brings process signals to the loop's thread for as long as it lives.
 class SignalWatch {
@@ -32,4 +32,4 @@ class StopOnSignal {
   SignalWatch watch_;
 };
 
-}  // namespace confab
+}  // namespace confab::cli

@@ -7,7 +7,7 @@
 
 #include "console/printable.hpp"
 
-namespace confab {
+namespace confab::cli {
 namespace {
 
 constexpr std::size_t frames_per_second = 10;
@@ -42,4 +42,4 @@ void Spinner::draw() {
   draw_later();
 }
 
-}  // namespace confab
+}  // namespace confab::cli

@@ -6,7 +6,7 @@
 
 #include "console/style.hpp"
 
-namespace confab {
+namespace confab::cli {
 
 /// A sign of life on an empty row of stderr. It appears only after a moment, so quick work shows none.
 class Spinner {
@@ -33,4 +33,4 @@ class Spinner {
   std::optional<Clock::AlarmId> alarm_;
 };
 
-}  // namespace confab
+}  // namespace confab::cli

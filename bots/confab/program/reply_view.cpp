@@ -1,10 +1,10 @@
-#include "program/turn_view.hpp"
+#include "program/reply_view.hpp"
 
 #include <fmt/format.h>
 
 #include "support/strings.hpp"
 
-namespace confab {
+namespace confab::cli {
 namespace {
 
 constexpr std::size_t tool_line_characters = 160;
@@ -22,14 +22,14 @@ std::string as_lines(std::string_view text) {
 
 }  // namespace
 
-TurnView::TurnView(Environment& environment) : environment_(environment), spinner_(environment.clock()) {}
+ReplyView::ReplyView(Environment& environment) : environment_(environment), spinner_(environment.clock()) {}
 
-void TurnView::begin() {
+void ReplyView::begin() {
   waiting_ = true;
   spin();
 }
 
-void TurnView::end() {
+void ReplyView::end() {
   spinner_.stop();
   end_block();
   waiting_ = interleaved_ = false;
@@ -38,11 +38,11 @@ void TurnView::end() {
   provisional_.clear();
 }
 
-void TurnView::spin() {
+void ReplyView::spin() {
   if (waiting_ && block_ == Block::none) spinner_.start(tools_running_ > 0 ? "working" : "thinking");
 }
 
-void TurnView::show(const Event& event) {
+void ReplyView::show(const Event& event) {
   switch (event.kind) {
     case Event::Kind::text:
       if (live_) stream(Block::text, event.text);
@@ -71,7 +71,7 @@ void TurnView::show(const Event& event) {
   }
 }
 
-void TurnView::aside(Tone tone, std::string_view text) {
+void ReplyView::aside(Tone tone, std::string_view text) {
   spinner_.stop();
   end_block();
   interleaved_ = !provisional_.empty();
@@ -79,7 +79,7 @@ void TurnView::aside(Tone tone, std::string_view text) {
   spin();
 }
 
-void TurnView::stream(Block block, std::string_view piece) {
+void ReplyView::stream(Block block, std::string_view piece) {
   std::string text = held_space_ + filter_.feed(piece);
   const std::size_t kept = text.find_last_not_of(" \t\n") + 1;
   if (kept == 0) {
@@ -101,7 +101,7 @@ void TurnView::stream(Block block, std::string_view piece) {
   put(block, text);
 }
 
-void TurnView::put(Block block, std::string_view text) {
+void ReplyView::put(Block block, std::string_view text) {
   provisional_ += text;
   if (block == Block::reasoning) return write_err(style_.paint(Tone::dim, text));
   try {
@@ -111,13 +111,13 @@ void TurnView::put(Block block, std::string_view text) {
   }
 }
 
-void TurnView::end_block() {
+void ReplyView::end_block() {
   if (block_ != Block::none) put(std::exchange(block_, Block::none), "\n");
   held_space_.clear();
   filter_ = {};
 }
 
-void TurnView::withdraw() {
+void ReplyView::withdraw() {
   spinner_.stop();
   end_block();
   if (!provisional_.empty()) {
@@ -135,7 +135,7 @@ void TurnView::withdraw() {
   spin();
 }
 
-Task<> TurnView::finish(const Outcome& outcome) {
+Task<> ReplyView::finish(const Outcome& outcome) {
   const bool completed = outcome.status == Status::completed;
   const std::string text = printable(outcome.text);
   // A stored outcome streams nothing, and a plugin may have replaced what was streamed.
@@ -155,7 +155,7 @@ Task<> TurnView::finish(const Outcome& outcome) {
   if (write_failure_) throw Error(*std::exchange(write_failure_, std::nullopt));
 }
 
-void TurnView::show_ending(const Outcome& outcome) {
+void ReplyView::show_ending(const Outcome& outcome) {
   if (outcome.status == Status::cancelled) {
     aside(Tone::dim, "(stopped)");
   } else if (outcome.error) {
@@ -167,4 +167,4 @@ void TurnView::show_ending(const Outcome& outcome) {
   }
 }
 
-}  // namespace confab
+}  // namespace confab::cli

@@ -12,13 +12,13 @@
 #include "program/spinner.hpp"
 #include "turn/outcome.hpp"
 
-namespace confab {
+namespace confab::cli {
 
 /// Shows turns to a person, one after another. Replies go to stdout: a terminal gets the stream, and anything else
 /// the final text of a completed turn. All the rest goes to stderr. Everything is made printable here.
-class TurnView {
+class ReplyView {
  public:
-  explicit TurnView(Environment& environment);
+  explicit ReplyView(Environment& environment);
 
   /// Shows the spinner until there is something else to show.
   void begin();
@@ -63,4 +63,4 @@ class TurnView {
   std::optional<Error> write_failure_;
 };
 
-}  // namespace confab
+}  // namespace confab::cli
