@@ -12,7 +12,7 @@ namespace {
 
 class Exporter {
  public:
-  Exporter(Store& store, std::function<void(std::string_view)> write, Progress progress)
+  Exporter(Store& store, std::function<void(std::string_view)> write, OnProgress progress)
       : store_(store), write_(std::move(write)), progress_(std::move(progress)) {}
 
   void begin(const std::string& bot, bool is_single) {
@@ -84,7 +84,7 @@ class Exporter {
 
   Store& store_;
   std::function<void(std::string_view)> write_;
-  Progress progress_;
+  OnProgress progress_;
   std::string lines_;
   std::optional<Scope> unopened_;
   std::uint64_t scopes_ = 0;
@@ -100,7 +100,7 @@ std::string state_line_start(std::string_view key) {
 }
 
 Task<> export_history(Store& store, std::string bot, std::vector<Scope> selection,
-                      std::function<void(std::string_view)> write, Progress progress) {
+                      std::function<void(std::string_view)> write, OnProgress progress) {
   Exporter exporter(store, std::move(write), std::move(progress));
   exporter.begin(bot, selection.size() == 1 && !selection.front().conversation.empty());
   for (const Scope& within : selection) {

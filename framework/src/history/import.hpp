@@ -25,7 +25,7 @@ struct ImportOptions {
   bool append = false;
   /// For a chat log that gives no times.
   Time now;
-  Progress progress = [](std::string_view, std::uint64_t) {};
+  OnProgress progress = [](std::string_view, std::uint64_t) {};
   /// Told why a conversation was left as it is; the import goes on.
   std::function<void(const Error&)> on_refused = [](const Error&) {};
 };

@@ -28,7 +28,7 @@ struct ChatLog {
 /// either all are messages, or all are conversations.
 class ChatLogReader {
  public:
-  ChatLogReader(JsonScanner& scanner, Progress progress) : scanner_(scanner), progress_(std::move(progress)) {}
+  ChatLogReader(JsonScanner& scanner, OnProgress progress) : scanner_(scanner), progress_(std::move(progress)) {}
 
   /// None at the end. Throws `invalid_input` or `too_large`, naming the line.
   Task<std::optional<ChatLog>> next();
@@ -51,7 +51,7 @@ class ChatLogReader {
   void read_names(ChatLog& log) const;
 
   JsonScanner& scanner_;
-  Progress progress_;
+  OnProgress progress_;
   Layout layout_ = Layout::unknown;
   std::uint64_t first_line_ = 0;
   std::uint64_t conversations_ = 0;
