@@ -82,10 +82,12 @@ void check_names_are_free(Files& files, const Path& folder, const Layout& layout
   }
 }
 
+/// The deepest folder that is there already is synced too, since an earlier try may have stopped short of that.
 void create_folders(Files& files, const Path& folder) {
-  if (files.kind(folder) == Files::Kind::folder) return;
-  create_folders(files, folder.parent_path());
-  files.create_folder(folder);
+  if (files.kind(folder) != Files::Kind::folder) {
+    create_folders(files, folder.parent_path());
+    files.create_folder(folder);
+  }
   files.sync_folder(folder.parent_path());
 }
 
@@ -116,7 +118,7 @@ Folder Folder::open(Environment& environment, Path path, const Layout& layout, A
   folder.exists = holds_store();
   if (access == Access::read) return folder;
 
-  create_folders(files, folder.path);
+  if (!folder.exists) create_folders(files, folder.path);
   folder.writer_lock = lock_for_writing(files, folder.path);
   if (!holds_store()) {
     const Json format{{"type", layout.type},

@@ -59,7 +59,7 @@ Database::Database(Files& files, Folder folder, bool compression)
     : files_(files),
       folder_(std::move(folder)),
       path_(folder_.path / database_name),
-      env_(rocksdb::NewCompositeEnv(make_rocksdb_disk(files, [this](const Path& path) { discard(path); }))),
+      env_(make_rocksdb_env(files, [this](const Path& path) { discard(path); })),
       options_(tuned_options(compression)) {
   options_.env = env_.get();
   const Path readers = folder_.path / readers_name;

@@ -1,5 +1,8 @@
 #include "rocksdb/disk.hpp"
 
+#include <rocksdb/file_system.h>
+
+#include <algorithm>
 #include <exception>
 #include <string>
 #include <type_traits>
@@ -190,10 +193,20 @@ class Disk : public rocksdb::FileSystem {
   std::function<void(const Path&)> discard_;
 };
 
+class Host : public rocksdb::EnvWrapper {
+ public:
+  explicit Host(const std::shared_ptr<Disk>& disk) : EnvWrapper(rocksdb::NewCompositeEnv(disk)) { file_system_ = disk; }
+
+  /// RocksDB pauses for a second after a failed flush or compaction, and reopening would have to wait that out.
+  void SleepForMicroseconds(int microseconds) override {
+    EnvWrapper::SleepForMicroseconds(std::min(microseconds, 2000));
+  }
+};
+
 }  // namespace
 
-std::shared_ptr<rocksdb::FileSystem> make_rocksdb_disk(Files& files, std::function<void(const Path&)> discard) {
-  return std::make_shared<Disk>(files, std::move(discard));
+std::unique_ptr<rocksdb::Env> make_rocksdb_env(Files& files, std::function<void(const Path&)> discard) {
+  return std::make_unique<Host>(std::make_shared<Disk>(files, std::move(discard)));
 }
 
 }  // namespace confab::stores

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <rocksdb/file_system.h>
+#include <rocksdb/env.h>
 
 #include <functional>
 #include <memory>
@@ -11,6 +11,6 @@ namespace confab::stores {
 
 /// Lets RocksDB reach the disk through `files` alone, so that its files are private and a test can fail or crash it.
 /// RocksDB's deletions go to `discard`, which is called from any thread.
-std::shared_ptr<rocksdb::FileSystem> make_rocksdb_disk(Files& files, std::function<void(const Path&)> discard);
+std::unique_ptr<rocksdb::Env> make_rocksdb_env(Files& files, std::function<void(const Path&)> discard);
 
 }  // namespace confab::stores

@@ -192,6 +192,8 @@ class SystemFiles : public Files {
   }
 
   void sync_folder(const Path& folder) override {
+    // A folder that we may only pass through, as /home often is, cannot be synced and holds no name of our making.
+    if (::access(folder.c_str(), R_OK) != 0 && errno == EACCES) return;
     const auto file = SystemFile::open_existing(folder, O_RDONLY | O_DIRECTORY);
     if (uninterrupted([&] { return ::fsync(file->descriptor()); }) != 0) fail("sync", folder);
   }
