@@ -21,7 +21,7 @@ confab_library(confab_program
   commands/resume.cpp
   program/faults.cpp program/log.cpp program/outcome_writer.cpp program/program.cpp program/signals.cpp
   program/spinner.cpp program/reply_view.cpp
-  USES confab_console confab_turn confab_config confab_transcript PkgConfig::libedit)
+  USES confab_console confab_turn confab_config confab_transcript confab_net PkgConfig::libedit)
 target_include_directories(confab_program PUBLIC "${CMAKE_CURRENT_BINARY_DIR}/generated")
 # Only for linking: spdlog's definitions are in cmake/targets.cmake, and more would not match the precompiled header.
 target_link_libraries(confab_program INTERFACE $<LINK_ONLY:spdlog::spdlog>)

@@ -29,6 +29,11 @@ std::vector<std::string> command_words(const Bot& bot) {
   return words;
 }
 
+std::string title_of(const Config& config) {
+  if (config.models.size() > 1) return fmt::format("{} · {} models", config.name, config.models.size());
+  return fmt::format("{} · {}", config.name, config.models.front().model.id);
+}
+
 std::vector<int> signals_to_watch(bool interactive) {
   if (!interactive) return {SIGINT, SIGTERM};
   return {SIGINT, SIGTERM, SIGHUP, SIGWINCH, SIGCONT};
@@ -49,7 +54,7 @@ class Chat {
 
   Task<int> run() {
     if (interactive_) {
-      view_.aside(Tone::strong, bot_.config().name);
+      view_.aside(Tone::strong, title_of(bot_.config()));
       view_.aside(Tone::dim, "/help lists the commands. Ctrl-C stops a reply, and Ctrl-D leaves.");
     }
     try {
@@ -185,6 +190,7 @@ class Chat {
   Task<> finish(const Outcome& outcome) {
     if (outcome.status != Status::completed) failed_ = true;
     co_await view_.finish(outcome);
+    if (interactive_ && outcome.error && outcome.error->retryable()) view_.aside(Tone::dim, "(/retry sends it again)");
   }
 
   Listener listener() {
