@@ -89,7 +89,8 @@ TaskGroup::Canceller TaskGroup::start_now(std::function<Task<>()> body) {
     running_.erase(place);
     if (running_.empty()) idle_.set();
   };
-  asio::co_spawn(environment_.executor(), task->body(), asio::bind_cancellation_slot(task->cancellation.slot(), on_end));
+  asio::co_spawn(environment_.executor(), task->body(),
+                 asio::bind_cancellation_slot(task->cancellation.slot(), on_end));
   return [weak = std::weak_ptr(task)] {
     const auto alive = weak.lock();
     if (alive && alive->body) alive->cancellation.emit(asio::cancellation_type::terminal);

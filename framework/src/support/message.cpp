@@ -45,7 +45,8 @@ Message::Message(MessageFields fields) : shared_(std::make_shared<Shared>()) {
   shared_->fields = std::move(fields);
 }
 
-Message::Message(Role role, std::string text) : Message(MessageFields{.role = role, .parts = {Text{std::move(text)}}}) {}
+Message::Message(Role role, std::string text)
+    : Message(MessageFields{.role = role, .parts = {Text{std::move(text)}}}) {}
 
 std::string Message::text() const { return joined_text(parts()); }
 

@@ -20,7 +20,8 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
       std::size_t& best = table[i][j];
       best = std::max(i, j);
       if (i == 0 || j == 0) continue;
-      best = std::min({table[i - 1][j] + 1, table[i][j - 1] + 1, table[i - 1][j - 1] + (same(a[i - 1], b[j - 1]) ? 0 : 1)});
+      best = std::min(
+          {table[i - 1][j] + 1, table[i][j - 1] + 1, table[i - 1][j - 1] + (same(a[i - 1], b[j - 1]) ? 0 : 1)});
       if (i > 1 && j > 1 && same(a[i - 1], b[j - 2]) && same(a[i - 2], b[j - 1])) {
         best = std::min(best, table[i - 2][j - 2] + 1);
       }
@@ -54,8 +55,8 @@ std::string digest(std::string_view bytes, std::size_t digits) {
 
 std::string base64(std::string_view bytes) {
   std::string encoded((bytes.size() + 2) / 3 * 4 + 1, '\0');
-  encoded.resize(static_cast<std::size_t>(
-      EVP_EncodeBlock(reinterpret_cast<unsigned char*>(encoded.data()), as_bytes(bytes), static_cast<int>(bytes.size()))));
+  encoded.resize(static_cast<std::size_t>(EVP_EncodeBlock(reinterpret_cast<unsigned char*>(encoded.data()),
+                                                          as_bytes(bytes), static_cast<int>(bytes.size()))));
   return encoded;
 }
 

@@ -17,7 +17,9 @@ namespace {
 /// The form that `format_time` writes is read for every record, so it avoids streams.
 std::optional<Time> parse_own_time(std::string_view text) {
   constexpr std::string_view shape = "0000-00-00T00:00:00.000Z";
-  const auto fits = [](char given, char wanted) { return wanted == '0' ? given >= '0' && given <= '9' : given == wanted; };
+  const auto fits = [](char given, char wanted) {
+    return wanted == '0' ? given >= '0' && given <= '9' : given == wanted;
+  };
   if (!std::ranges::equal(text, shape, fits)) return std::nullopt;
   const auto number = [&](std::size_t at, std::size_t size) {
     int value = 0;

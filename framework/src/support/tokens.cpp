@@ -70,8 +70,8 @@ std::int64_t estimate_fixed_tokens(const Request& request) {
   if (!request.summary.empty()) tokens += per_message + per_note + estimate_tokens(request.summary);
   if (!request.tools.empty()) tokens += per_tool_list;
   for (const auto& tool : request.tools) {
-    tokens += per_call + estimate_tokens(tool->name) + estimate_tokens(tool->description) +
-              estimate_tokens(tool->parameters);
+    tokens +=
+        per_call + estimate_tokens(tool->name) + estimate_tokens(tool->description) + estimate_tokens(tool->parameters);
   }
   return tokens;
 }
