@@ -1,0 +1,60 @@
+#pragma once
+
+#include <confab/network.hpp>
+#include <confab/options.hpp>
+#include <string>
+#include <vector>
+
+#include "net/sse.hpp"
+
+namespace confab {
+
+/// Turns one reply's events into a reply. Does no I/O.
+class EventDecoder {
+ public:
+  enum class Progress : std::uint8_t {
+    unfinished,
+    /// The reply is whole, though more about it, such as its usage, may follow.
+    whole,
+    ended,
+  };
+
+  virtual ~EventDecoder() = default;
+
+  /// Throws the service's error, or `bad_response`.
+  virtual Progress take_event(const SseParser::Event& event) = 0;
+  /// For a server that answers with one JSON body although a stream was asked for.
+  virtual Progress take_body(std::string_view json) = 0;
+};
+
+/// The address, credentials and patience that every HTTP provider has.
+class Endpoint {
+ public:
+  /// `url`, `api_key`, `headers`, `ca_file`, `idle_timeout` and `options`.
+  static std::vector<Option> describe(std::string default_url, std::vector<std::string> schemes = {"http", "https"});
+
+  /// The key goes in the header `key_header`, after `key_prefix`.
+  Endpoint(Environment& environment, const Options& options, const std::string& key_header = "Authorization",
+           const std::string& key_prefix = "Bearer ");
+
+  [[nodiscard]] const std::string& host() const { return host_; }
+  /// Names the service and model, without any secret.
+  [[nodiscard]] std::string maker(std::string_view provider, std::string_view model) const;
+
+  /// A request for `path` below the `url` option, with the configured headers. A body is JSON.
+  [[nodiscard]] HttpRequest request(std::string method, std::string_view path, std::string body = {}) const;
+  /// Throws the service's error for any status but 2xx.
+  Task<std::unique_ptr<HttpResponse>> send(const HttpRequest& request) const;
+  /// Feeds the response to `decoder`, and returns only if the reply was whole.
+  Task<> stream(const HttpRequest& request, EventDecoder& decoder) const;
+
+ private:
+  Environment& environment_;
+  HttpRequest base_;
+  std::string host_;
+};
+
+/// The `options` option as a compact JSON object. Refuses the keys in `reserved`, which the provider sets itself.
+Json extra_request_fields(const Options& options, std::initializer_list<std::string_view> reserved);
+
+}  // namespace confab

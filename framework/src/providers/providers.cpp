@@ -1,0 +1,9 @@
+#include "providers/providers.hpp"
+
+#include "providers/openai_chat/provider.hpp"
+
+namespace confab {
+
+void add_builtin_providers(Registry& registry) { registry.add_provider(openai_chat::provider_type()); }
+
+}  // namespace confab

@@ -1,0 +1,44 @@
+#include "providers/wire.hpp"
+
+#include <fmt/format.h>
+
+#include <confab/error.hpp>
+#include <confab/provider.hpp>
+#include <confab/text.hpp>
+#include <nlohmann/json.hpp>
+
+#include "support/limits.hpp"
+#include "support/strings.hpp"
+
+namespace confab {
+
+std::string object_arguments(const ToolCall& call) {
+  try {
+    return trimmed(call.arguments).starts_with('{') && parse_json(call.arguments).is_object() ? call.arguments : "{}";
+  } catch (const Error&) {
+    return "{}";
+  }
+}
+
+std::string image_url(const Image& image) {
+  return image.url.empty() ? fmt::format("data:{};base64,{}", image.media_type, image.data) : image.url;
+}
+
+std::string text_with_notes(const Message& message) {
+  std::string joined;
+  const auto add = [&joined](const std::string& text) { joined.append(joined.empty() ? "" : "\n\n").append(text); };
+  for (const Part& part : message.parts()) {
+    if (const auto* text = part.as<Text>()) add(text->text);
+    if (const auto* note = part.as<Note>()) add(note_as_text(*note));
+  }
+  return joined;
+}
+
+void count_reply_bytes(std::size_t& total, std::size_t more) {
+  total += more;
+  if (total <= limits::message_bytes) return;
+  throw Error(Errc::too_large,
+              fmt::format("the reply is longer than {} MiB; lower max_output", limits::message_bytes / limits::mib));
+}
+
+}  // namespace confab
