@@ -109,7 +109,7 @@ class AfterTool : public ToolContext {
   virtual void replace_result(std::string text) = 0;
 };
 
-/// Runs in the background once the turn is closed. A failure is logged and fails nothing.
+/// Runs in the background once the turn is closed, for up to ten minutes. A failure is logged and fails nothing.
 class AfterTurn : public TurnContext {
  public:
   /// Null if the turn completed.

@@ -28,6 +28,7 @@ void apply_retraction(Checkpoint& checkpoint, Seq from) {
 
 void apply_turn_end(Checkpoint& checkpoint, const TurnEnd& end, Seq seq) {
   if (end.measure) checkpoint.measures[end.model] = *end.measure;
+  if (end.usage != Usage{}) checkpoint.usage[end.model] += end.usage;
   if (end.status == Status::completed) {
     checkpoint.accepted_through = seq;
     checkpoint.refused = false;
@@ -72,14 +73,19 @@ std::string Checkpoint::encode() const {
     for (const auto& entry : entries) write_fields(out.begin_object(), entry).end_object();
     out.end_array();
   };
+  const auto write_map = [&out](std::string_view name, const auto& entries) {
+    out.key(name).begin_object();
+    for (const auto& [model, entry] : entries) write_fields(out.key(model).begin_object(), entry).end_object();
+    out.end_object();
+  };
   out.begin_object();
   write_list("cuts", cuts);
   write_list("omissions", omissions);
   out.field_if_set("summary", summary).field_if_set("retracted_from", retracted_from);
   out.field_if_set("chosen_model", chosen_model);
-  out.key("measures").begin_object();
-  for (const auto& [model, measure] : measures) write_fields(out.key(model).begin_object(), measure).end_object();
-  out.end_object().field_if_set("accepted_through", accepted_through).field_if_set("refused", refused);
+  write_map("measures", measures);
+  write_map("usage", usage);
+  out.field_if_set("accepted_through", accepted_through).field_if_set("refused", refused);
   return out.end_object().take();
 }
 
@@ -88,7 +94,9 @@ Checkpoint Checkpoint::decode(std::string_view json) {
   Checkpoint checkpoint;
   for (const Json& cut : fields["cuts"]) checkpoint.cuts.push_back(read_cut(cut));
   for (const Json& omission : fields["omissions"]) checkpoint.omissions.push_back(read_omission(omission));
-  for (const auto& measure : fields["measures"].items()) checkpoint.measures[measure.key()] = read_measure(measure.value());
+  for (const auto& measure : fields["measures"].items())
+    checkpoint.measures[measure.key()] = read_measure(measure.value());
+  for (const auto& used : fields["usage"].items()) checkpoint.usage[used.key()] = read_usage(used.value());
   checkpoint.summary = fields.value("summary", Seq{0});
   checkpoint.retracted_from = fields.value("retracted_from", Seq{0});
   checkpoint.chosen_model = fields.value("chosen_model", "");

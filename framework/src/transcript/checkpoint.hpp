@@ -21,6 +21,7 @@ struct Checkpoint {
   std::string chosen_model;
   /// By model.
   std::map<std::string, Measure, std::less<>> measures;
+  std::map<std::string, Usage, std::less<>> usage;
   /// The end of the latest completed turn, and whether a provider has refused a request since.
   Seq accepted_through = 0;
   bool refused = false;

@@ -28,7 +28,8 @@ void RecordReader::skip_to_before(Seq seq) {
 }
 
 StandingReader::StandingReader(Store& store, Scope conversation, Seq from, Seq to)
-    : records_(store, std::move(conversation), {.from = from, .to = to, .direction = Direction::backward, .limit = 128}) {}
+    : records_(store, std::move(conversation),
+               {.from = from, .to = to, .direction = Direction::backward, .limit = 128}) {}
 
 Task<std::optional<Record>> StandingReader::next() {
   while (const StoredRecord* stored = co_await records_.next()) {
@@ -49,6 +50,27 @@ Task<std::vector<Message>> read_messages_before(Store& store, Scope conversation
     if (const auto* message = record->as<Message>()) messages.push_back(*message);
   }
   co_return messages;
+}
+
+Task<Seq> retraction_start(Store& store, Scope conversation, Seq turn_start) {
+  StandingReader reader(store, std::move(conversation), 1, turn_start - 1);
+  Seq start = turn_start;
+  while (const std::optional<Record> record = co_await reader.next()) {
+    // The end of a turn that was rolled back comes too, but none of its messages.
+    if (record->as<TurnEnd>() != nullptr) start = record->seq + 1;
+    if (record->as<Message>() != nullptr) co_return start;
+  }
+  co_return 1;
+}
+
+Task<std::vector<Record>> read_turn(Store& store, Scope conversation, Seq turn_start) {
+  std::vector<Record> records;
+  RecordReader reader(store, std::move(conversation), {.from = turn_start, .limit = 8});
+  while (const StoredRecord* stored = co_await reader.next()) {
+    if (records.empty() && stored->seq != turn_start) break;
+    if (records.emplace_back(decode_record(*stored)).as<TurnEnd>() != nullptr) break;
+  }
+  co_return records;
 }
 
 }  // namespace confab

@@ -39,4 +39,11 @@ class StandingReader {
 /// Up to `limit` standing messages numbered below `before`, newest first.
 Task<std::vector<Message>> read_messages_before(Store& store, Scope conversation, Seq before, std::size_t limit);
 
+/// Where a retraction of the turn that starts at `turn_start` begins: right after the standing turn before it, so that
+/// one jump passes any run of retracted turns.
+Task<Seq> retraction_start(Store& store, Scope conversation, Seq turn_start);
+
+/// The records of the turn that starts at `turn_start`, up to its end if it has one; none if it has been erased.
+Task<std::vector<Record>> read_turn(Store& store, Scope conversation, Seq turn_start);
+
 }  // namespace confab

@@ -65,6 +65,8 @@ struct ModelChoice {
 struct Change {
   std::string by;
   std::string what;
+
+  bool operator==(const Change&) const = default;
 };
 
 /// A request's estimated size beside the size that the model reported.
@@ -73,6 +75,12 @@ struct Measure {
   std::int64_t reported = 0;
   /// The request's newest message.
   Seq through = 0;
+};
+
+/// Written with a reply that calls tools: the turn's account so far, which a crash would otherwise lose.
+struct Step {
+  Usage usage;
+  std::vector<Change> changes;
 };
 
 struct TurnEnd {
@@ -91,7 +99,7 @@ struct OtherRecord {};
 
 struct Record {
   using Body = std::variant<OtherRecord, Message, Note, TurnStart, Recovery, ToolStart, Cut, Omission, Summary,
-                            Retraction, ModelChoice, TurnEnd>;
+                            Retraction, ModelChoice, Step, TurnEnd>;
 
   Seq seq = 0;
   /// Counts from 1. A record written between turns has the number of the turn before it.

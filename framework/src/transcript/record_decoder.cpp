@@ -54,6 +54,12 @@ Record::Body read_message(Json& json, const Record& record) {
   return Message(std::move(fields));
 }
 
+std::vector<Change> read_changes(Json& json) {
+  std::vector<Change> changes;
+  for (Json& change : json["changes"]) changes.push_back({take_text(change, "by"), take_text(change, "what")});
+  return changes;
+}
+
 TurnEnd read_turn_end(Json& json) {
   TurnEnd end{.status = Status::failed, .model = take_text(json, "model"), .why = take_text(json, "why")};
   const std::string status = take_text(json, "status");
@@ -64,12 +70,9 @@ TurnEnd read_turn_end(Json& json) {
   for (const Stop known : {Stop::length, Stop::refusal}) {
     if (stop == to_string(known)) end.stop = known;
   }
-  if (const auto usage = json.find("usage"); usage != json.end()) {
-    const auto count = [&usage](const char* key) { return usage->value(key, std::int64_t{0}); };
-    end.usage = {count("input_tokens"), count("cached_input_tokens"), count("output_tokens"), count("reasoning_tokens")};
-  }
+  end.usage = read_usage(json["usage"]);
   if (json.contains("measure")) end.measure = read_measure(json.at("measure"));
-  for (Json& change : json["changes"]) end.changes.push_back({take_text(change, "by"), take_text(change, "what")});
+  end.changes = read_changes(json);
   if (const auto error = json.find("error"); error != json.end()) {
     end.error.emplace(errc_from_string(take_text(*error, "code")), take_text(*error, "message"));
     end.error->set_retryable(error->value("retryable", false));
@@ -84,6 +87,7 @@ Record::Body read_body(Json& json, const Record& record) {
   if (kind == "turn_start") return json.contains("id") ? TurnStart{text("id")} : TurnStart{};
   if (kind == "turn_end") return read_turn_end(json);
   if (kind == "note") return Note{text("from"), text("text")};
+  if (kind == "step") return Step{read_usage(json["usage"]), read_changes(json)};
   if (kind == "recovery") return Recovery{};
   if (kind == "tool_start") return ToolStart{text("id"), text("key")};
   if (kind == "cut") return read_cut(json);
@@ -110,6 +114,13 @@ Measure read_measure(const Json& fields) {
           fields.at("through").get<Seq>()};
 }
 
+Usage read_usage(const Json& fields) {
+  const auto count = [&fields](const char* key) {
+    return fields.contains(key) ? fields.at(key).get<std::int64_t>() : 0;
+  };
+  return {count("input_tokens"), count("cached_input_tokens"), count("output_tokens"), count("reasoning_tokens")};
+}
+
 Record decode_record(const StoredRecord& stored) {
   try {
     Json json = parse_json(stored.json, record_depth);
@@ -119,8 +130,8 @@ Record decode_record(const StoredRecord& stored) {
     return record;
   } catch (const std::exception& error) {
     throw Error(Errc::store_unreadable,
-                fmt::format("record {} is damaged ({}); restore the conversation from a backup or an export", stored.seq,
-                            error.what()));
+                fmt::format("record {} is damaged ({}); restore the conversation from a backup or an export",
+                            stored.seq, error.what()));
   }
 }
 

@@ -47,20 +47,22 @@ void write(JsonWriter& out, const Message& message) {
   write_opaque(out, fields.opaque);
 }
 
+void write_account(JsonWriter& out, const Usage& usage, const std::vector<Change>& changes) {
+  write_fields(out.key("usage").begin_object(), usage).end_object();
+  out.key("changes").begin_array();
+  for (const Change& change : changes)
+    out.begin_object().field("by", change.by).field("what", change.what).end_object();
+  out.end_array();
+}
+
+void write(JsonWriter& out, const Step& step) { write_account(out.field("kind", "step"), step.usage, step.changes); }
+
 void write(JsonWriter& out, const TurnEnd& end) {
   out.field("kind", "turn_end").field("status", to_string(end.status));
   out.field_if_set("model", end.model).field_if_set("why", end.why);
   if (end.stop != Stop::end) out.field("stop", to_string(end.stop));
-  out.key("usage").begin_object().field("input_tokens", end.usage.input_tokens);
-  out.field_if_set("cached_input_tokens", end.usage.cached_input_tokens);
-  out.field("output_tokens", end.usage.output_tokens).field_if_set("reasoning_tokens", end.usage.reasoning_tokens);
-  out.end_object();
+  write_account(out, end.usage, end.changes);
   if (end.measure) write_fields(out.key("measure").begin_object(), *end.measure).end_object();
-  out.key("changes").begin_array();
-  for (const Change& change : end.changes) {
-    out.begin_object().field("by", change.by).field("what", change.what).end_object();
-  }
-  out.end_array();
   if (end.error) write_fields(out.key("error").begin_object(), *end.error).end_object();
 }
 
@@ -85,7 +87,9 @@ void write(JsonWriter& out, const ToolStart& start) {
 void write(JsonWriter& out, const Cut& cut) { write_fields(out.field("kind", "cut"), cut); }
 void write(JsonWriter& out, const Omission& omission) { write_fields(out.field("kind", "omission"), omission); }
 void write(JsonWriter& out, const Retraction& undone) { out.field("kind", "retraction").field("from", undone.from); }
-void write(JsonWriter& out, const ModelChoice& choice) { out.field("kind", "model_choice").field("model", choice.model); }
+void write(JsonWriter& out, const ModelChoice& choice) {
+  out.field("kind", "model_choice").field("model", choice.model);
+}
 void write(JsonWriter& out, const Recovery&) { out.field("kind", "recovery"); }
 void write(JsonWriter& out, const OtherRecord&) { out.field("kind", "other"); }
 
@@ -111,11 +115,20 @@ JsonWriter& write_fields(JsonWriter& out, const Omission& omission) {
 }
 
 JsonWriter& write_fields(JsonWriter& out, const Measure& measure) {
-  return out.field("estimated", measure.estimated).field("reported", measure.reported).field("through", measure.through);
+  return out.field("estimated", measure.estimated)
+      .field("reported", measure.reported)
+      .field("through", measure.through);
+}
+
+JsonWriter& write_fields(JsonWriter& out, const Usage& usage) {
+  out.field("input_tokens", usage.input_tokens).field_if_set("cached_input_tokens", usage.cached_input_tokens);
+  return out.field("output_tokens", usage.output_tokens).field_if_set("reasoning_tokens", usage.reasoning_tokens);
 }
 
 JsonWriter& write_fields(JsonWriter& out, const Error& error) {
-  return out.field("code", to_string(error.code())).field("message", error.what()).field("retryable", error.retryable());
+  return out.field("code", to_string(error.code()))
+      .field("message", error.what())
+      .field("retryable", error.retryable());
 }
 
 StoredRecord encode_record(const Record& record) {

@@ -11,10 +11,12 @@ namespace confab {
 JsonWriter& write_fields(JsonWriter& out, const Cut& cut);
 JsonWriter& write_fields(JsonWriter& out, const Omission& omission);
 JsonWriter& write_fields(JsonWriter& out, const Measure& measure);
+JsonWriter& write_fields(JsonWriter& out, const Usage& usage);
 JsonWriter& write_fields(JsonWriter& out, const Error& error);
 
 Cut read_cut(const Json& fields);
 Omission read_omission(const Json& fields);
 Measure read_measure(const Json& fields);
+Usage read_usage(const Json& fields);
 
 }  // namespace confab

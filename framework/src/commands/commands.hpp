@@ -1,0 +1,22 @@
+#pragma once
+
+#include <confab/plugin.hpp>
+#include <string>
+#include <vector>
+
+/// The slash commands that every bot has, and how any command is run.
+namespace confab {
+
+struct BotCore;
+
+/// The commands keep `bot`, and do not touch it until they run.
+std::vector<Command> builtin_commands(BotCore& bot);
+Task<CommandReply> dispatch_command(BotCore& bot, Scope conversation, std::string line);
+
+/// `/new`, `/switch`, `/fork`, `/undo` and `/retry`.
+void add_conversation_commands(BotCore& bot, std::vector<Command>& commands);
+/// `/model` and `/usage`.
+void add_model_commands(BotCore& bot, std::vector<Command>& commands);
+Command image_command();
+
+}  // namespace confab

@@ -1,0 +1,82 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "commands/commands.hpp"
+#include "support/strings.hpp"
+#include "turn/contexts.hpp"
+
+namespace confab {
+namespace {
+
+class Invocation : public ContextOf<CommandContext> {
+ public:
+  Invocation(BotCore& bot, const ReadyPlugin& owner, Scope conversation, std::string_view argument)
+      : ContextOf(bot, owner),
+        conversation_(std::move(conversation)),
+        user_(bot.config.user(conversation_.owner)),
+        argument_(argument) {}
+
+  [[nodiscard]] const Scope& conversation() const override { return conversation_; }
+  [[nodiscard]] const User& user() const override { return user_; }
+  [[nodiscard]] const std::string& argument() const override { return argument_; }
+
+  CommandReply reply;
+
+ private:
+  Scope conversation_;
+  User user_;
+  std::string argument_;
+};
+
+Task<CommandReply> help(const BotCore& bot) {
+  const auto usage = [](const Command& command) { return fmt::format("/{} {}", command.name, command.argument); };
+  std::size_t width = 0;
+  for (const auto& command : bot.assembly.commands) width = std::max(width, usage(command.value).size());
+  std::vector<std::string> lines;
+  lines.reserve(bot.assembly.commands.size());
+  for (const auto& command : bot.assembly.commands)
+    lines.push_back(fmt::format("{:{}}  {}", usage(command.value), width, command.value.help));
+  co_return CommandReply{.text = fmt::to_string(fmt::join(lines, "\n"))};
+}
+
+const Owned<Command>& find_command(const BotCore& bot, std::string_view name) {
+  std::vector<std::string> names;
+  for (const auto& command : bot.assembly.commands) {
+    if (command.value.name == name) return command;
+    names.push_back(command.value.name);
+  }
+  const std::optional<std::string> meant = closest(name, names);
+  throw Error(Errc::not_found, fmt::format("there is no command /{}; {}", shorten(name, 64),
+                                           meant ? fmt::format("did you mean /{}?", *meant) : "/help lists them"));
+}
+
+}  // namespace
+
+std::vector<Command> builtin_commands(BotCore& bot) {
+  std::vector<Command> commands{
+      {.name = "help", .help = "List the commands.", .run = [&bot](CommandContext&) { return help(bot); }}};
+  add_conversation_commands(bot, commands);
+  add_model_commands(bot, commands);
+  commands.push_back(image_command());
+  return commands;
+}
+
+Task<CommandReply> dispatch_command(BotCore& bot, Scope conversation, std::string line) {
+  std::string_view rest = trimmed(line);
+  if (rest.starts_with('/')) rest.remove_prefix(1);
+  const std::string_view name = rest.substr(0, rest.find_first_of(" \t\r\n"));
+  const Owned<Command>& command = find_command(bot, name);
+  const auto context =
+      std::make_shared<Invocation>(bot, *command.plugin, std::move(conversation), trimmed(rest.substr(name.size())));
+
+  // Built-in commands write to the store, which a deadline must not cut in half.
+  if (command.plugin->index == 0) co_return co_await command.value.run(*context);
+  const auto code = [&command, context]() -> Task<> { context->reply = co_await command.value.run(*context); };
+  const std::string where = fmt::format("/{}", name);
+  co_await run_plugin_code(bot, *command.plugin, where, code, &bot.shutdown);
+  context->reply.text = bot.environment.redact_content(std::move(context->reply.text));
+  co_return std::move(context->reply);
+}
+
+}  // namespace confab

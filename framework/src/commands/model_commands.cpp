@@ -1,0 +1,84 @@
+#include <fmt/format.h>
+
+#include "commands/commands.hpp"
+#include "turn/bot_core.hpp"
+
+namespace confab {
+namespace {
+
+const BotModel& current_model(const BotCore& bot, const Checkpoint& checkpoint) {
+  const BotModel* chosen = bot.assembly.find_model(checkpoint.chosen_model);
+  return chosen != nullptr ? *chosen : bot.assembly.model(bot.config.default_model);
+}
+
+std::string list_models(const BotCore& bot, const Checkpoint& checkpoint) {
+  const std::string& current = current_model(bot, checkpoint).model.name;
+  std::string text;
+  for (const Model& model : bot.assembly.listed_models) {
+    text += fmt::format("{} {} ({}, {} tokens)\n", model.name == current ? '*' : ' ', model.name, model.id,
+                        model.max_context);
+  }
+  return text + "/model NAME picks one for this conversation; /model auto leaves the choice to the bot.";
+}
+
+Task<CommandReply> choose_model(BotCore& bot, CommandContext& context) {
+  const Conversations::Lease conversation(*bot.conversations, context.conversation());
+  Gate::Ticket ticket(conversation->line);
+  co_await ticket.wait();
+  co_await conversation->load();
+  const std::string& name = context.argument();
+  if (name.empty()) co_return CommandReply{.text = list_models(bot, conversation->window().checkpoint)};
+
+  const bool is_automatic = (name == "auto" || name == "default") && bot.assembly.find_model(name) == nullptr;
+  Commit commit;
+  commit.add(ModelChoice{is_automatic ? "" : bot.assembly.model(name).model.name});
+  co_await conversation->commit(std::move(commit));
+  co_return CommandReply{.text = is_automatic ? "The bot picks the model again."
+                                              : fmt::format("This conversation now uses {}.", name)};
+}
+
+std::string describe_usage(const std::string& name, const Usage& usage, const BotModel* ready) {
+  std::string text = fmt::format("{}: {} tokens in", name, usage.input_tokens);
+  if (usage.cached_input_tokens > 0) text += fmt::format(" ({} cached)", usage.cached_input_tokens);
+  text += fmt::format(", {} out", usage.output_tokens);
+  if (usage.reasoning_tokens > 0) text += fmt::format(" ({} reasoning)", usage.reasoning_tokens);
+  if (ready == nullptr || !ready->model.price) return text;
+  const Price& price = *ready->model.price;
+  const double cost = static_cast<double>(usage.input_tokens - usage.cached_input_tokens) * price.input +
+                      static_cast<double>(usage.cached_input_tokens) * price.cached_input +
+                      static_cast<double>(usage.output_tokens) * price.output;
+  return text + fmt::format(", costing {:.4f} at today's prices", cost / 1e6);
+}
+
+Task<CommandReply> show_usage(BotCore& bot, CommandContext& context) {
+  const Conversations::Lease conversation(*bot.conversations, context.conversation());
+  Gate::Ticket ticket(conversation->line);
+  co_await ticket.wait();
+  co_await conversation->load();
+  const Checkpoint& checkpoint = conversation->window().checkpoint;
+  if (checkpoint.usage.empty()) co_return CommandReply{.text = "No model has reported usage in this conversation."};
+
+  std::string text = "In this conversation:";
+  for (const auto& [name, usage] : checkpoint.usage)
+    text += "\n  " + describe_usage(name, usage, bot.assembly.find_model(name));
+  const Model& model = current_model(bot, checkpoint).model;
+  if (const auto last = checkpoint.measures.find(model.name); last != checkpoint.measures.end()) {
+    text += fmt::format("\nThe last request to {} took {} of its {} tokens.", model.name, last->second.reported,
+                        model.max_context);
+  }
+  co_return CommandReply{.text = std::move(text)};
+}
+
+}  // namespace
+
+void add_model_commands(BotCore& bot, std::vector<Command>& commands) {
+  commands.push_back({.name = "model",
+                      .argument = "[NAME|auto]",
+                      .help = "Pick the model for this conversation, or list them.",
+                      .run = [&bot](CommandContext& context) { return choose_model(bot, context); }});
+  commands.push_back({.name = "usage",
+                      .help = "Show the tokens that this conversation has used.",
+                      .run = [&bot](CommandContext& context) { return show_usage(bot, context); }});
+}
+
+}  // namespace confab

@@ -1,0 +1,156 @@
+#include "request/model_caller.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <confab/text.hpp>
+
+#include "request/retry.hpp"
+#include "support/scope_exit.hpp"
+#include "support/time.hpp"
+
+namespace confab {
+namespace {
+
+/// Each cut at least halves the history, so this many reach the current turn from any real window.
+constexpr int max_overflow_cuts = 8;
+
+/// Shared with the provider's coroutine, which a cancelled turn leaves behind.
+class Attempt : public ModelCall {
+ public:
+  Attempt(FittedRequest fitted_request, CallObserver* call_observer)
+      : fitted(std::move(fitted_request)), observer(call_observer) {}
+
+  [[nodiscard]] const Request& request() const override { return fitted.request; }
+
+  void stream_text(std::string_view text) override {
+    has_text = true;
+    if (observer != nullptr) observer->on_text(text);
+  }
+  void stream_reasoning(std::string_view text) override {
+    if (observer != nullptr) observer->on_reasoning(text);
+  }
+  void reset() override {
+    has_text = false;
+    if (observer != nullptr) observer->on_reset();
+  }
+
+  FittedRequest fitted;
+  CallObserver* observer;
+  bool has_text = false;
+  Reply reply;
+};
+
+bool is_same_request(const Request& a, const Request& b) {
+  return std::ranges::equal(a.messages, b.messages, [](const Message& x, const Message& y) {
+    return x.is(y) || (x.parts() == y.parts() && x.fields().opaque == y.fields().opaque);
+  });
+}
+
+std::optional<Measure> measure_of(const Request& request, const Usage& usage) {
+  if (usage.input_tokens == 0) return std::nullopt;
+  Measure measure{.estimated = TokenScale().of(request), .reported = usage.input_tokens};
+  for (const Message& message : request.messages) measure.through = std::max(measure.through, message.seq());
+  return measure;
+}
+
+class Caller {
+ public:
+  Caller(Environment& environment, Supervisor& supervisor, const Request& view, CallPlan plan)
+      : environment_(environment), supervisor_(supervisor), view_(view), plan_(std::move(plan)) {}
+
+  Task<CallResult> run() {
+    FittedRequest fitted = final_pass(view_, plan_.target);
+    while (true) {
+      for (const std::string& loss : std::exchange(fitted.losses, {})) notice(loss);
+      const auto call = std::make_shared<Attempt>(std::move(fitted), plan_.observer);
+      const std::optional<Error> error = co_await attempt(generate(call));
+      if (!error) {
+        const auto measure = measure_of(call->request(), call->reply.usage);
+        co_return CallResult{std::move(call->reply), call->fitted.cut_at, remedy_, plan_.target.room, measure};
+      }
+      if (call->has_text || error->code() == Errc::cancelled) throw Error(*error);
+      if (plan_.observer != nullptr) plan_.observer->on_reset();
+
+      std::optional<FittedRequest> next;
+      if (error->code() == Errc::context_overflow) next = shorter_than(call->request());
+      if (error->code() == Errc::request_refused) next = with_next_remedy(call->request());
+      if (!next && co_await wait_to_retry(*error)) next = std::move(call->fitted);
+      if (!next) throw Error(*error);
+      fitted = std::move(*next);
+    }
+  }
+
+ private:
+  void notice(const std::string& what) const {
+    if (plan_.observer != nullptr) plan_.observer->on_notice(what);
+  }
+
+  Task<> unless_stopped(std::function<Task<>()> body) {
+    if (co_await supervisor_.run(std::move(body), std::nullopt, plan_.stop) != Supervisor::Ending::finished) {
+      throw Error(Errc::cancelled, "cancelled");
+    }
+  }
+
+  Task<> generate(std::shared_ptr<Attempt> call) {
+    const ScopeExit detach([&call] { call->observer = nullptr; });
+    co_await unless_stopped(
+        [call, &provider = *plan_.model.provider]() -> Task<> { call->reply = co_await provider.generate(*call); });
+  }
+
+  Task<bool> wait_to_retry(const Error& error) {
+    const auto delay = retry_delay(error, retries_made_++, plan_.model.retries, environment_.random());
+    if (!delay) co_return false;
+    notice(fmt::format("trying {} again in {}: {}", plan_.model.model.name, format_duration(*delay),
+                       excerpt(environment_.redact(error.what()), 300)));
+    co_await unless_stopped([&clock = environment_.clock(), delay] { return clock.sleep(*delay); });
+    co_return true;
+  }
+
+  std::optional<FittedRequest> shorter_than(const Request& refused) {
+    if (overflow_cuts_++ == max_overflow_cuts) return std::nullopt;
+    Target& target = plan_.target;
+    const std::int64_t fixed = target.scale.of_fixed(refused);
+    target.room = fixed + (target.scale.of(refused) - fixed) * 3 / 4;
+    try {
+      FittedRequest shorter = final_pass(view_, target);
+      if (is_same_request(shorter.request, refused)) return std::nullopt;
+      notice(fmt::format("{} says that the request is too long; check its max_context", target.model.name));
+      return shorter;
+    } catch (const Error&) {
+      // Nothing is left to cut, and the provider's words say more than ours.
+      return std::nullopt;
+    }
+  }
+
+  std::optional<FittedRequest> with_next_remedy(const Request& refused) {
+    while (remedies_tried_ < plan_.remedies.size()) {
+      if (remedy_) plan_.target.omissions.pop_back();
+      remedy_ = plan_.target.omissions.emplace_back(plan_.remedies[remedies_tried_++]);
+      FittedRequest plainer = final_pass(view_, plan_.target);
+      if (is_same_request(plainer.request, refused)) continue;
+      notice(fmt::format("{} refused the request; trying without {}", plan_.model.model.name,
+                         remedy_->whole ? "earlier messages" : "earlier images and reasoning"));
+      return plainer;
+    }
+    return std::nullopt;
+  }
+
+  Environment& environment_;
+  Supervisor& supervisor_;
+  const Request& view_;
+  CallPlan plan_;
+  int retries_made_ = 0;
+  int overflow_cuts_ = 0;
+  std::size_t remedies_tried_ = 0;
+  std::optional<Omission> remedy_;
+};
+
+}  // namespace
+
+Task<CallResult> call_model(Environment& environment, Supervisor& supervisor, const Request& view, CallPlan plan) {
+  Caller caller(environment, supervisor, view, std::move(plan));
+  co_return co_await caller.run();
+}
+
+}  // namespace confab

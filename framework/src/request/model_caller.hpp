@@ -1,0 +1,57 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "request/final_pass.hpp"
+#include "support/async.hpp"
+
+namespace confab {
+
+/// An entry under `models`, ready to be called.
+struct ReadyModel {
+  Model model;
+  std::unique_ptr<Provider> provider;
+  int retries = 0;
+};
+
+/// Follows a call while it runs.
+class CallObserver {
+ public:
+  virtual ~CallObserver() = default;
+
+  virtual void on_text(std::string_view text) = 0;
+  virtual void on_reasoning(std::string_view text) = 0;
+  /// What was streamed is void.
+  virtual void on_reset() = 0;
+  /// A retry, or something that the request had to give up.
+  virtual void on_notice(const std::string& what) = 0;
+};
+
+struct CallPlan {
+  const ReadyModel& model;
+  Target target;
+  /// What to try leaving out, one at a time, if the provider refuses the request.
+  std::vector<Omission> remedies;
+  /// Both optional.
+  CallObserver* observer = nullptr;
+  StopSource* stop = nullptr;
+};
+
+struct CallResult {
+  Reply reply;
+  /// What made the request that succeeded: where it started if it was cut, what it left out, and its room.
+  Seq cut_at = 0;
+  std::optional<Omission> remedy;
+  std::int64_t room = 0;
+  std::optional<Measure> measure;
+};
+
+/// Gets one reply: runs the final pass, and retries by the class of the error. A request that is too long is cut, one
+/// that is refused gets the plan's remedies, and none is repeated once text has been streamed.
+Task<CallResult> call_model(Environment& environment, Supervisor& supervisor, const Request& view, CallPlan plan);
+
+}  // namespace confab

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+
+#include "support/tokens.hpp"
+#include "transcript/record.hpp"
+
+namespace confab {
+
+/// Corrects token estimates by what a model reported for an earlier request.
+///
+/// The correction is trusted fully for the messages that were in that request. Newer ones may be of another kind
+/// (Chinese after English), so for them it can only raise the estimate.
+class TokenScale {
+ public:
+  TokenScale() = default;
+  explicit TokenScale(const Measure& measure) {
+    const auto estimated = static_cast<double>(std::max<std::int64_t>(measure.estimated, 1));
+    const auto reported = static_cast<double>(measure.reported);
+    // Some servers count only what they had not cached, or had not silently dropped.
+    if (reported < estimated * least_plausible) return;
+    through_ = measure.through;
+    measured_ = std::min(reported / estimated, most_plausible);
+    fresh_ = std::clamp((reported + template_tokens) / (estimated + template_tokens), 1.0, most_plausible);
+  }
+
+  [[nodiscard]] std::int64_t of(const Message& message) const {
+    const bool measured = message.seq() != 0 && message.seq() <= through_;
+    return scaled(message.estimated_tokens(), measured ? measured_ : fresh_);
+  }
+  [[nodiscard]] std::int64_t of_fixed(const Request& request) const {
+    return scaled(estimate_fixed_tokens(request), measured_);
+  }
+  [[nodiscard]] std::int64_t of(const Request& request) const {
+    std::int64_t tokens = of_fixed(request);
+    for (const Message& message : request.messages) tokens += of(message);
+    return tokens;
+  }
+  /// A plain estimate that is sure to come to at least `tokens`.
+  [[nodiscard]] std::int64_t estimate_reaching(std::int64_t tokens) const {
+    return scaled(tokens, 1 / std::min(measured_, 1.0));
+  }
+
+ private:
+  static constexpr double least_plausible = 0.3;
+  static constexpr double most_plausible = 8;
+  /// In a small request, a chat template's own text would look like a large error in the estimate.
+  static constexpr double template_tokens = 256;
+
+  static std::int64_t scaled(std::int64_t tokens, double factor) {
+    return static_cast<std::int64_t>(std::ceil(static_cast<double>(tokens) * factor));
+  }
+
+  Seq through_ = 0;
+  double measured_ = 1;
+  double fresh_ = 1;
+};
+
+}  // namespace confab

@@ -1,0 +1,58 @@
+#include "turn/asking.hpp"
+
+#include <algorithm>
+
+namespace confab {
+namespace {
+
+/// Before the call, so that a request repeated after a crash is the same request.
+Task<> store_notes(TurnState& turn) {
+  Commit commit;
+  for (Note& note : std::exchange(turn.new_notes, {})) commit.add(std::move(note));
+  co_await turn.conversation->commit(std::move(commit));
+}
+
+/// A provider seldom says what it objects to. Images and reasoning go first, as they cost little to lose. Whole
+/// messages go only when an earlier turn was refused too: those that no completed turn has carried, and at last all of
+/// them.
+std::vector<Omission> remedies_for(const TurnState& turn) {
+  const Window& window = turn.conversation->window();
+  const std::string& model = turn.model->model.name;
+  const Seq earlier = turn.prompt.seq() - 1;
+  std::vector<Omission> remedies{{model, 1, earlier}};
+  if (last_reply_of(turn.records()) != nullptr) remedies.push_back({model, 1, window.revision});
+  if (window.checkpoint.refused) {
+    remedies.push_back({model, window.checkpoint.accepted_through + 1, earlier, true});
+    remedies.push_back({model, 1, earlier, true});
+  }
+  return remedies;
+}
+
+CallPlan plan_for(TurnState& turn) {
+  const BotModel& ready = *turn.model;
+  Target target{ready.model, ready.provider->rules(), turn.prompt, turn.proven_room.value_or(ready.model.room()),
+                turn.scale()};
+  std::ranges::copy_if(turn.conversation->window().checkpoint.omissions, std::back_inserter(target.omissions),
+                       [&ready](const Omission& omission) { return omission.model == ready.model.name; });
+  return {ready, std::move(target), remedies_for(turn), &turn, turn.stop.get()};
+}
+
+}  // namespace
+
+Task<Reply> ask(TurnState& turn, Shaped shaped) {
+  if (!turn.new_notes.empty()) co_await store_notes(turn);
+  if (shaped.answer) co_return Reply{.parts = {Text{std::move(*shaped.answer)}}};
+
+  const std::string& limit = turn.model->cut_limits.back();
+  if (const Seq first = turn.cut_under(limit); first != 0) drop_before(shaped.view.messages, first);
+  CallResult result = co_await call_model(turn.bot.environment, turn.bot.supervisor, shaped.view, plan_for(turn));
+
+  turn.add_cut(limit, result.cut_at);
+  if (result.remedy) turn.new_omissions.push_back(*result.remedy);
+  if (result.measure) turn.account.measure = result.measure;
+  turn.proven_room = result.room;
+  turn.account.usage += result.reply.usage;
+  co_return std::move(result.reply);
+}
+
+}  // namespace confab

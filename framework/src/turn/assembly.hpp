@@ -1,0 +1,64 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "config/config.hpp"
+#include "request/model_caller.hpp"
+#include "turn/window.hpp"
+
+namespace confab {
+
+/// An entry under `plugins` or `tools`, or the built-in commands.
+struct ReadyPlugin {
+  std::string name;
+  /// Its place in `BotModel::cut_limits`.
+  std::size_t index = 0;
+};
+
+/// Something that a plugin added.
+template <class T>
+struct Owned {
+  const ReadyPlugin* plugin;
+  T value;
+};
+
+struct BotModel : ReadyModel {
+  /// The limit that each plugin's cuts are kept under, then the final pass's own.
+  std::vector<std::string> cut_limits;
+};
+
+/// What a bot's file makes: providers, hooks, tools and commands. Nothing in it changes while the bot runs.
+class Assembly {
+ public:
+  /// Throws one `invalid_config` for all the factories that refuse.
+  Assembly(Environment& environment, const Config& config, std::vector<Command> builtin_commands);
+
+  /// Null for an unknown name.
+  [[nodiscard]] const BotModel* find_model(std::string_view name) const;
+  /// Throws `not_found`, listing the names.
+  [[nodiscard]] const BotModel& model(std::string_view name) const;
+  [[nodiscard]] const Owned<Tool>* find_tool(std::string_view name) const;
+
+  std::vector<Model> listed_models;
+  std::vector<Owned<Hook<BeforeSend>>> before_send;
+  std::vector<Owned<Hook<AfterReceive>>> after_receive;
+  std::vector<Owned<Hook<BeforeTool>>> before_tool;
+  std::vector<Owned<Hook<AfterTool>>> after_tool;
+  std::vector<Owned<Hook<AfterTurn>>> after_turn;
+  std::vector<Owned<Tool>> tools;
+  std::vector<std::shared_ptr<const ToolSpec>> tool_specs;
+  std::vector<Owned<Command>> commands;
+  Horizon horizon;
+
+ private:
+  std::deque<ReadyPlugin> plugins_;
+  std::deque<BotModel> models_;
+};
+
+/// `spec` with valid text and a compact schema. Throws `invalid_config` for what no provider would take.
+ToolSpec checked_tool_spec(ToolSpec spec);
+
+}  // namespace confab

@@ -1,0 +1,113 @@
+#include "turn/bot.hpp"
+
+#include "commands/commands.hpp"
+#include "transcript/keys.hpp"
+#include "turn/bot_core.hpp"
+#include "turn/intake.hpp"
+#include "turn/turn_view.hpp"
+
+namespace confab {
+
+BotCore::BotCore(Environment& bot_environment, Config bot_config)
+    : environment(bot_environment),
+      config(std::move(bot_config)),
+      assembly(environment, config, builtin_commands(*this)) {}
+
+Error BotCore::presentable(const Error& error) const {
+  return error.with_message(excerpt(environment.redact(error.what()), 2000));
+}
+
+Request BotCore::view(const Window& window) const {
+  Request request{.system = config.system, .tools = assembly.tool_specs};
+  if (window.summary) request.summary = window.summary->as<Summary>()->text;
+  request.messages.reserve(window.history.size() + window.open_turn.size());
+  request.messages.assign(window.history.begin(), window.history.end());
+  std::ranges::move(view_of(window.open_turn, false), std::back_inserter(request.messages));
+  return request;
+}
+
+Bot::Bot(Environment& environment, Config config) : core_(std::make_unique<BotCore>(environment, std::move(config))) {}
+Bot::~Bot() = default;
+
+Task<> Bot::open() {
+  core_->owned_store = co_await config().store->open(config().store_setup(core_->environment, Access::write));
+  open(*core_->owned_store);
+}
+
+void Bot::open(Store& store) {
+  core_->store = &store;
+  core_->conversations.emplace(core_->environment, store, core_->assembly.horizon);
+}
+
+Task<> Bot::close() {
+  if (!core_->conversations) co_return;
+  co_await core_->conversations->close();
+  co_await core_->background.join();
+  co_await core_->supervisor.join();
+  // Background work may have used some again.
+  co_await core_->conversations->close();
+  core_->conversations.reset();
+  if (core_->owned_store) co_await core_->owned_store->close();
+}
+
+Task<Outcome> Bot::send(Prompt prompt, Listener listener) {
+  return take_message(*core_, std::move(prompt), std::move(listener));
+}
+
+Task<std::optional<Outcome>> Bot::resume(Address address, Listener listener) {
+  co_return co_await finish_open_turn(*core_, scope_of(*core_, address), std::move(listener));
+}
+
+Task<> Bot::resume_all(std::function<void(const Outcome&)> on_outcome) {
+  const Scope everyone{.bot = config().name};
+  KeyRange unread{.prefix = keys::open_prefix, .limit = 64};
+  while (!core_->shutdown.requested()) {
+    const std::vector<StateEntry> page = co_await store().list_state(everyone, unread);
+    if (page.empty()) break;
+    TaskGroup turns(core_->environment);
+    for (const StateEntry& marker : page) {
+      turns.spawn([&]() -> Task<> {
+        const auto outcome = co_await finish_open_turn(*core_, keys::open_conversation(everyone.bot, marker.key), {});
+        if (outcome) on_outcome(*outcome);
+      });
+    }
+    co_await turns.join();
+    unread.after = page.back().key;
+  }
+}
+
+bool Bot::cancel(const Address& address) {
+  const Conversation* conversation =
+      core_->conversations ? core_->conversations->find({config().name, address.owner, address.conversation}) : nullptr;
+  if (conversation == nullptr || !conversation->running) return false;
+  conversation->running->request();
+  return true;
+}
+
+void Bot::cancel_all() {
+  core_->shutdown.request();
+  if (!core_->conversations) return;
+  core_->conversations->for_each([](const Conversation& conversation) {
+    if (conversation.running) conversation.running->request();
+  });
+}
+
+std::vector<const Command*> Bot::commands() const {
+  std::vector<const Command*> commands;
+  commands.reserve(core_->assembly.commands.size());
+  for (const Owned<Command>& command : core_->assembly.commands) commands.push_back(&command.value);
+  return commands;
+}
+
+Task<CommandReply> Bot::run_command(Address address, std::string line) {
+  try {
+    co_return co_await dispatch_command(*core_, scope_of(*core_, address), valid_utf8(std::move(line)));
+  } catch (...) {
+    throw core_->presentable(Error::from(std::current_exception()));
+  }
+}
+
+const Config& Bot::config() const { return core_->config; }
+Store& Bot::store() { return *core_->store; }
+
+}  // namespace confab

@@ -1,0 +1,59 @@
+#include "turn/contexts.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "support/time.hpp"
+
+namespace confab {
+
+void check_added_tools(Request& request, const Assembly& assembly) {
+  std::erase(request.tools, nullptr);
+  std::set<std::string> names;
+  for (auto& tool : request.tools) {
+    if (std::ranges::find(assembly.tool_specs, tool) == assembly.tool_specs.end()) {
+      tool = std::make_shared<const ToolSpec>(checked_tool_spec(*tool));
+    }
+    if (!names.insert(tool->name).second) {
+      throw Error(Errc::invalid_config, fmt::format("the request has two tools named `{}`", tool->name));
+    }
+  }
+}
+
+Task<Reply> call_on_the_side(BotCore& bot, std::string model, Request request) {
+  const BotModel& ready = bot.assembly.model(model);
+  check_added_tools(request, bot.assembly);
+  const Message prompt = request.messages.empty() ? Message(Role::user, "") : request.messages.back();
+  CallPlan plan{ready,
+                {ready.model, ready.provider->rules(), prompt.role() == Role::user ? prompt : Message(Role::user, ""),
+                 ready.model.room()}};
+  CallResult result = co_await call_model(bot.environment, bot.supervisor, request, std::move(plan));
+  co_return std::move(result.reply);
+}
+
+Task<> run_plugin_code(BotCore& bot, const ReadyPlugin& plugin, std::string_view where, std::function<Task<>()> code,
+                       StopSource* stop, std::optional<Duration> other_deadline) {
+  const Duration deadline = other_deadline.value_or(bot.config.hook_timeout);
+  const Time start = bot.environment.clock().now();
+  auto ending = Supervisor::Ending::finished;
+  try {
+    ending = co_await bot.supervisor.run(std::move(code), deadline, stop);
+  } catch (...) {
+    const Error error = Error::from(std::current_exception());
+    if (error.code() == Errc::refused) throw error.with_message(fmt::format("{}: {}", plugin.name, error.what()));
+    Error failure(Errc::plugin_failed, fmt::format("the plugin {} failed in {}: {}", plugin.name, where, error.what()));
+    failure.set_retryable(error.retryable());
+    throw Error(failure);
+  }
+  if (ending == Supervisor::Ending::stopped) throw Error(Errc::cancelled, "cancelled");
+  // Code that blocks the thread cannot be interrupted, only found out.
+  if (ending == Supervisor::Ending::overran || bot.environment.clock().now() - start > deadline) {
+    throw Error(Errc::plugin_failed,
+                fmt::format("the plugin {} took more than {} in {}; mend it, or raise hook_timeout", plugin.name,
+                            format_duration(deadline), where));
+  }
+}
+
+}  // namespace confab

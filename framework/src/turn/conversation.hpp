@@ -1,0 +1,120 @@
+#pragma once
+
+#include <list>
+#include <map>
+#include <memory>
+#include <variant>
+
+#include "support/async.hpp"
+#include "turn/outcome.hpp"
+#include "turn/window.hpp"
+
+namespace confab {
+
+/// Records that are yet to be numbered, and the state that changes with them.
+struct Commit {
+  std::vector<std::variant<MessageFields, Record::Body>> records;
+  std::vector<StateWrite> state;
+
+  void add(MessageFields message) { records.emplace_back(std::move(message)); }
+  void add(Record::Body body) { records.emplace_back(std::move(body)); }
+};
+
+/// A conversation in use: its window, kept equal to the store, and the line of those who want to write to it.
+class Conversation {
+ public:
+  /// A message with an id that has no outcome yet.
+  struct Unanswered {
+    std::vector<Part> parts;
+    Signal answered;
+    Outcome outcome;
+  };
+
+  Conversation(Environment& environment, Store& store, const Horizon& horizon, Scope scope)
+      : environment_(environment), store_(store), horizon_(horizon), scope_(std::move(scope)) {}
+
+  [[nodiscard]] const Scope& scope() const { return scope_; }
+  [[nodiscard]] const Window& window() const { return window_; }
+
+  /// Claims the conversation and reads its window, unless that is current. Call it on being admitted by `line`.
+  Task<> load();
+  /// For a holder of `line` who has changed the store by other means than `commit`.
+  void unload() { is_current_ = false; }
+  /// Returns once the records are durable and in the window. Overlapping commits take turns.
+  /// After a failure every commit fails, until the next `load`: memory and store never disagree.
+  Task<> commit(Commit commit);
+  void release_claim() { claim_.reset(); }
+
+  /// Admits one turn, or other writer, at a time.
+  Gate line;
+  /// Stops the turn that is running.
+  std::shared_ptr<StopSource> running;
+  std::map<std::string, std::shared_ptr<Unanswered>> unanswered;
+
+ private:
+  Environment& environment_;
+  Store& store_;
+  const Horizon& horizon_;
+  Scope scope_;
+  std::unique_ptr<Claim> claim_;
+  Window window_;
+  bool is_current_ = false;
+  std::optional<Error> failure_;
+  Gate writers_;
+};
+
+/// The conversations in use, and the most recently used idle ones up to a fixed amount of memory.
+class Conversations {
+  struct Entry;
+  using Entries = std::map<Scope, Entry>;
+
+ public:
+  /// Keeps a conversation in use.
+  class Lease {
+   public:
+    Lease(Conversations& conversations, const Scope& scope);
+    Lease(const Lease&) = delete;
+    Lease& operator=(const Lease&) = delete;
+    ~Lease();
+
+    Conversation* operator->() const { return shared().get(); }
+    Conversation& operator*() const { return *shared(); }
+    /// Keeps its memory, though not its place here.
+    [[nodiscard]] const std::shared_ptr<Conversation>& shared() const;
+
+   private:
+    Conversations& conversations_;
+    Entries::iterator entry_;
+  };
+
+  Conversations(Environment& environment, Store& store, const Horizon& horizon)
+      : environment_(environment), store_(store), horizon_(horizon) {}
+
+  /// Null if it is not in memory.
+  [[nodiscard]] Conversation* find(const Scope& scope) const;
+  void for_each(const std::function<void(Conversation&)>& visit) const;
+  /// Waits until none is in use, and forgets them all.
+  Task<> close();
+
+ private:
+  struct Entry {
+    std::shared_ptr<Conversation> conversation;
+    std::size_t leases = 0;
+    /// While idle.
+    std::size_t bytes = 0;
+    std::list<Entries::iterator>::iterator place;
+  };
+
+  void evict_down_to(std::size_t bytes);
+
+  Environment& environment_;
+  Store& store_;
+  const Horizon& horizon_;
+  Entries entries_;
+  /// Least recently used first.
+  std::list<Entries::iterator> idle_;
+  std::size_t idle_bytes_ = 0;
+  Signal all_idle_;
+};
+
+}  // namespace confab

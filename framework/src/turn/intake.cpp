@@ -1,0 +1,197 @@
+#include "turn/intake.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "support/limits.hpp"
+#include "support/strings.hpp"
+#include "transcript/keys.hpp"
+#include "transcript/reader.hpp"
+#include "turn/reply.hpp"
+#include "turn/turn.hpp"
+#include "turn/turn_view.hpp"
+
+namespace confab {
+namespace {
+
+using Lease = Conversations::Lease;
+
+void check_parts(std::vector<Part>& parts) {
+  if (size_in_bytes(parts) > limits::message_bytes) {
+    throw Error(Errc::too_large, fmt::format("the message is larger than {} MiB; send it in pieces",
+                                             limits::message_bytes / limits::mib));
+  }
+  bool has_content = false;
+  for (Part& part : parts) {
+    part.set_opaque({});
+    if (auto* text = part.as<Text>()) {
+      text->text = valid_utf8(std::move(text->text));
+      has_content = has_content || !is_blank(text->text);
+    } else if (part.as<Image>() != nullptr) {
+      has_content = true;
+    } else {
+      throw Error(Errc::invalid_input, "a user's message can hold only text and images");
+    }
+  }
+  if (!has_content) throw Error(Errc::invalid_input, "the message is empty; write something");
+}
+
+void check_prompt(Prompt& prompt) {
+  if (prompt.id) keys::check_id("message id", *prompt.id);
+  if (!prompt.author.empty()) keys::check_id("author", prompt.author);
+  check_parts(prompt.parts);
+  if (prompt.metadata.empty()) return;
+  if (prompt.metadata.size() > limits::metadata_bytes) {
+    throw Error(Errc::too_large,
+                fmt::format("metadata may have {} KiB; send less", limits::metadata_bytes / limits::kib));
+  }
+  const Json metadata = parse_json(prompt.metadata);
+  if (!metadata.is_object()) throw Error(Errc::invalid_input, "metadata must be a JSON object");
+  prompt.metadata = dump_json(metadata);
+}
+
+Error id_conflict(const std::string& id) {
+  return {Errc::id_conflict,
+          fmt::format("the id \"{}\" belongs to another message in this conversation; use a new id", id)};
+}
+
+Outcome failed_outcome(const BotCore& bot, const Address& address, std::optional<std::string> id, const Error& error) {
+  return {.conversation = address.conversation,
+          .user = address.owner,
+          .id = std::move(id),
+          .status = error.code() == Errc::cancelled ? Status::cancelled : Status::failed,
+          .error = bot.presentable(error)};
+}
+
+/// The turn that has the prompt's id; none if the id is free. Throws `id_conflict`.
+Task<std::vector<Record>> turn_with_id(BotCore& bot, const Scope& scope, const Prompt& prompt) {
+  const std::string key = keys::id_prefix + *prompt.id;
+  const std::optional<std::string> start = co_await bot.store->read_state(scope, key);
+  if (!start || co_await bot.store->read_state(scope, keys::draft)) co_return std::vector<Record>();
+
+  std::vector<Record> turn = co_await read_turn(*bot.store, scope, parse_json(*start).get<Seq>());
+  const auto* opening = last_of<TurnStart>(turn);
+  if (opening == nullptr || opening->id != prompt.id || prompt_of(turn) == nullptr) co_return std::vector<Record>();
+  if (prompt_of(turn)->parts() != prompt.parts) throw id_conflict(*prompt.id);
+  co_return turn;
+}
+
+Outcome stored_outcome(const Scope& scope, TurnRecords turn) {
+  const Message* reply = last_reply_of(turn);
+  return make_outcome(scope, last_of<TurnStart>(turn)->id, *last_of<TurnEnd>(turn),
+                      reply != nullptr ? reply->text() : "");
+}
+
+/// Makes the conversation's next turn one that `cancel` reaches.
+class Running {
+ public:
+  Running(const BotCore& bot, Conversation& conversation) : conversation_(conversation) {
+    if (bot.shutdown.requested()) throw Error(Errc::cancelled, "cancelled before it was sent");
+    conversation_.running = std::make_shared<StopSource>();
+  }
+  Running(const Running&) = delete;
+  Running& operator=(const Running&) = delete;
+  ~Running() { conversation_.running.reset(); }
+
+ private:
+  Conversation& conversation_;
+};
+
+Task<Outcome> answer_in_order(BotCore& bot, const Lease& conversation, Prompt prompt, Listener listener) {
+  // The place in line is taken before anything is awaited, so that messages keep their order of arrival.
+  Gate::Ticket ticket(conversation->line);
+  const Scope& scope = conversation->scope();
+  std::vector<Record> earlier;
+  if (prompt.id) earlier = co_await turn_with_id(bot, scope, prompt);
+  if (last_of<TurnEnd>(earlier) != nullptr) co_return stored_outcome(scope, earlier);
+  co_await ticket.wait();
+  // Its turn was open, and someone ahead in the line may have finished it.
+  if (!earlier.empty()) earlier = co_await read_turn(*bot.store, scope, earlier.front().seq);
+  if (last_of<TurnEnd>(earlier) != nullptr) co_return stored_outcome(scope, earlier);
+
+  std::optional<Running> running(std::in_place, bot, *conversation);
+  co_await conversation->load();
+  if (!conversation->window().open_turn.empty()) {
+    Outcome outcome = co_await recover_turn(bot, conversation.shared(), listener);
+    if (prompt.id && outcome.id == prompt.id) co_return outcome;
+    outcome.recovered = true;
+    if (listener.on_recovered) listener.on_recovered(outcome);
+    // Only a failing store leaves it open.
+    if (!conversation->window().open_turn.empty()) throw Error(*outcome.error);
+    running.emplace(bot, *conversation);
+  }
+  co_return co_await run_turn(bot, conversation.shared(), std::move(prompt), std::move(listener));
+}
+
+Task<Outcome> answer_or_fail(BotCore& bot, const Lease& conversation, Prompt prompt, Listener listener) {
+  const Address address = prompt.to;
+  std::optional<std::string> id = prompt.id;
+  try {
+    co_return co_await answer_in_order(bot, conversation, std::move(prompt), std::move(listener));
+  } catch (...) {
+    co_return failed_outcome(bot, address, std::move(id), Error::from(std::current_exception()));
+  }
+}
+
+}  // namespace
+
+Scope scope_of(const BotCore& bot, const Address& address) {
+  keys::check_id("user", address.owner);
+  keys::check_id("conversation id", address.conversation);
+  return {bot.config.name, address.owner, address.conversation};
+}
+
+Task<Outcome> take_message(BotCore& bot, Prompt prompt, Listener listener) {
+  std::optional<Lease> lease;
+  try {
+    check_prompt(prompt);
+    lease.emplace(*bot.conversations, scope_of(bot, prompt.to));
+  } catch (const Error& error) {
+    co_return failed_outcome(bot, prompt.to, prompt.id, error);
+  }
+  if (!prompt.id) co_return co_await answer_or_fail(bot, *lease, std::move(prompt), std::move(listener));
+
+  auto& unanswered = (*lease)->unanswered;
+  const auto [place, is_first] = unanswered.try_emplace(*prompt.id);
+  if (is_first) place->second = std::make_shared<Conversation::Unanswered>();
+  const std::shared_ptr<Conversation::Unanswered> shared = place->second;
+  if (is_first) {
+    shared->parts = prompt.parts;
+    shared->outcome = co_await answer_or_fail(bot, *lease, std::move(prompt), std::move(listener));
+    unanswered.erase(place);
+    shared->answered.set();
+  } else if (shared->parts != prompt.parts) {
+    co_return failed_outcome(bot, prompt.to, prompt.id, id_conflict(*prompt.id));
+  }
+  co_await shared->answered.wait();
+  co_return shared->outcome;
+}
+
+Task<std::optional<Outcome>> finish_open_turn(BotCore& bot, Scope scope, Listener listener) {
+  const Lease conversation(*bot.conversations, scope);
+  Gate::Ticket ticket(conversation->line);
+  co_await ticket.wait();
+  if (bot.shutdown.requested()) co_return std::nullopt;
+
+  const Running running(bot, *conversation);
+  std::optional<Outcome> outcome;
+  try {
+    co_await conversation->load();
+    if (!conversation->window().open_turn.empty()) {
+      outcome = co_await recover_turn(bot, conversation.shared(), std::move(listener));
+    } else if (const StateWrite stale = keys::mark_closed(scope);
+               co_await bot.store->read_state(stale.scope, stale.key)) {
+      const std::vector<StateWrite> writes{stale};
+      co_await bot.store->write_state(writes);
+    }
+  } catch (...) {
+    outcome =
+        failed_outcome(bot, {scope.owner, scope.conversation}, std::nullopt, Error::from(std::current_exception()));
+  }
+  if (outcome) outcome->recovered = true;
+  co_return outcome;
+}
+
+}  // namespace confab

@@ -1,0 +1,57 @@
+#include <fmt/format.h>
+
+#include "turn/contexts.hpp"
+#include "turn/hooks.hpp"
+
+namespace confab {
+namespace {
+
+class BeforeToolContext : public ToolContextOf<BeforeTool> {
+ public:
+  using ToolContextOf::ToolContextOf;
+
+  void deny(std::string reason) override {
+    denial = std::move(reason);
+    changed("denied a call of " + call().name);
+  }
+
+  std::optional<std::string> denial;
+};
+
+class AfterToolContext : public ToolContextOf<AfterTool> {
+ public:
+  AfterToolContext(TurnState& state, const ReadyPlugin& owner, const PendingCall& call, ToolResult result)
+      : ToolContextOf(state, owner, call), current(std::move(result)) {}
+
+  [[nodiscard]] const ToolResult& result() const override { return current; }
+
+  void replace_result(std::string text) override {
+    changed(fmt::format("replaced a result of {}: {} bytes by {}", call().name, current.text.size(), text.size()));
+    current.text = valid_utf8(std::move(text));
+  }
+
+  ToolResult current;
+};
+
+}  // namespace
+
+Task<std::optional<std::string>> run_before_tool(TurnState& turn, const PendingCall& call) {
+  for (const auto& hook : turn.bot.assembly.before_tool) {
+    const auto context = std::make_shared<BeforeToolContext>(turn, *hook.plugin, call);
+    co_await run_hook(turn.bot, hook, "before_tool", context, turn.stop.get());
+    if (context->denial) co_return context->denial;
+  }
+  co_return std::nullopt;
+}
+
+Task<ToolResult> run_after_tool(TurnState& turn, const PendingCall& call, ToolResult result) {
+  for (const auto& hook : turn.bot.assembly.after_tool) {
+    const auto context = std::make_shared<AfterToolContext>(turn, *hook.plugin, call, std::move(result));
+    // The tool has run, so its result is kept even if the turn is being cancelled.
+    co_await run_hook(turn.bot, hook, "after_tool", context, nullptr);
+    result = std::move(context->current);
+  }
+  co_return result;
+}
+
+}  // namespace confab

@@ -1,0 +1,112 @@
+#include "turn/tool_round.hpp"
+
+#include <fmt/format.h>
+
+#include "support/limits.hpp"
+#include "support/strings.hpp"
+#include "support/time.hpp"
+#include "turn/contexts.hpp"
+#include "turn/hooks.hpp"
+
+namespace confab {
+namespace {
+
+class RunContext : public ToolContextOf<ToolContext> {
+ public:
+  using ToolContextOf::ToolContextOf;
+
+  std::string output;
+};
+
+MessageFields result_message(ToolResult result) { return {.role = Role::tool, .parts = {std::move(result)}}; }
+
+/// Why the model's call cannot be run as it stands, in words for the model.
+std::optional<std::string> fault_in(const ToolCall& call, const Owned<Tool>* tool) {
+  if (tool == nullptr) return fmt::format("there is no tool named \"{}\"", shorten(call.name, 100));
+  try {
+    if (parse_json(call.arguments).is_object()) return std::nullopt;
+    return "the arguments must be a JSON object";
+  } catch (const Error& error) {
+    return fmt::format("the arguments cannot be read: {}", error.what());
+  }
+}
+
+Task<ToolResult> run_tool(TurnState& turn, const Owned<Tool>& tool, const PendingCall& pending) {
+  const auto context = std::make_shared<RunContext>(turn, *tool.plugin, pending);
+  const auto code = [&tool, context]() -> Task<> { context->output = co_await tool.value.run(*context); };
+  ToolResult result{.call_id = pending.call.id, .is_error = true};
+  auto ending = Supervisor::Ending::finished;
+  try {
+    ending = co_await turn.bot.supervisor.run(code, tool.value.timeout, turn.stop.get());
+    result.is_error = ending != Supervisor::Ending::finished;
+    result.text = result.is_error
+                      ? fmt::format("timed out after {}: {}", format_duration(tool.value.timeout), interrupted_result)
+                      : std::move(context->output);
+  } catch (...) {
+    result.text = Error::from(std::current_exception()).what();
+  }
+  if (ending == Supervisor::Ending::stopped) throw Error(Errc::cancelled, "cancelled");
+  result.text = turn.bot.environment.redact_content(std::move(result.text));
+  co_return result;
+}
+
+Task<> store_result(TurnState& turn, const PendingCall& pending, ToolResult result) {
+  if (result.text.size() > limits::tool_result_bytes) result.text = excerpt(result.text, limits::tool_result_bytes);
+  const std::string problem(result.is_error ? shorten(result.text, 300) : "");
+  Commit commit;
+  commit.add(result_message(std::move(result)));
+  co_await turn.conversation->commit(std::move(commit));
+  turn.emit(Event::Kind::tool_finished, pending.call.name, problem);
+}
+
+Task<> answer_call(TurnState& turn, const PendingCall& pending) {
+  const ToolCall& call = pending.call;
+  const Owned<Tool>* tool = turn.bot.assembly.find_tool(call.name);
+  const bool may_start = !pending.started || (tool != nullptr && tool->value.idempotent);
+  std::optional<std::string> refusal = may_start ? fault_in(call, tool) : std::string(interrupted_result);
+  if (!refusal) refusal = co_await run_before_tool(turn, pending);
+  if (refusal) co_return co_await store_result(turn, pending, {call.id, valid_utf8(std::move(*refusal)), true});
+  if (turn.stop->requested()) throw Error(Errc::cancelled, "cancelled");
+
+  Commit intent;
+  intent.add(ToolStart{call.id, pending.key});
+  co_await turn.conversation->commit(std::move(intent));
+  turn.emit(Event::Kind::tool_started, call.name, call.arguments);
+  ToolResult result = co_await run_tool(turn, *tool, pending);
+
+  // A failed hook may be the one that should have censored the result, so only the fact of the run is kept.
+  const bool tool_failed = result.is_error;
+  std::exception_ptr hook_failure;
+  try {
+    result = co_await run_after_tool(turn, pending, std::move(result));
+  } catch (...) {
+    hook_failure = std::current_exception();
+    result = {call.id, "the tool ran, but its result was withheld, since a plugin failed", tool_failed};
+  }
+  co_await store_result(turn, pending, std::move(result));
+  if (hook_failure) std::rethrow_exception(hook_failure);
+}
+
+}  // namespace
+
+Task<> run_pending_calls(TurnState& turn) {
+  const std::vector<PendingCall> calls = pending_calls(turn.conversation->scope(), turn.records());
+  if (calls.empty()) co_return;
+  std::optional<Error> first_failure;
+  TaskGroup running(turn.bot.environment);
+  for (const PendingCall& call : calls) {
+    running.spawn([&]() -> Task<> {
+      const std::optional<Error> failure = co_await attempt(answer_call(turn, call));
+      if (!first_failure) first_failure = failure;
+    });
+  }
+  co_await running.join();
+  if (first_failure) throw Error(*first_failure);
+}
+
+MessageFields abandoned_result(const PendingCall& call) {
+  return result_message(
+      {call.call.id, std::string(call.started ? interrupted_result : "not run: the turn ended first"), true});
+}
+
+}  // namespace confab

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "turn/turn_state.hpp"
+
+namespace confab {
+
+/// Runs the newest reply's unanswered calls side by side, and stores each result as it comes. A call that was started
+/// before a crash is started again only if its tool is idempotent. It throws only after every call has ended.
+Task<> run_pending_calls(TurnState& turn);
+
+/// The result of a call that the turn's end leaves unanswered.
+MessageFields abandoned_result(const PendingCall& call);
+
+}  // namespace confab

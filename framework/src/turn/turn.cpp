@@ -1,0 +1,221 @@
+#include "turn/turn.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "support/limits.hpp"
+#include "support/strings.hpp"
+#include "transcript/keys.hpp"
+#include "transcript/reader.hpp"
+#include "turn/asking.hpp"
+#include "turn/hooks.hpp"
+#include "turn/reply.hpp"
+#include "turn/tool_round.hpp"
+
+namespace confab {
+namespace {
+
+using Occasion = BeforeSend::Occasion;
+
+constexpr std::ptrdiff_t max_recoveries = 3;
+
+template <class T>
+std::ptrdiff_t count_of(TurnRecords records) {
+  return std::ranges::count_if(records, [](const Record& record) { return record.as<T>() != nullptr; });
+}
+
+class Turn {
+ public:
+  Turn(BotCore& bot, std::shared_ptr<Conversation> conversation, Listener listener)
+      : state_(std::make_shared<TurnState>(bot, std::move(conversation), std::move(listener))),
+        id_(last_of<TurnStart>(state_->records())->id) {}
+  Turn(const Turn&) = delete;
+  Turn& operator=(const Turn&) = delete;
+  ~Turn() { state_->listener = {}; }
+
+  Task<Outcome> run(Occasion occasion) {
+    if (const std::optional<Error> error = co_await attempt(converse(occasion))) co_await fail(*error, true);
+    co_return outcome();
+  }
+
+  /// Plugins get one chance to see the failure, since one of them may be what crashes.
+  Task<Outcome> give_up(bool with_hooks) {
+    state_->is_retracted = !with_hooks && last_of<ToolStart>(state_->records()) == nullptr;
+    co_await fail(Error(Errc::crash_loop, fmt::format("confab crashed in this turn, and in all {} tries to finish it; "
+                                                      "look for a plugin or tool that the message brings down",
+                                                      max_recoveries)),
+                  with_hooks);
+    co_return outcome();
+  }
+
+  void announce_recovery() const { state_->emit(Event::Kind::recovering, state_->prompt.text()); }
+
+ private:
+  Task<> converse(Occasion occasion) {
+    TurnState& turn = *state_;
+    for (;; occasion = Occasion::tool_round) {
+      co_await run_pending_calls(turn);
+      check_step_limit();
+      Shaped shaped = co_await run_before_send(turn, occasion);
+      Reply reply = co_await ask(turn, std::move(shaped));
+      MessageFields message = co_await review(std::move(reply));
+      if (!has_calls(message.parts)) co_return co_await close(with_reply(std::move(message)));
+      co_await store_round(with_reply(std::move(message)));
+    }
+  }
+
+  void check_step_limit() const {
+    const int limit = state_->bot.config.max_steps;
+    if (count_of<Step>(state_->records()) < limit) return;
+    throw Error(
+        Errc::too_many_steps,
+        fmt::format("the model was still calling tools after {} steps; raise max_steps if it needs more", limit));
+  }
+
+  /// Lets the plugins at the reply, and makes what the listener has seen agree with the result.
+  Task<MessageFields> review(Reply reply) {
+    TurnState& turn = *state_;
+    prepare_reply(reply);
+    try {
+      reply = co_await run_after_receive(turn, std::move(reply));
+    } catch (const Error&) {
+      // The hook that failed may be the one that should have censored it.
+      turn.on_reset();
+      throw;
+    }
+    turn.account.stop = reply.stop;
+    std::string text = valid_utf8(reply.text());
+    if (text != turn.streamed) {
+      if (!turn.streamed.empty()) turn.on_reset();
+      if (!text.empty()) turn.on_text(text);
+    }
+    if (is_blank(text) && !has_calls(reply.parts)) throw empty_reply(reply.stop);
+    co_return storable_reply(std::move(reply));
+  }
+
+  static Error empty_reply(Stop stop) {
+    if (stop == Stop::end) return {Errc::empty_reply, "the model's reply was empty; try again"};
+    Error error(Errc::empty_reply, stop == Stop::length
+                                       ? "the model ran out of tokens before it said anything; raise max_output"
+                                       : "the provider's filter withheld the reply; try other words");
+    error.set_retryable(false);
+    return error;
+  }
+
+  /// The reply, with what shaped the request for it.
+  Commit with_reply(MessageFields reply) {
+    Commit commit;
+    for (Cut& cut : std::exchange(state_->new_cuts, {})) commit.add(std::move(cut));
+    for (Omission& omission : std::exchange(state_->new_omissions, {})) commit.add(std::move(omission));
+    commit.add(std::move(reply));
+    return commit;
+  }
+
+  Task<> store_round(Commit commit) {
+    commit.add(Step{state_->account.usage, state_->account.changes});
+    co_await state_->conversation->commit(std::move(commit));
+    state_->settle_stream();
+  }
+
+  Task<> close(Commit commit) {
+    commit.add(state_->account);
+    commit.state.push_back(keys::mark_closed(scope()));
+    co_await state_->conversation->commit(std::move(commit));
+    start_after_turn(*state_);
+  }
+
+  /// If the store fails, the turn stays open, to be finished once the store works again.
+  Task<> fail(Error error, bool with_hooks) {
+    TurnState& turn = *state_;
+    set_error(error);
+    Reply partial;
+    if (!is_blank(turn.streamed)) partial.parts.emplace_back(Text{turn.streamed});
+    if (with_hooks) partial = co_await run_after_failure(turn, std::move(partial), *turn.account.error);
+    turn.streamed = shorten(valid_utf8(partial.text()), limits::message_bytes);
+    if (const std::optional<Error> failure = co_await attempt(close_failed())) set_error(*failure);
+  }
+
+  void set_error(const Error& error) {
+    state_->account.status = error.code() == Errc::cancelled ? Status::cancelled : Status::failed;
+    state_->account.error = state_->bot.presentable(error);
+  }
+
+  Task<> close_failed() {
+    TurnState& turn = *state_;
+    Commit commit;
+    for (const PendingCall& call : pending_calls(scope(), turn.records())) commit.add(abandoned_result(call));
+    if (!is_blank(turn.streamed)) {
+      commit.add(MessageFields{.role = Role::assistant, .parts = {Text{turn.streamed}}, .partial = true});
+    } else {
+      const Message* earlier = last_reply_of(turn.records());
+      turn.streamed = earlier != nullptr ? earlier->text() : "";
+    }
+    if (turn.is_retracted) {
+      const Seq from = co_await retraction_start(*turn.bot.store, scope(), turn.records().front().seq);
+      commit.add(Retraction{from});
+      if (id_) commit.state.push_back({.scope = scope(), .key = keys::id_prefix + *id_});
+    } else if (turn.account.error->code() == Errc::request_refused && turn.prompt.has<Image>()) {
+      commit.add(Omission{turn.model->model.name, turn.prompt.seq(), turn.prompt.seq()});
+    }
+    co_await close(std::move(commit));
+  }
+
+  [[nodiscard]] const Scope& scope() const { return state_->conversation->scope(); }
+  [[nodiscard]] Outcome outcome() { return make_outcome(scope(), id_, state_->account, std::move(state_->streamed)); }
+
+  std::shared_ptr<TurnState> state_;
+  std::optional<std::string> id_;
+};
+
+}  // namespace
+
+Task<Outcome> run_turn(BotCore& bot, std::shared_ptr<Conversation> conversation, Prompt prompt, Listener listener) {
+  Gate::Ticket ticket(bot.turns);
+  co_await ticket.wait();
+  if (conversation->running->requested()) throw Error(Errc::cancelled, "cancelled");
+
+  const Scope& scope = conversation->scope();
+  Commit opening{.state = {keys::mark_open(scope)}};
+  if (prompt.id)
+    opening.state.push_back({scope, keys::id_prefix + *prompt.id, std::to_string(conversation->window().revision + 1)});
+  opening.add(TurnStart{prompt.id});
+  opening.add(MessageFields{.parts = std::move(prompt.parts),
+                            .author = prompt.author.empty() ? scope.owner : std::move(prompt.author),
+                            .metadata = std::move(prompt.metadata)});
+  co_await conversation->commit(std::move(opening));
+
+  Turn turn(bot, std::move(conversation), std::move(listener));
+  co_return co_await turn.run(Occasion::first_call);
+}
+
+Task<Outcome> recover_turn(BotCore& bot, std::shared_ptr<Conversation> conversation, Listener listener) {
+  // From the last try on, the turn runs alone: a crash then is its own fault, and takes no other turn with it.
+  const std::ptrdiff_t crashed = count_of<Recovery>(conversation->window().open_turn);
+  Gate::Ticket ticket(bot.turns, crashed + 1 >= max_recoveries);
+  co_await ticket.wait();
+  if (conversation->running->requested()) throw Error(Errc::cancelled, "cancelled");
+
+  Commit taken_up;
+  taken_up.add(Recovery{});
+  co_await conversation->commit(std::move(taken_up));
+
+  Turn turn(bot, std::move(conversation), std::move(listener));
+  turn.announce_recovery();
+  if (crashed >= max_recoveries) co_return co_await turn.give_up(crashed == max_recoveries);
+  co_return co_await turn.run(Occasion::recovery);
+}
+
+Outcome make_outcome(const Scope& conversation, std::optional<std::string> id, const TurnEnd& end, std::string text) {
+  return {conversation.conversation,
+          conversation.owner,
+          std::move(id),
+          end.status,
+          std::move(text),
+          end.stop,
+          end.model,
+          end.usage,
+          end.error};
+}
+
+}  // namespace confab

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "transcript/record.hpp"
+
+/// What follows from the records of one turn.
+namespace confab {
+
+using TurnRecords = std::span<const Record>;
+
+/// The newest record of type `T`, or null.
+template <class T>
+const T* last_of(TurnRecords turn) {
+  for (auto record = turn.rbegin(); record != turn.rend(); ++record) {
+    if (const T* body = record->as<T>()) return body;
+  }
+  return nullptr;
+}
+
+/// The user's message, or null.
+const Message* prompt_of(TurnRecords turn);
+/// The newest assistant message, or null.
+const Message* last_reply_of(TurnRecords turn);
+
+/// The messages as a model sees them, with the notes attached. Once the turn is over, each transient call and its
+/// result give way to one line.
+std::vector<Message> view_of(TurnRecords turn, bool over);
+
+struct PendingCall {
+  ToolCall call;
+  /// Stable across restarts.
+  std::string key;
+  /// Its intent was stored, so it may have run.
+  bool started = false;
+};
+
+/// The calls of the newest reply that have no result.
+std::vector<PendingCall> pending_calls(const Scope& conversation, TurnRecords turn);
+
+}  // namespace confab

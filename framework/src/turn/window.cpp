@@ -1,0 +1,140 @@
+#include "turn/window.hpp"
+
+#include <algorithm>
+
+#include "transcript/keys.hpp"
+#include "transcript/reader.hpp"
+#include "turn/turn_view.hpp"
+
+namespace confab {
+namespace {
+
+Seq oldest_visible(const Window& window, const Horizon& horizon) {
+  const Seq summarized = window.summary ? window.summary->as<Summary>()->through + 1 : 0;
+  return std::max(summarized, horizon.oldest(window.checkpoint));
+}
+
+/// Keeps one message more than fills the horizon, so that a request is always seen to be too long and gets a cut.
+void drop_past_horizon(Window& window, const Horizon& horizon) {
+  const Seq oldest = oldest_visible(window, horizon);
+  std::int64_t room = horizon.tokens(window.checkpoint);
+  auto first = window.history.end();
+  while (first != window.history.begin() && room >= 0 && std::prev(first)->seq() >= oldest) {
+    room -= (--first)->estimated_tokens();
+  }
+  window.history.erase(window.history.begin(), first);
+}
+
+Task<> read_recent_turns(Store& store, const Scope& conversation, const Horizon& horizon, Window& window) {
+  const Seq oldest = oldest_visible(window, horizon);
+  std::int64_t room = horizon.tokens(window.checkpoint);
+  std::int64_t room_within_turn = room;
+  bool may_be_open = true;
+  // Both are newest first.
+  std::vector<Record> turn;
+  std::vector<Message> history;
+
+  const auto take_closed_turn = [&] {
+    std::ranges::reverse(turn);
+    const std::vector<Message> view = view_of(turn, true);
+    for (const Message& message : view) room -= message.estimated_tokens();
+    history.insert(history.end(), view.rbegin(), view.rend());
+    room_within_turn = room;
+    turn.clear();
+  };
+
+  StandingReader reader(store, conversation);
+  while (std::optional<Record> record = co_await reader.next()) {
+    if (record->as<TurnEnd>() != nullptr) may_be_open = false;
+    if (!may_be_open && (record->seq < oldest || room_within_turn < 0)) break;
+    // A result may yet turn out to be transient, so it counts only when its turn has been read.
+    const auto* message = record->as<Message>();
+    if (message != nullptr && message->role() != Role::tool) room_within_turn -= message->estimated_tokens();
+
+    if (turn.emplace_back(std::move(*record)).as<TurnStart>() == nullptr) continue;
+    if (std::exchange(may_be_open, false)) {
+      window.open_turn.assign(turn.rbegin(), turn.rend());
+      room_within_turn = room;
+      turn.clear();
+    } else {
+      take_closed_turn();
+    }
+  }
+  take_closed_turn();
+  window.history.assign(history.rbegin(), history.rend());
+  drop_past_horizon(window, horizon);
+}
+
+}  // namespace
+
+TokenScale scale_for(const Checkpoint& checkpoint, std::string_view model) {
+  const auto found = checkpoint.measures.find(model);
+  return found == checkpoint.measures.end() ? TokenScale() : TokenScale(found->second);
+}
+
+Seq Horizon::oldest(const Checkpoint& checkpoint) const {
+  Seq oldest = last_seq;
+  for (const auto& [model, limits] : models_) {
+    Seq start = 0;
+    for (const std::string& limit : limits) start = std::max(start, checkpoint.cut_under(limit));
+    oldest = std::min(oldest, start);
+  }
+  return oldest;
+}
+
+std::int64_t Horizon::tokens(const Checkpoint& checkpoint) const {
+  std::int64_t most = 0;
+  for (const auto& [model, limits] : models_) {
+    most = std::max(most, scale_for(checkpoint, model.name).estimate_reaching(model.max_context));
+  }
+  return most;
+}
+
+void Window::advance(Record record, const Horizon& horizon) {
+  revision = record.seq;
+  turn = record.turn;
+  if (record.as<Summary>() != nullptr) {
+    summary = std::move(record);
+    drop_past_horizon(*this, horizon);
+  } else if (record.as<TurnEnd>() != nullptr) {
+    if (last_of<Retraction>(open_turn) == nullptr)
+      std::ranges::move(view_of(open_turn, true), std::back_inserter(history));
+    open_turn.clear();
+    drop_past_horizon(*this, horizon);
+  } else if (!open_turn.empty() || record.as<TurnStart>() != nullptr) {
+    open_turn.push_back(std::move(record));
+  }
+}
+
+std::size_t Window::bytes() const {
+  // Each message is held as it is and in its wire form.
+  constexpr std::size_t per_message = 512;
+  constexpr std::size_t per_token = 7;
+  std::size_t total = 2048;
+  for (const Message& message : history) {
+    total += per_message + per_token * static_cast<std::size_t>(message.estimated_tokens());
+    for (const Part& part : message.parts()) {
+      total += 2 * (part.opaque().json.size() + (part.as<Image>() != nullptr ? part.as<Image>()->data.size() : 0));
+    }
+  }
+  return total;
+}
+
+Task<Window> read_window(Store& store, const Scope& conversation, const Horizon& horizon) {
+  Window window;
+  if (co_await store.read_state(conversation, keys::draft)) co_await store.erase(conversation);
+  window.revision = co_await store.revision(conversation);
+  if (window.revision == 0) co_return window;
+
+  if (const auto stored = co_await store.read_state(conversation, keys::checkpoint)) {
+    window.checkpoint = Checkpoint::decode(*stored);
+  }
+  for (const StoredRecord& last : co_await store.read(conversation, {.direction = Direction::backward, .limit = 1})) {
+    window.turn = decode_record(last).turn;
+  }
+  window.summary = co_await read_summary(store, conversation, window.checkpoint);
+  co_await read_recent_turns(store, conversation, horizon, window);
+  co_return window;
+}
+
+}  // namespace confab
