@@ -1,0 +1,20 @@
+#include <confab_plugins/plugins.hpp>
+
+#include "clock/clock.hpp"
+#include "command/command.hpp"
+#include "record_tools/record_tools.hpp"
+#include "rollback/rollback.hpp"
+#include "trim/trim.hpp"
+
+namespace confab {
+
+void add_builtin_plugins(Registry& registry) {
+  // Those that are on by default run in this order.
+  add_trim_plugin(registry);
+  add_record_tools_plugin(registry);
+  add_rollback_plugin(registry);
+  add_clock_plugin(registry);
+  add_command_tools(registry);
+}
+
+}  // namespace confab

@@ -1,0 +1,67 @@
+#include "trim.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+namespace confab {
+namespace {
+
+constexpr std::int64_t unlimited = std::numeric_limits<std::int32_t>::max();
+
+struct Limits {
+  std::int64_t tokens;
+  std::int64_t messages;
+  double cut_to;
+};
+
+void trim(BeforeSend& turn, Limits limits) {
+  const std::vector<Message>& messages = turn.view().messages;
+  limits.tokens = std::min(limits.tokens, turn.model().room());
+  std::int64_t tokens = turn.tokens();
+  std::int64_t count = std::ssize(messages);
+
+  // Only the limit that was passed is cut down to its share; the other holds already.
+  const auto target = [&](std::int64_t size, std::int64_t limit) {
+    return size > limit ? std::llround(static_cast<double>(limit) * limits.cut_to) : limit;
+  };
+  const std::int64_t most_tokens = target(tokens, limits.tokens);
+  const std::int64_t most_messages = target(count, limits.messages);
+
+  std::size_t dropped = 0;
+  for (; count > 0 && (tokens > most_tokens || count > most_messages); --count)
+    tokens -= turn.tokens(messages[dropped++]);
+  turn.cut(dropped);
+}
+
+void create(PluginSetup& setup) {
+  const Options& options = setup.options();
+  const auto limit = [&](const char* name) { return options.has(name) ? options.integer(name) : unlimited; };
+  const Limits limits{limit("max_tokens"), limit("max_messages"), options.number("cut_to")};
+  setup.before_send([limits](BeforeSend& turn) -> Task<> {
+    trim(turn, limits);
+    co_return;
+  });
+}
+
+}  // namespace
+
+void add_trim_plugin(Registry& registry) {
+  registry.add_plugin({
+      .name = "trim",
+      .help = "Drops the oldest messages from a request that passes a limit, in rare, large cuts.",
+      .options =
+          {
+              Option::integer("max_tokens", "The largest request; by default, what the model holds.")
+                  .between(1, unlimited),
+              Option::integer("max_messages", "The most messages, the system prompt aside.").between(1, unlimited),
+              Option::number("cut_to", "The share of the limit that a cut leaves; 1 is a sliding window.")
+                  .between(0.01, 1)
+                  .defaults_to("0.5"),
+          },
+      .on_by_default = true,
+      .create = create,
+  });
+}
+
+}  // namespace confab
