@@ -1,16 +1,10 @@
 #include "common/embedded_store.hpp"
 
-#include <algorithm>
-#include <array>
-#include <boost/asio/co_spawn.hpp>
-#include <boost/asio/detached.hpp>
-#include <boost/asio/post.hpp>
-#include <boost/asio/use_awaitable.hpp>
 #include <confab/error.hpp>
-#include <deque>
 #include <set>
 #include <type_traits>
 
+#include "common/batcher.hpp"
 #include "common/checks.hpp"
 #include "common/group.hpp"
 #include "common/queries.hpp"
@@ -31,10 +25,27 @@ class LocalClaim : public Claim {
   std::set<std::string>::iterator name_;
 };
 
-/// Roughly what `write` adds to a commit.
-std::size_t bytes_of(const Write& write) {
+/// Reads are batched too, so that a burst of them occupies one thread rather than one each.
+struct Query {
+  std::function<void()> read;
+  std::exception_ptr failure;
+};
+
+void answer(std::span<Query* const> queries) {
+  for (Query* query : queries) {
+    try {
+      query->read();
+    } catch (...) {
+      query->failure = std::current_exception();
+    }
+  }
+}
+
+/// Roughly the bytes that `write` adds to a commit. Maintenance fills a batch by itself.
+std::size_t weight_of(const Write& write) {
+  if (write.maintenance) return Batcher<Write>::max_weight;
   constexpr std::size_t overhead = 64;
-  std::size_t bytes = 0;
+  std::size_t bytes = overhead;
   if (write.append != nullptr) {
     for (const StoredRecord& record : write.append->records) bytes += overhead + record.json.size();
   }
@@ -47,7 +58,11 @@ std::size_t bytes_of(const Write& write) {
 class EmbeddedStore : public Store {
  public:
   EmbeddedStore(std::unique_ptr<Engine> engine, Access access, Environment* environment)
-      : engine_(std::move(engine)), access_(access), environment_(environment) {}
+      : engine_(std::move(engine)),
+        access_(access),
+        environment_(environment),
+        queries_(environment, answer),
+        writes_(environment, [this](std::span<Write* const> group) { perform(*engine_, group); }) {}
 
   Task<> append(const Append& append) override {
     check_append(append);
@@ -114,70 +129,27 @@ class EmbeddedStore : public Store {
   }
 
  private:
-  struct Queued : Write {
-    Signal done;
-  };
-
   template <class Read>
   Task<std::invoke_result_t<Read>> query(Read read) {
-    if (environment_ == nullptr) co_return read();
+    constexpr std::size_t reads_per_batch = 64;
     std::invoke_result_t<Read> result{};
-    co_await environment_->workers().run([&] { result = read(); });
+    Query job{[&] { result = read(); }};
+    co_await queries_.run(job, Batcher<Query>::max_weight / reads_per_batch);
     co_return result;
   }
 
   Task<bool> submit(Write write) {
     if (access_ == Access::read) throw Error(Errc::internal, "cannot write to a store that was opened for reading");
-    Queued queued{std::move(write)};
-    if (environment_ == nullptr) {
-      perform(*engine_, std::array<Write*, 1>{&queued});
-    } else {
-      queue_.push_back(&queued);
-      // The queue has a task of its own, so that cancelling one caller cannot fail or strand the others.
-      if (!std::exchange(draining_, true)) {
-        boost::asio::co_spawn(environment_->executor(), drain(), boost::asio::detached);
-      }
-      co_await queued.done.wait_uninterrupted();
-    }
-    if (queued.failure) std::rethrow_exception(queued.failure);
-    co_return queued.held;
-  }
-
-  /// It suspends only while some caller waits, so the store outlives it.
-  Task<> drain() {
-    while (!queue_.empty()) {
-      // Tasks that are ready to run get to join this group.
-      co_await boost::asio::post(environment_->executor(), boost::asio::use_awaitable);
-      take_group();
-      try {
-        co_await environment_->workers().run([this] { perform(*engine_, group_); });
-      } catch (...) {
-        for (Write* write : group_) write->failure = std::current_exception();
-      }
-      for (Write* write : group_) static_cast<Queued*>(write)->done.set();
-    }
-    draining_ = false;
-  }
-
-  void take_group() {
-    constexpr std::size_t max_bytes = std::size_t{1} << 20;
-    group_.clear();
-    for (std::size_t bytes = 0; !queue_.empty() && bytes < max_bytes;) {
-      Queued* next = queue_.front();
-      if (next->maintenance && !group_.empty()) break;
-      group_.push_back(next);
-      queue_.pop_front();
-      bytes += next->maintenance ? max_bytes : bytes_of(*next);
-    }
+    co_await writes_.run(write, weight_of(write));
+    co_return write.held;
   }
 
   std::unique_ptr<Engine> engine_;
   Access access_;
   Environment* environment_;
   std::set<std::string> claims_;
-  std::deque<Queued*> queue_;
-  std::vector<Write*> group_;
-  bool draining_ = false;
+  Batcher<Query> queries_;
+  Batcher<Write> writes_;
 };
 
 }  // namespace

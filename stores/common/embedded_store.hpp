@@ -8,8 +8,8 @@
 
 namespace confab::stores {
 
-/// A store that runs `engine` on the workers of `environment`. One group of writes is in flight at a time, and those
-/// that arrive meanwhile form the next. With no environment, for an engine that never blocks, calls run at once.
+/// A store that runs `engine` on the workers of `environment`, where concurrent writes share a commit.
+/// With no environment, for an engine that never blocks, calls run at once.
 std::unique_ptr<Store> make_embedded_store(std::unique_ptr<Engine> engine, Access access, Environment* environment);
 
 }  // namespace confab::stores

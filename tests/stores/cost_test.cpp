@@ -107,7 +107,10 @@ TEST_CASE("keys that pass through a bot's queue leave nothing for later listings
     s.start();
     std::mt19937_64 random(1);
     // Older data lies beneath the queue, so its removals are not simply the oldest entries.
-    s.write({{bot, "large", json_string(noise(random, 2'000'000))}, {bot, "z", "1"}});
+    std::vector<StateWrite> older(1000);
+    for (StateWrite& write : older) write = {bot, noise(random, 20), json_string(noise(random, 1500))};
+    older.push_back({bot, "z", "1"});
+    s.write(older);
     s.run(s.store->scrub());
     const std::uint64_t before = s.disk.counts().bytes_stored;
     for (int round = 0; round < 3; ++round) {

@@ -166,7 +166,7 @@ TEST_CASE("readers see whole appends while another process writes, flushes and c
     Writer writer(s);
     // Enough to fill RocksDB's first level.
     for (Seq acknowledged = 0; acknowledged < 700;) {
-      acknowledged = writer.await_appends(10);
+      acknowledged = writer.await_appends(20);
       s.store = s.open(Access::read);
       const Seq revision = s.revision(chat);
       CHECK(revision >= acknowledged);

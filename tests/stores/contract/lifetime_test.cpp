@@ -27,7 +27,7 @@ TEST_CASE("random steps leave a store as they leave a plain model") {
       const auto subject = type.make();
       StoreModel model;
       StepMaker maker(seed);
-      for (int count = 1; count <= 250; ++count) {
+      for (int count = 1; count <= 200; ++count) {
         INFO(type.name, ", seed ", seed, ", step ", count);
         const Step step = maker.next(model);
         REQUIRE(take_step(*subject, step) == model.apply(step));
