@@ -40,11 +40,14 @@ class Syntax {
   /// `take` may throw `CLI::ValidationError`.
   CLI::Option* value(const std::string& names, const std::string& placeholder, const std::string& help,
                      const std::function<void(const std::string&)>& take) {
-    const auto convert = [take](const CLI::results_t& values) {
+    const auto convert = [take, names](const CLI::results_t& values) {
+      if (names.starts_with('-') && values.size() > 1) {
+        throw CLI::ValidationError(last_of(names) + " is given more than once; keep one");
+      }
       for (const std::string& each : values) take(without_shield(each));
       return true;
     };
-    return command_.add_option(names, CLI::callback_t(convert), help)->option_text(placeholder);
+    return command_.add_option(names, CLI::callback_t(convert), help)->option_text(placeholder)->take_all();
   }
 
   template <class Target>
@@ -303,6 +306,7 @@ std::optional<std::string> explain_leftover(const CLI::App& command) {
 
   std::vector<std::string> known;
   if (word.starts_with('-') && word != "-") {
+    if (word.find(' ') < word.find('=')) return fmt::format("`{}` reads as an option; put `--` before it", word);
     for (const CLI::Option* option : command.get_options()) {
       if (option->nonpositional()) known.push_back(option->get_name());
     }
@@ -323,6 +327,10 @@ void report_misuse(const CLI::App& app, const CLI::ParseError& error) {
     if (!fault) fault = explain_leftover(*command);
   }
   if (!fault && !command->get_subcommands({}).empty()) return write_err(app.help());
+  if (!fault && dynamic_cast<const CLI::ArgumentMismatch*>(&error) != nullptr) {
+    const std::string_view message = error.what();
+    if (message.ends_with(" missing")) fault = fmt::format("{} needs a value", message.substr(0, message.find(':')));
+  }
   complain(fmt::format("{}\nSee `{} --help`.", fault.value_or(error.what()), path));
 }
 

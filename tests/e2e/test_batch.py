@@ -88,7 +88,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(make_bot):
 
 def test_a_bad_line_fails_alone_and_names_its_number_and_cause(make_bot, server):
     causes = {
-        "hello": "invalid JSON",
+        "hello": "invalid JSON: parse error at column 1",
         "[1]": "each line must be one object",
         '{"conversation": "a", "txet": "hi"}': "unknown key `txet`; did you mean `text`?",
         '{"text": "hi"}': "`conversation` is missing",

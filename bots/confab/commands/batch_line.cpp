@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 #include <confab/text.hpp>
 #include <nlohmann/json.hpp>
 
@@ -122,7 +123,10 @@ BatchLine parse_batch_line(Line line) {
 }
 
 Error at_line(std::uint64_t number, const Error& error) {
-  return error.with_message(fmt::format("line {}: {}", number, error.what()));
+  std::string cause = error.what();
+  // The JSON parser saw this line alone.
+  boost::algorithm::replace_first(cause, " at line 1, column ", " at column ");
+  return error.with_message(fmt::format("line {}: {}", number, cause));
 }
 
 }  // namespace confab::cli
