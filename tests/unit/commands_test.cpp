@@ -1,0 +1,100 @@
+#include <doctest/doctest.h>
+
+#include "unit/test_bot.hpp"
+
+namespace confab::testing {
+namespace {
+
+TEST_CASE_FIXTURE(TestBot, "undo takes back one standing turn each time, and loses nothing") {
+  start();
+  send("a");
+  send("b");
+  script = {fails(Errc::unauthorized)};
+  send("rolled back");
+
+  CHECK(command("/undo").text == "Took back \"b\" and its reply.");
+  CHECK(transcript() == Texts{"user:a", "assistant:re: a"});
+  command("/undo");
+
+  CHECK(transcript().empty());
+  CHECK(environment.error_of(bot->run_command({}, "/undo")) == Errc::not_found);
+  CHECK(records().size() == 14);
+}
+
+TEST_CASE_FIXTURE(TestBot, "undo past a cut brings older turns back into view") {
+  start("plugins: [{trim: {max_messages: 4}}]");
+  for (const char* text : {"a", "b", "c"}) send(text);
+  CHECK(last_request() == Texts{"assistant:re: b", "user:c"});
+
+  command("/undo");
+  command("/undo");
+  send("d");
+
+  CHECK(last_request() == Texts{"user:a", "assistant:re: a", "user:d"});
+}
+
+TEST_CASE_FIXTURE(TestBot, "retry sends the last message again, even one that was rolled back") {
+  start();
+  send("a");
+  script = {fails(Errc::unauthorized)};
+  send("b");
+
+  CHECK(command("/retry").send == std::vector<Part>{Text{"b"}});
+  CHECK(transcript().size() == 2);
+
+  send("b");
+  CHECK(command("/retry").send == std::vector<Part>{Text{"b"}});
+  CHECK(transcript() == Texts{"user:a", "assistant:re: a"});
+}
+
+TEST_CASE_FIXTURE(TestBot, "retry refuses a turn whose tool is not safe to run again") {
+  tool("pay");
+  start("plugins: [pay]");
+  script = {calls({{"c", "pay"}})};
+  send("go");
+
+  CHECK(environment.error_of(bot->run_command({}, "/retry")) == Errc::refused);
+  CHECK(transcript().size() == 4);
+}
+
+TEST_CASE_FIXTURE(TestBot, "a fork goes its own way, and a new conversation takes a free name") {
+  start();
+  send("a");
+
+  CHECK(command("/fork").switch_to == "default-fork-1");
+  send_later("b", {}, "default-fork-1");
+
+  CHECK(last_request() == Texts{"user:a", "assistant:re: a", "user:b"});
+  CHECK(transcript().size() == 2);
+  CHECK(command("/fork").switch_to == "default-fork-2");
+  CHECK(command("/new").switch_to == "2026-03-01-1");
+  CHECK(environment.error_of(bot->run_command({}, "/new default-fork-1")) == Errc::already_exists);
+  CHECK(command("/switch").text.find("2 turns  default-fork-1") != std::string::npos);
+}
+
+TEST_CASE_FIXTURE(TestBot, "usage adds up over restarts, with its cost") {
+  start("models: {m: {provider: scripted, model: m, price: {input: 2, cached_input: 1, output: 10}}}");
+  script.assign(2, says("ok", {.input_tokens = 1000, .cached_input_tokens = 500, .output_tokens = 100}));
+  send("a");
+  restart();
+  send("b");
+
+  CHECK(command("/usage").text.find("m: 2000 tokens in (1000 cached), 200 out, costing 0.0050") != std::string::npos);
+}
+
+TEST_CASE_FIXTURE(TestBot, "a plugin's command is listed and run like a built-in one") {
+  plugin("greeter", [](PluginSetup& setup) {
+    setup.add_command({.name = "greet", .help = "Say hello.", .run = [](CommandContext& context) -> Task<CommandReply> {
+                         co_return CommandReply{.text = context.argument() + ' ' + context.user().name};
+                       }});
+  });
+  start("plugins: [greeter]");
+
+  CHECK(command("/greet   hello ").text == "hello local");
+  CHECK(command("/help").text.find("Say hello.") != std::string::npos);
+  CHECK_THROWS_WITH(command("/gret"), "there is no command /gret; did you mean /greet?");
+  CHECK_THROWS_WITH(command("/model huge"), "there is no model `huge`; choose one of: small, large");
+}
+
+}  // namespace
+}  // namespace confab::testing
