@@ -82,7 +82,7 @@ class Environment {
   virtual void hide(std::string_view secret) = 0;
   /// `diagnostic` as valid UTF-8, without the hidden secrets.
   [[nodiscard]] virtual std::string redact(std::string diagnostic) const = 0;
-  /// As `redact`, but spares secrets under 8 bytes: placeholder keys such as "ollama" are ordinary words in content.
+  /// As `redact`, but spares secrets under 8 bytes: in content they are more likely ordinary words.
   [[nodiscard]] virtual std::string redact_content(std::string content) const = 0;
   /// Redacts `message`. Safe from any thread.
   virtual void log(LogLevel level, std::string message) = 0;

@@ -26,7 +26,7 @@ constexpr auto no_throw = asio::as_tuple(asio::use_awaitable);
 constexpr Duration longest_connect = std::chrono::seconds(15);
 
 template <class Layer>
-class StreamOver : public Stream {
+class StreamOver : public ByteStream {
  public:
   template <class... Arguments>
   explicit StreamOver(Arguments&&... arguments) : layer(std::forward<Arguments>(arguments)...) {}
@@ -114,7 +114,7 @@ struct Connector::Impl {
                                            stream->peer, error.message()));
   }
 
-  Task<> tunnel(Stream& stream, const Url& proxy, const Url& url, Duration patience) {
+  Task<> tunnel(ByteStream& stream, const Url& proxy, const Url& url, Duration patience) {
     Headers headers;
     if (!proxy.credentials.empty()) headers.emplace_back("Proxy-Authorization", "Basic " + base64(proxy.credentials));
     const std::string head = request_head("CONNECT", url.authority(), url.authority(), headers, 0);
@@ -148,8 +148,8 @@ struct Connector::Impl {
     return tls_contexts.emplace(ca_file, std::move(context)).first->second;
   }
 
-  Task<std::unique_ptr<Stream>> secure(tcp::socket socket, const Url& url, const std::filesystem::path& ca_file,
-                                       Duration patience) {
+  Task<std::unique_ptr<ByteStream>> secure(tcp::socket socket, const Url& url, const std::filesystem::path& ca_file,
+                                           Duration patience) {
     auto stream = std::make_unique<TlsStream>(std::move(socket), tls_context(ca_file));
     stream->peer = url.authority();
     SSL* ssl = stream->layer.native_handle();
@@ -179,8 +179,8 @@ struct Connector::Impl {
 Connector::Connector(Environment& environment) : impl_(new Impl{environment}) {}
 Connector::~Connector() = default;
 
-Task<std::unique_ptr<Stream>> Connector::connect(const Url& url, const std::filesystem::path& ca_file,
-                                                 Duration patience) {
+Task<std::unique_ptr<ByteStream>> Connector::connect(const Url& url, const std::filesystem::path& ca_file,
+                                                     Duration patience) {
   patience = std::min(patience, longest_connect);
   const std::optional<Url> proxy = proxy_for(url, impl_->environment);
   const Url& first_hop = proxy ? *proxy : url;

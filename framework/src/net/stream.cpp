@@ -14,7 +14,7 @@ namespace asio = boost::asio;
 
 /// Awaits the operation that `start` begins; returns nothing if the connection has ended.
 template <class Start>
-Task<std::optional<std::size_t>> transfer(Stream& stream, Clock& clock, Duration patience, Start start) {
+Task<std::optional<std::size_t>> transfer(ByteStream& stream, Clock& clock, Duration patience, Start start) {
   bool late = false;
   const Alarm deadline(clock, patience, [&] {
     late = true;
@@ -33,12 +33,12 @@ Task<std::optional<std::size_t>> transfer(Stream& stream, Clock& clock, Duration
 
 }  // namespace
 
-Task<std::size_t> Stream::read_some(std::span<char> into, Clock& clock, Duration patience) {
+Task<std::size_t> ByteStream::read_some(std::span<char> into, Clock& clock, Duration patience) {
   const auto start = [&](auto handler) { start_read_some(asio::buffer(into.data(), into.size()), std::move(handler)); };
   co_return (co_await transfer(*this, clock, patience, start)).value_or(0);
 }
 
-Task<bool> Stream::write_all(std::string_view head, std::string_view body, Clock& clock, Duration patience) {
+Task<bool> ByteStream::write_all(std::string_view head, std::string_view body, Clock& clock, Duration patience) {
   const auto start = [&](auto handler) {
     start_write_all({asio::buffer(head), asio::buffer(body)}, std::move(handler));
   };

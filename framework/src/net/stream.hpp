@@ -14,12 +14,12 @@
 namespace confab {
 
 /// A TCP or TLS connection behind one type, so that the protocols above it are compiled once.
-class Stream {
+class ByteStream {
  public:
   using Handler = boost::asio::any_completion_handler<void(boost::system::error_code, std::size_t)>;
   using Pieces = std::array<boost::asio::const_buffer, 2>;
 
-  virtual ~Stream() = default;
+  virtual ~ByteStream() = default;
 
   virtual void start_read_some(boost::asio::mutable_buffer into, Handler handler) = 0;
   virtual void start_write_all(Pieces pieces, Handler handler) = 0;
@@ -42,7 +42,7 @@ class Connector {
   ~Connector();
 
   /// Throws `network`, `tls` or `timeout`.
-  Task<std::unique_ptr<Stream>> connect(const Url& url, const std::filesystem::path& ca_file, Duration patience);
+  Task<std::unique_ptr<ByteStream>> connect(const Url& url, const std::filesystem::path& ca_file, Duration patience);
 
  private:
   struct Impl;

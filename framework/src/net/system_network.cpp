@@ -14,9 +14,9 @@ namespace confab {
 namespace {
 
 struct Connection {
-  explicit Connection(std::unique_ptr<Stream> opened) : stream(std::move(opened)) {}
+  explicit Connection(std::unique_ptr<ByteStream> opened) : stream(std::move(opened)) {}
 
-  std::unique_ptr<Stream> stream;
+  std::unique_ptr<ByteStream> stream;
   Time idle_since;
   std::array<char, 32768> buffer;
 };

@@ -5,6 +5,7 @@
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/asio/ip/network_v4.hpp>
 #include <boost/url/parse.hpp>
+#include <charconv>
 #include <confab/environment.hpp>
 #include <confab/error.hpp>
 
@@ -14,6 +15,11 @@ namespace confab {
 namespace {
 
 std::string bracketed(const std::string& host) { return host.find(':') == std::string::npos ? host : '[' + host + ']'; }
+
+bool is_port(std::string_view digits) {
+  std::uint16_t port = 0;
+  return std::from_chars(digits.data(), digits.data() + digits.size(), port).ec == std::errc() && port != 0;
+}
 
 std::string variable_in_either_case(Environment& environment, const std::string& name) {
   const std::string lower = environment.variable(boost::to_lower_copy(name)).value_or("");
@@ -48,7 +54,7 @@ Url Url::parse(std::string_view text) {
   const std::string scheme = parsed ? boost::to_lower_copy(std::string(parsed->scheme())) : "";
   Url url{.secure = scheme == "https" || scheme == "wss"};
   if (!(url.secure || scheme == "http" || scheme == "ws") || parsed->encoded_host().empty() ||
-      (parsed->has_port() && parsed->port_number() == 0)) {
+      (parsed->has_port() && !is_port(parsed->port()))) {
     throw Error(Errc::invalid_input, "the URL is not valid; write one like https://example.com/v1");
   }
   url.host = boost::to_lower_copy(parsed->host_address());

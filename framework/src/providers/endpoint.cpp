@@ -124,6 +124,10 @@ Task<std::unique_ptr<HttpResponse>> Endpoint::send(const HttpRequest& request) c
     // The status says enough.
     if (!is_lost_connection(error)) throw;
   }
+  if (body.size() == error_body_bytes) {
+    // The limit may have cut a quoted secret, whose first half no redactor would know.
+    body = shorten(environment_.redact(std::move(body)), limits::kib);
+  }
   throw service_error(*response, body, environment_.clock().now());
 }
 

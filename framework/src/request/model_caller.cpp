@@ -12,8 +12,8 @@
 namespace confab {
 namespace {
 
-/// Each cut at least halves the history, so this many reach the current turn from any real window.
-constexpr int max_overflow_cuts = 8;
+/// All but the first halve the room, so this many reach any real window from any configured one.
+constexpr int max_overflow_cuts = 10;
 
 /// Shared with the provider's coroutine, which a cancelled turn leaves behind.
 class Attempt : public ModelCall {
@@ -111,7 +111,7 @@ class Caller {
     if (overflow_cuts_++ == max_overflow_cuts) return std::nullopt;
     Target& target = plan_.target;
     const std::int64_t fixed = target.scale.of_fixed(refused);
-    target.room = fixed + (target.scale.of(refused) - fixed) * 3 / 4;
+    target.room = fixed + (target.scale.of(refused) - fixed) * (overflow_cuts_ == 1 ? 3 : 2) / 4;
     try {
       FittedRequest shorter = final_pass(view_, target);
       if (is_same_request(shorter.request, refused)) return std::nullopt;
@@ -125,8 +125,12 @@ class Caller {
 
   std::optional<FittedRequest> with_next_remedy(const Request& refused) {
     while (remedies_tried_ < plan_.remedies.size()) {
-      if (remedy_) plan_.target.omissions.pop_back();
-      remedy_ = plan_.target.omissions.emplace_back(plan_.remedies[remedies_tried_++]);
+      if (std::exchange(remedy_, std::nullopt)) plan_.target.omissions.pop_back();
+      const Omission& next = plan_.remedies[remedies_tried_];
+      // A refusal that passes by itself must not cost messages, so the whole request gets a second try first.
+      if (next.whole && !std::exchange(refusal_confirmed_, true)) return final_pass(view_, plan_.target);
+      ++remedies_tried_;
+      remedy_ = plan_.target.omissions.emplace_back(next);
       FittedRequest plainer = final_pass(view_, plan_.target);
       if (is_same_request(plainer.request, refused)) continue;
       notice(fmt::format("{} refused the request; trying without {}", plan_.model.model.name,
@@ -143,6 +147,7 @@ class Caller {
   int retries_made_ = 0;
   int overflow_cuts_ = 0;
   std::size_t remedies_tried_ = 0;
+  bool refusal_confirmed_ = false;
   std::optional<Omission> remedy_;
 };
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/predicate.hpp>
 #include <confab/text.hpp>
 
 #include "support/strings.hpp"
@@ -38,6 +39,13 @@ std::string replace_all(const std::string& text, const std::string& secret) {
 }  // namespace
 
 void Redactor::hide(std::string_view secret) {
+  // What people write for a server that wants no key.
+  for (const std::string_view placeholder : {"ollama", "none", "EMPTY", "dummy", "lm-studio", "not-needed"}) {
+    if (secret == placeholder) return;
+  }
+  for (const std::string_view scheme : {"Bearer ", "Basic ", "Token "}) {
+    if (boost::istarts_with(secret, scheme)) secret = trimmed(secret.substr(scheme.size()));
+  }
   const std::scoped_lock lock(mutex_);
   for (const std::string& spelling : {std::string(secret), url_spelling(secret), json_spelling(secret)}) {
     if (std::ranges::find(secrets_, spelling) == secrets_.end()) secrets_.push_back(spelling);

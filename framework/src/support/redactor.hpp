@@ -10,7 +10,8 @@ namespace confab {
 /// Removes known secrets from text. Safe from any thread.
 class Redactor {
  public:
-  /// Hides `secret` as it is, and as JSON and URLs spell it. Under 4 bytes it is too short to tell from other text.
+  /// Hides `secret`, less a leading `Bearer`, as it is, and as JSON and URLs spell it. Under 4 bytes it is too short to
+  /// tell from other text.
   void hide(std::string_view secret);
 
   [[nodiscard]] std::string diagnostic(std::string text) const { return without_secrets(std::move(text), 4); }

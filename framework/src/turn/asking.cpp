@@ -13,8 +13,7 @@ Task<> store_notes(TurnState& turn) {
 }
 
 /// A provider seldom says what it objects to. Images and reasoning go first, as they cost little to lose. Whole
-/// messages go only when an earlier turn was refused too: those that no completed turn has carried, and at last all of
-/// them.
+/// messages go only when an earlier turn was refused too: those that no completed turn has carried, then ever more.
 std::vector<Omission> remedies_for(const TurnState& turn) {
   const Window& window = turn.conversation->window();
   const std::string& model = turn.model->model.name;
@@ -23,6 +22,10 @@ std::vector<Omission> remedies_for(const TurnState& turn) {
   if (last_reply_of(turn.records()) != nullptr) remedies.push_back({model, 1, window.revision});
   if (window.checkpoint.refused) {
     remedies.push_back({model, window.checkpoint.accepted_through + 1, earlier, true});
+    for (const std::size_t count : {2, 16}) {
+      if (count < window.history.size())
+        remedies.push_back({model, window.history[window.history.size() - count].seq(), earlier, true});
+    }
     remedies.push_back({model, 1, earlier, true});
   }
   return remedies;
