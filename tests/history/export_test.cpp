@@ -71,6 +71,21 @@ TEST_CASE_FIXTURE(History, "an export that was pretty-printed restores the same"
   CHECK(target.dump() == dump());
 }
 
+TEST_CASE_FIXTURE(History, "an export whose keys were sorted restores the same messages") {
+  turn("a");
+  std::string file;
+  for (const std::string& line : lines_of(exported())) file += nlohmann::json::parse(line).dump() + '\n';
+  History target;
+  target.import(file);
+  CHECK(target.texts() == texts());
+  CHECK(target.stored().at(0).json.starts_with(R"({"seq":1,)"));
+}
+
+TEST_CASE_FIXTURE(History, "a chat log that quotes an export is still a chat log") {
+  import(dump_json({{"role", "user"}, {"name", "confab_export"}, {"content", R"({"confab_export":1})"}}));
+  CHECK(texts() == Texts{R"({"confab_export":1})"});
+}
+
 TEST_CASE_FIXTURE(Source, "restoring again adds nothing, even after the conversation and state have moved on") {
   const std::string file = exported();
   turn("since");

@@ -179,7 +179,7 @@ class HistoryCommand {
     progress.clear();
     if (failure && tally.written == 0) throw Error(*failure);
     if (failure) {
-      throw failure->with_message(fmt::format("{}\nBefore that, it imported {}; a second run will not repeat any.",
+      throw failure->with_message(fmt::format("{} (imported before that: {}, which a second run passes over)",
                                               failure->what(), counted(tally.written, "whole conversation")));
     }
     print_tally(tally, arguments_.json);

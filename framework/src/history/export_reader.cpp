@@ -34,8 +34,11 @@ Task<bool> starts_as_export(JsonScanner& scanner) {
   if (co_await scanner.peek() != '{') co_return false;
   constexpr std::size_t header_bytes = 4 * limits::kib;
   const std::string_view start = (co_await scanner.look_ahead(header_bytes)).substr(0, header_bytes);
-  const std::size_t key = start.find(R"("confab_export")");
-  co_return key != std::string_view::npos&& trimmed(start.substr(0, key)) == "{";
+  // Within a message's text, these quotes would be escaped.
+  constexpr std::string_view key = R"("confab_export")";
+  const std::size_t found = start.find(key);
+  if (found == std::string_view::npos) co_return false;
+  co_return trimmed(start.substr(found + key.size())).starts_with(':');
 }
 
 Task<> ExportReader::read_header() {
