@@ -37,7 +37,7 @@ TEST_CASE("no cut splits a character or passes its limit") {
 TEST_CASE("any bytes, once made valid, survive being written as JSON") {
   std::mt19937 random(1);
   for (int round = 0; round < 2000; ++round) {
-    std::string bytes(random() % 12, '\0');
+    std::string bytes(random() % 60, '\0');
     for (char& byte : bytes) byte = static_cast<char>(random());
     const std::string text = valid_utf8(bytes);
     std::string json;

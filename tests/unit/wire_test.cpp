@@ -62,6 +62,14 @@ TEST_CASE("a stream reads the same in any line ending, with comments, split at a
   }
 }
 
+TEST_CASE("chunks that look like the one before read as they would alone") {
+  std::string stream;
+  for (const char* text : {"a", "b", "", R"(\n)", "c", R"(d","refusal":"e)", "é", "f\xFF", R"(g\"})", "h"}) {
+    stream += delta(R"("content":")" + std::string(text) + '"');
+  }
+  CHECK(decode_split_anywhere(stream).text() == "ab\ncedéf\uFFFDg\"}h");
+}
+
 TEST_CASE("damaged text in a chunk is replaced, not fatal") {
   CHECK(decode({delta("\"content\":\"a\xFF"
                       R"(\ud83d \\ud83d \ud83d\ude00")")})

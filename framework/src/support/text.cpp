@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 #include <utf8cpp/utf8.h>
 
-#include <algorithm>
 #include <confab/error.hpp>
 #include <confab/text.hpp>
 #include <nlohmann/json.hpp>
@@ -15,6 +14,21 @@ bool is_ascii(std::string_view text) {
   unsigned char all = 0;
   for (const char byte : text) all |= static_cast<unsigned char>(byte);
   return all < 0x80U;
+}
+
+bool needs_escape(char byte) { return static_cast<unsigned char>(byte) < 0x20U || byte == '"' || byte == '\\'; }
+
+std::size_t size_before_escape(std::string_view text) {
+  // Whole blocks are tested without a branch, which the compiler turns into vector code.
+  constexpr std::size_t block = 16;
+  std::size_t size = 0;
+  for (; size + block <= text.size(); size += block) {
+    unsigned char found = 0;
+    for (std::size_t at = size; at < size + block; ++at) found |= static_cast<unsigned char>(needs_escape(text[at]));
+    if (found != 0) break;
+  }
+  while (size < text.size() && !needs_escape(text[size])) ++size;
+  return size;
 }
 
 /// Checked before parsing, since copying and writing a value recurse.
@@ -87,12 +101,9 @@ Json parse_json(std::string_view text, int max_depth) {
 std::string dump_json(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
 
 void append_json_string(std::string& out, std::string_view text) {
-  const auto needs_escape = [](char byte) {
-    return static_cast<unsigned char>(byte) < 0x20U || byte == '"' || byte == '\\';
-  };
   out += '"';
   while (true) {
-    const auto plain = static_cast<std::size_t>(std::ranges::find_if(text, needs_escape) - text.begin());
+    const std::size_t plain = size_before_escape(text);
     out.append(text.data(), plain);
     if (plain == text.size()) break;
     switch (const char byte = text[plain]) {

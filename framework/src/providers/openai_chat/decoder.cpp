@@ -27,6 +27,10 @@ Usage read_usage(const JsonView& usage) {
 }  // namespace
 
 Decoder::Progress Decoder::take_event(const SseParser::Event& event) {
+  if (const auto text = text_frame_.match(event.data); text && event.name.empty()) {
+    take_text(*text);
+    return Progress::unfinished;
+  }
   if (event.name == "error") throw service_error(0, event.data);
   const std::string_view data = trimmed(event.data);
   if (data == "[DONE]") return Progress::ended;
@@ -50,8 +54,10 @@ Decoder::Progress Decoder::take_chunk(std::string_view json) {
 
   const JsonView delta = choice["delta"];
   take_delta(delta ? delta : choice["message"]);
-  if (const JsonView usage = chunk["usage"]) usage_ = read_usage(usage);
+  const JsonView usage = chunk["usage"];
+  if (usage) usage_ = read_usage(usage);
   const std::string_view reason = choice["finish_reason"].text();
+  if (reason.empty() && !usage && delta.size() == 1) text_frame_.learn(json, R"("content":")", delta["content"].text());
   if (reason.empty()) return Progress::unfinished;
   take_finish_reason(reason, choice["error"] ? choice["error"].dump() : std::string(reason));
   return Progress::whole;
@@ -66,11 +72,14 @@ void Decoder::take_finish_reason(std::string_view reason, std::string_view words
 void Decoder::take_delta(const JsonView& delta) {
   const JsonView content = delta["content"];
   if (!content || delta.size() > 1) take_rare_fields(delta);
-  if (const std::string_view text = content.text(); !text.empty()) {
-    count_reply_bytes(size_, text.size());
-    text_ += text;
-    call_.stream_text(text);
-  }
+  take_text(content.text());
+}
+
+void Decoder::take_text(std::string_view text) {
+  if (text.empty()) return;
+  count_reply_bytes(size_, text.size());
+  text_ += text;
+  call_.stream_text(text);
 }
 
 void Decoder::take_rare_fields(const JsonView& delta) {
@@ -87,10 +96,8 @@ void Decoder::take_rare_fields(const JsonView& delta) {
   for (const auto& [key, value] : delta.members()) {
     if (value.size() == 0) continue;
     if (key == "refusal") {
-      count_reply_bytes(size_, value.size());
       stop_ = Stop::refusal;
-      text_ += value.text();
-      call_.stream_text(value.text());
+      take_text(value.text());
     } else if (key == "tool_calls") {
       for (const JsonView& piece : value.items()) take_call(piece, piece["function"]);
     } else if (key == "function_call") {

@@ -8,6 +8,7 @@
 
 #include "providers/endpoint.hpp"
 #include "providers/json_view.hpp"
+#include "providers/text_frame.hpp"
 
 namespace confab::openai_chat {
 
@@ -31,6 +32,7 @@ class Decoder : public EventDecoder {
 
   Progress take_chunk(std::string_view json);
   void take_delta(const JsonView& delta);
+  void take_text(std::string_view text);
   void take_rare_fields(const JsonView& delta);
   void take_call(const JsonView& piece, const JsonView& function);
   Call& call_for(const JsonView& piece, const JsonView& function);
@@ -41,6 +43,7 @@ class Decoder : public EventDecoder {
   ModelCall& call_;
   JsonReader& reader_;
   const std::string& maker_;
+  TextFrame text_frame_;
   std::string text_;
   std::string reasoning_;
   std::string_view reasoning_field_;
