@@ -2,6 +2,8 @@
 
 A result is keyed by the content of the file, of the project's headers that it includes, of .clang-tidy, and by the
 flags and the tool's version. So it holds in any checkout, and only the files that a change affects are run again.
+
+Nearly all of clang-tidy's time goes into library headers, so files with the same flags are checked as one unit.
 """
 
 import functools
@@ -11,24 +13,38 @@ import os
 import shlex
 import subprocess
 import sys
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "confab" / "tidy"
+COMPILER = "clang++-19"
 TIDY = "clang-tidy-19"
 
 
-def flags_of(command: str) -> list[str]:
-    """The flags that bear on parsing. The precompiled header is left out, which also finds missing includes."""
+@dataclass(frozen=True)
+class Source:
+    path: Path
+    flags: tuple[str, ...]
+    # A file that does without the precompiled header has macros or library code that must come first.
+    may_share: bool
+
+
+def read_source(path: str, command: str) -> Source:
     flags = []
     words = iter(shlex.split(command)[1:])
     for word in words:
-        if word in ("-Xclang", "-o", "-c", "-include"):
+        if word in ("-Xclang", "-o", "-c"):
             next(words)
         else:
             flags.append(word)
-    return flags
+    return Source(Path(path), tuple(flags), "-include-pch" in command)
+
+
+def run(*command: str | Path) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(command, capture_output=True, text=True, check=False)
 
 
 @functools.cache
@@ -36,38 +52,54 @@ def digest_of(path: Path) -> str:
     return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
-def key_of(source: Path, flags: list[str], version: str) -> str:
-    rule = subprocess.run(["clang++-19", "-MM", *flags, source], capture_output=True, text=True, check=False).stdout
-    inputs = {Path(word).resolve() for word in shlex.split(rule.replace("\\\n", " "))[1:]} | {ROOT / ".clang-tidy"}
-    contents = [f"{path} {digest_of(path)}" for path in sorted(inputs | {source})]
-    return hashlib.sha256("\n".join([version, *flags, *contents]).replace(str(ROOT), "").encode()).hexdigest()
+@functools.cache
+def tidy_version() -> str:
+    return run(TIDY, "--version").stdout.split("\n")[0]
 
 
-def check(source: Path, flags: list[str], version: str) -> bool:
-    clean = CACHE / key_of(source, flags, version)
-    if clean.exists():
-        return True
-    run = subprocess.run([TIDY, "--quiet", source, "--", *flags], capture_output=True, text=True, check=False)
-    if run.returncode == 0:
-        clean.touch()
-    else:
-        print(run.stdout or run.stderr, flush=True)
-    return run.returncode == 0
+@functools.cache
+def stamp_of(source: Source) -> Path:
+    """The file whose presence says that `source`, as it is now, is clean."""
+    rule = run(COMPILER, "-MM", *source.flags, source.path).stdout.replace("\\\n", " ")
+    inputs = {Path(word).resolve() for word in shlex.split(rule)[1:]} | {source.path, ROOT / ".clang-tidy"}
+    facts = [tidy_version(), *source.flags, *(f"{path} {digest_of(path)}" for path in sorted(inputs))]
+    return CACHE / hashlib.sha256("\n".join(facts).replace(str(ROOT), "").encode()).hexdigest()
+
+
+def check(sources: list[Source]) -> bool:
+    *others, last = sources
+    flags = [*last.flags, *(f"-include{other.path}" for other in others)]
+    # Their private names may clash.
+    if others and run(COMPILER, "-fsyntax-only", "-ferror-limit=1", *flags, last.path).returncode != 0:
+        middle = len(sources) // 2
+        return all([check(sources[:middle]), check(sources[middle:])])
+
+    result = run(TIDY, "--quiet", last.path, "--", *flags)
+    if result.returncode != 0:
+        print(result.stdout or result.stderr, flush=True)
+        return False
+    for source in sources:
+        stamp_of(source).touch()
+    return True
 
 
 def main() -> int:
     CACHE.mkdir(parents=True, exist_ok=True)
-    version = subprocess.check_output([TIDY, "--version"], text=True).split("\n")[0]
     named = {Path(name).resolve() for name in sys.argv[1:]}
-    sources = {
-        Path(entry["file"]): flags_of(entry["command"])
-        for entry in json.loads((ROOT / "build" / "compile_commands.json").read_text())
-        if not Path(entry["file"]).is_relative_to(ROOT / "build") and (not named or Path(entry["file"]) in named)
-    }
+    entries = json.loads((ROOT / "build" / "compile_commands.json").read_text())
+    sources = [read_source(entry["file"], entry["command"]) for entry in entries]
+    sources = [s for s in sources if not s.path.is_relative_to(ROOT / "build") and (not named or s.path in named)]
+
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        results = list(pool.map(lambda source: check(source, sources[source], version), sources))
-    print(f"clang-tidy: {results.count(True)} files clean, {results.count(False)} with findings")
-    return 0 if results and all(results) else 1
+        units = defaultdict(list)
+        for source, stamp in zip(sources, pool.map(stamp_of, sources), strict=True):
+            if not stamp.exists():
+                units[source.flags, source.path.parent if source.may_share else source.path].append(source)
+        results = list(pool.map(check, sorted(units.values(), key=len, reverse=True)))
+
+    checked = sum(len(unit) for unit in units.values())
+    print(f"clang-tidy: {len(sources)} files, {len(sources) - checked} known to be clean, {checked} checked")
+    return 0 if sources and all(results) else 1
 
 
 if __name__ == "__main__":
