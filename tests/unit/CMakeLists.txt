@@ -1,4 +1,8 @@
+add_library(confab_test_bot STATIC test_bot.cpp)
+target_link_libraries(confab_test_bot PUBLIC confab_plugins confab_stores confab_turn confab_providers confab_test_support)
+target_precompile_headers(confab_test_bot REUSE_FROM confab_test_pch)
+
 confab_test(core_tests
-  commands_test.cpp final_pass_test.cpp hooks_test.cpp test_bot.cpp text_test.cpp turn_test.cpp window_test.cpp
+  commands_test.cpp final_pass_test.cpp hooks_test.cpp providers_test.cpp text_test.cpp turn_test.cpp window_test.cpp
   wire_test.cpp
-  USES confab_plugins confab_stores confab_turn confab_providers)
+  USES confab_test_bot)

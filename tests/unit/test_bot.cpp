@@ -38,6 +38,8 @@ class ScriptedProvider : public Provider {
     co_return co_await next(call);
   }
 
+  Task<std::optional<ModelLimits>> look_up_limits() override { co_return test_.limits ? test_.limits() : std::nullopt; }
+
  private:
   TestBot& test_;
   std::string name_;

@@ -99,6 +99,8 @@ class TestBot {
 
   /// When it runs out, the model answers "re: " and the last message.
   std::deque<Script> script;
+  /// What the provider says when asked for a model's limits. It may throw.
+  std::function<std::optional<ModelLimits>()> limits;
   std::vector<Request> requests;
   Texts models_asked;
   Texts tool_runs;

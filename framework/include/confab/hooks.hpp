@@ -18,8 +18,6 @@ struct User {
   bool admin = false;
 };
 
-enum class StateScope : std::uint8_t { conversation, user, bot };
-
 /// What hooks, tools and commands can all do. A context is valid until the coroutine that was given it ends.
 class Context {
  public:

@@ -22,6 +22,8 @@ struct Opaque {
 
 struct Text {
   std::string text;
+  /// A model's word on its progress. It is replayed to models, but is no part of the answer.
+  bool commentary = false;
 
   bool operator==(const Text&) const = default;
 };
@@ -133,7 +135,7 @@ class Message {
   [[nodiscard]] Seq seq() const { return fields().seq; }
   [[nodiscard]] std::uint64_t turn() const { return fields().turn; }
 
-  /// Its `Text` parts, joined by blank lines.
+  /// Its `Text` parts but for commentary, joined by blank lines.
   [[nodiscard]] std::string text() const;
   template <class T>
   [[nodiscard]] bool has() const {

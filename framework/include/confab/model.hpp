@@ -27,6 +27,8 @@ struct Model {
   bool vision = true;
   bool tools = true;
   std::optional<Price> price;
+  /// The models that take over when this one fails, in order.
+  std::vector<std::string> fallback;
 
   /// The tokens that a request may take: the window, less the answer and headroom for miscounting.
   [[nodiscard]] std::int64_t room() const { return (max_context - max_output) * 19 / 20; }
@@ -75,7 +77,7 @@ struct Reply {
   Stop stop = Stop::end;
   Usage usage;
 
-  /// Its `Text` parts, joined by blank lines.
+  /// Its `Text` parts but for commentary, joined by blank lines.
   [[nodiscard]] std::string text() const;
 };
 

@@ -1,6 +1,9 @@
 #pragma once
 
 #include <confab/model.hpp>
+#include <confab/state.hpp>
+#include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -15,6 +18,37 @@ struct ProviderRules {
   bool accepts_leading_assistant = true;
 };
 
+/// What a provider may keep when its call belongs to a turn. All of it is a cache: a fork has none, and the request
+/// alone must always be enough to get a reply.
+class Continuity {
+ public:
+  virtual ~Continuity() = default;
+
+  [[nodiscard]] virtual const Scope& conversation() const = 0;
+  /// Shared by the models with the same `ProviderRules::maker`. It is usable until the provider is closed.
+  [[nodiscard]] virtual State state(StateScope scope) const = 0;
+
+  /// Durably notes how to pick up this generation. If the process dies before the reply is stored, this model is
+  /// called again for the same reply, and finds the ticket. Null withdraws it.
+  virtual Task<> save_ticket(const Json& ticket) = 0;
+  /// The ticket that a dead process left for this reply, once; else null.
+  [[nodiscard]] virtual Json take_ticket() = 0;
+
+  /// Makes `write` part of the append that stores the reply, if this attempt succeeds and its reply is stored.
+  virtual void write_with_reply(StateWrite write) = 0;
+  /// Calls `settled` once the reply of this attempt, which must succeed, is durable or has been given up.
+  virtual void after_reply(std::function<void()> settled) = 0;
+  /// Runs `work` beside the turns. The bot waits for it before it closes; a failure is logged.
+  virtual void in_background(std::function<Task<>()> work) = 0;
+};
+
+/// What a service says of a model.
+struct ModelLimits {
+  std::int64_t max_context = 0;
+  bool vision = true;
+  bool tools = true;
+};
+
 /// One attempt at one reply.
 class ModelCall {
  public:
@@ -26,9 +60,13 @@ class ModelCall {
 
   /// Shows provisional text, which must be valid UTF-8. If the call fails, this is what remains as the partial reply.
   virtual void stream_text(std::string_view text) = 0;
+  /// Reasoning or commentary, which is shown as progress.
   virtual void stream_reasoning(std::string_view text) = 0;
   /// Withdraws all that was streamed.
   virtual void reset() = 0;
+
+  /// Null for a call outside a turn, such as a plugin's side call.
+  [[nodiscard]] virtual Continuity* continuity() { return nullptr; }
 };
 
 /// Speaks to the service behind one entry of `models`. Calls overlap, on the bot's thread.
@@ -40,6 +78,12 @@ class Provider {
   /// Returns only after the service's end signal, with a deadline on each wait. The framework retries by the code of
   /// the `Error` thrown, whose message keeps the service's words.
   virtual Task<Reply> generate(ModelCall& call) = 0;
+
+  /// Asked before the first turn if the file gives no `max_context`, so it must not take long. Nothing means that the
+  /// service cannot say; after a throw it is asked again later.
+  virtual Task<std::optional<ModelLimits>> look_up_limits() { co_return std::nullopt; }
+  /// Ends the provider's own tasks and connections. No call is running, and none follows.
+  virtual Task<> close() { co_return; }
 };
 
 /// How a note reads to a model, so that it is not taken for the user's words.

@@ -9,8 +9,10 @@
 
 namespace confab {
 
-/// Durable JSON values that are private to one plugin within one scope, and are exported and erased with that scope.
-/// An absent key reads as null, and writing null removes it. Keys have at most 1 KiB.
+enum class StateScope : std::uint8_t { conversation, user, bot };
+
+/// Durable JSON values that are private to one plugin or provider within one scope, and are exported and erased with
+/// that scope. An absent key reads as null, and writing null removes it. Keys have at most 1 KiB.
 class State {
  public:
   State(Store& store, Scope scope, std::string prefix)
@@ -22,6 +24,9 @@ class State {
   [[nodiscard]] Task<Json> update(std::string_view key, std::function<void(Json&)> change) const;
   /// One page, in order of keys. An empty page is the end.
   [[nodiscard]] Task<std::vector<std::pair<std::string, Json>>> list(KeyRange range = {}) const;
+
+  /// What `set` would write, for making it part of an append.
+  [[nodiscard]] StateWrite as_write(std::string_view key, const Json& value) const;
 
  private:
   [[nodiscard]] std::string full_key(std::string_view key) const;

@@ -157,16 +157,20 @@ class Reading {
                           .cached_input = price.number(price.has("cached_input") ? "cached_input" : "input"),
                           .output = price.number("output")};
     }
-    if (options.has("max_context")) take_window(value, model);
+    model.fallback = options.texts("fallback");
+    if (options.has("max_context")) take_window(value, entry);
     config.models.push_back(std::move(entry));
   }
 
-  void take_window(const std::shared_ptr<const Value>& value, Model& model) {
+  void take_window(const std::shared_ptr<const Value>& value, ModelConfig& entry) {
+    Model& model = entry.model;
     const Options options(value);
     const bool guessed = value->child("max_context")->origin == Origin::defaulted;
     model.max_context = options.integer("max_context");
-    model.max_output = options.has("max_output") ? options.integer("max_output")
-                                                 : std::min(model.max_context / 4, most_default_output);
+    model.max_output =
+        options.has("max_output") ? options.integer("max_output") : default_max_output(model.max_context);
+    entry.context_is_guessed = guessed;
+    entry.output_is_guessed = !options.has("max_output");
     if (guessed) {
       config.notices.push_back(
           located(file_, value->position,
@@ -207,6 +211,8 @@ class Reading {
 };
 
 }  // namespace
+
+std::int64_t default_max_output(std::int64_t max_context) { return std::min(max_context / 4, most_default_output); }
 
 User Config::user(std::string_view id) const {
   for (const User& known : users) {

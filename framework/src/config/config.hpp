@@ -13,7 +13,13 @@ struct ModelConfig {
   const ProviderType* provider = nullptr;
   Options options;
   int retries = 2;
+  /// Neither the file nor anything else gave these, so the provider may know better.
+  bool context_is_guessed = false;
+  bool output_is_guessed = false;
 };
+
+/// The `max_output` of a model whose file gives none.
+std::int64_t default_max_output(std::int64_t max_context);
 
 struct PluginConfig {
   const PluginType* type = nullptr;

@@ -63,6 +63,7 @@ Option describe_models(const Registry& registry) {
           .defaults_to("8192"),
       Option::integer("max_output", "The most tokens in an answer; by default a quarter of the window, up to 4096.")
           .between(1, 1e9),
+      Option::list_of(Option::model("fallback", "The models that take over when this one fails, in order.")),
       Option::integer("retries", "Further tries of a model call that may yet succeed.")
           .between(0, 100)
           .defaults_to("2"),

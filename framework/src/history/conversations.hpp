@@ -14,9 +14,6 @@ namespace confab {
 /// Told of each message or record that a long operation has passed. `what` is as in "messages read".
 using OnProgress = std::function<void(std::string_view what, std::uint64_t count)>;
 
-/// Conversation scope, followed by the digest of a chat log's first messages: the last record made from them.
-inline const std::string imported_prefix = "imported/";
-
 /// As in `conversation "x" of user "ana"`.
 std::string describe(const Scope& conversation);
 

@@ -40,7 +40,7 @@ class TurnMaker {
   }
 
   /// The state entry which says that the log is stored as far as it has been taken.
-  [[nodiscard]] StateEntry mark() const { return {imported_prefix + digest_, fmt::to_string(seq_)}; }
+  [[nodiscard]] StateEntry mark() const { return {keys::imported_prefix + digest_, fmt::to_string(seq_)}; }
 
  private:
   void add(std::vector<Record>& records, Record::Body body) {
@@ -126,8 +126,9 @@ class LogImport {
   /// How many of the log's first messages an earlier import stored here, wherever in the conversation that was.
   Task<std::uint64_t> count_marked() {
     std::set<std::string> digests;
-    StateReader marks(store_, target_, imported_prefix);
-    while (const StateEntry* mark = co_await marks.next()) digests.insert(mark->key.substr(imported_prefix.size()));
+    StateReader marks(store_, target_, keys::imported_prefix);
+    while (const StateEntry* mark = co_await marks.next())
+      digests.insert(mark->key.substr(keys::imported_prefix.size()));
     if (digests.contains(spool_.digest())) co_return spool_.size();
     std::uint64_t marked = 0;
     spool_.rewind();

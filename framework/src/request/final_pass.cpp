@@ -28,7 +28,7 @@ Message capped(const Message& message, std::size_t max_bytes, bool keep_images) 
   std::vector<Part> parts;
   for (const Part& part : message.parts()) {
     if (const auto* text = part.as<Text>(); text != nullptr && is_long(text->text)) {
-      parts.emplace_back(Text{excerpt(text->text, max_bytes)});
+      parts.emplace_back(Text{excerpt(text->text, max_bytes), text->commentary});
     } else if (const auto* note = part.as<Note>(); note != nullptr && is_long(note->text)) {
       parts.emplace_back(Note{note->from, excerpt(note->text, max_bytes)});
     } else if (const auto* result = part.as<ToolResult>(); result != nullptr && is_long(result->text)) {

@@ -35,8 +35,11 @@ class Attempt : public ModelCall {
     if (observer != nullptr) observer->on_reset();
   }
 
+  [[nodiscard]] Continuity* continuity() override { return kept.get(); }
+
   FittedRequest fitted;
   CallObserver* observer;
+  std::shared_ptr<Continuity> kept;
   bool has_text = false;
   Reply reply;
 };
@@ -64,6 +67,7 @@ class Caller {
     while (true) {
       for (const std::string& loss : std::exchange(fitted.losses, {})) notice(loss);
       const auto call = std::make_shared<Attempt>(std::move(fitted), plan_.observer);
+      if (plan_.make_continuity) call->kept = plan_.make_continuity();
       const std::optional<Error> error = co_await attempt(generate(call));
       if (!error) {
         const auto measure = measure_of(call->request(), call->reply.usage);
@@ -73,7 +77,7 @@ class Caller {
       if (plan_.observer != nullptr) plan_.observer->on_reset();
 
       std::optional<FittedRequest> next;
-      if (error->code() == Errc::context_overflow) next = shorter_than(call->request());
+      if (error->code() == Errc::context_overflow && plan_.may_cut) next = shorter_than(call->request());
       if (error->code() == Errc::request_refused) next = with_next_remedy(call->request());
       if (!next && co_await wait_to_retry(*error)) next = std::move(call->fitted);
       if (!next) throw Error(*error);

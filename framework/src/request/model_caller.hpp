@@ -36,9 +36,13 @@ struct CallPlan {
   Target target;
   /// What to try leaving out, one at a time, if the provider refuses the request.
   std::vector<Omission> remedies;
-  /// Both optional.
+  /// All optional.
   CallObserver* observer = nullptr;
   StopSource* stop = nullptr;
+  /// Makes the continuity of each attempt.
+  std::function<std::shared_ptr<Continuity>()> make_continuity;
+  /// Whether a request that the provider finds too long may be cut.
+  bool may_cut = true;
 };
 
 struct CallResult {

@@ -16,7 +16,7 @@ std::string joined_text(const std::vector<Part>& parts) {
   std::string joined;
   for (const Part& part : parts) {
     const auto* text = part.as<Text>();
-    if (text == nullptr || text->text.empty()) continue;
+    if (text == nullptr || text->text.empty() || text->commentary) continue;
     if (!joined.empty()) joined += "\n\n";
     joined += text->text;
   }

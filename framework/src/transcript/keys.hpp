@@ -14,12 +14,16 @@ inline const std::string checkpoint = "checkpoint";
 inline const std::string draft = "draft";
 /// Conversation scope, followed by a message id: the number of its turn's first record.
 inline const std::string id_prefix = "id/";
+/// Conversation scope, followed by the digest of a chat log's first messages: the last record made from them.
+inline const std::string imported_prefix = "imported/";
 /// Bot scope, followed by the JSON array `[owner, conversation]`: present while that conversation has an open turn.
 inline const std::string open_prefix = "open/";
 /// Any scope, followed by the plugin's name, a slash and its own key.
 inline const std::string plugin_prefix = "plugin/";
 /// Followed by a provider's own key: handles that the log can rebuild. A fork does not copy them.
 inline const std::string provider_prefix = "provider/";
+/// Conversation scope: how to pick up the generation that is under way, after a crash.
+inline const std::string ticket = provider_prefix + "ticket";
 
 StateWrite mark_open(const Scope& conversation);
 StateWrite mark_closed(const Scope& conversation);

@@ -27,7 +27,7 @@ Opaque read_opaque(Json& owner) {
 Part::Content read_content(Json& part) {
   std::string type = take_text(part, "type");
   const auto text = [&part](const char* key) { return take_text(part, key); };
-  if (type == "text") return Text{text("text")};
+  if (type == "text") return Text{text("text"), part.value("commentary", false)};
   if (type == "image") return Image{text("media_type"), text("data"), text("url")};
   if (type == "tool_call") return ToolCall{text("id"), text("name"), text("arguments"), part.value("transient", false)};
   if (type == "tool_result") return ToolResult{text("id"), text("text"), part.value("is_error", false)};

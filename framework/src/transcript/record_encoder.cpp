@@ -16,7 +16,7 @@ void write_opaque(JsonWriter& out, const Opaque& opaque) {
 void write_part(JsonWriter& out, const Part& part) {
   out.begin_object();
   if (const auto* text = part.as<Text>()) {
-    out.field("type", "text").field("text", text->text);
+    out.field("type", "text").field("text", text->text).field_if_set("commentary", text->commentary);
   } else if (const auto* image = part.as<Image>()) {
     out.field("type", "image").field_if_set("media_type", image->media_type);
     out.field_if_set("data", image->data).field_if_set("url", image->url);

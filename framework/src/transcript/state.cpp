@@ -35,8 +35,12 @@ Task<Json> State::get(std::string_view key) const {
   co_return to_value(co_await store_->read_state(scope_, name));
 }
 
+StateWrite State::as_write(std::string_view key, const Json& value) const {
+  return {.scope = scope_, .key = full_key(key), .value = to_stored(value)};
+}
+
 Task<> State::set(std::string_view key, const Json& value) const {
-  const std::vector<StateWrite> writes{{.scope = scope_, .key = full_key(key), .value = to_stored(value)}};
+  const std::vector<StateWrite> writes{as_write(key, value)};
   co_await store_->write_state(writes);
 }
 

@@ -1,6 +1,12 @@
 #include "turn/asking.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+
+#include "request/fallback.hpp"
+#include "turn/continuity.hpp"
+#include "turn/hooks.hpp"
 
 namespace confab {
 namespace {
@@ -37,16 +43,15 @@ CallPlan plan_for(TurnState& turn) {
                 turn.scale()};
   std::ranges::copy_if(turn.conversation->window().checkpoint.omissions, std::back_inserter(target.omissions),
                        [&ready](const Omission& omission) { return omission.model == ready.model.name; });
-  return {ready, std::move(target), remedies_for(turn), &turn, turn.stop.get()};
+  return {ready, std::move(target), remedies_for(turn),
+          &turn, turn.stop.get(),   [&turn] { return make_continuity(turn); }};
 }
 
-}  // namespace
-
-Task<Reply> ask(TurnState& turn, Shaped shaped) {
+Task<Reply> ask_chosen_model(TurnState& turn, Shaped shaped) {
   if (!turn.new_notes.empty()) co_await store_notes(turn);
   if (shaped.answer) co_return Reply{.parts = {Text{std::move(*shaped.answer)}}};
 
-  const std::string& limit = turn.model->cut_limits.back();
+  const std::string limit = turn.model->cut_limits.back();
   if (const Seq first = turn.cut_under(limit); first != 0) drop_before(shaped.view.messages, first);
   CallResult result = co_await call_model(turn.bot.environment, turn.bot.supervisor, shaped.view, plan_for(turn));
 
@@ -56,6 +61,29 @@ Task<Reply> ask(TurnState& turn, Shaped shaped) {
   turn.proven_room = result.room;
   turn.account.usage += result.reply.usage;
   co_return std::move(result.reply);
+}
+
+}  // namespace
+
+Task<Reply> ask(TurnState& turn, BeforeSend::Occasion occasion) {
+  std::optional<FallbackChain> chain;
+  for (;; occasion = BeforeSend::Occasion::fallback) {
+    Shaped shaped = co_await run_before_send(turn, occasion);
+    try {
+      co_return co_await ask_chosen_model(turn, std::move(shaped));
+    } catch (const Error& error) {
+      if (!chain) chain.emplace(turn.model->model);
+      const std::optional<std::string> next = chain->next_after(error);
+      if (!next) throw;
+      const std::string& failed = turn.model->model.name;
+      turn.on_reset();
+      turn.on_notice(fmt::format("{} takes over, since {} failed: {}", *next, failed,
+                                 excerpt(turn.bot.presentable(error).what(), 300)));
+      turn.choose_model(turn.bot.assembly.model(*next), "fallback from " + failed);
+      turn.model_is_fixed = true;
+      turn.new_cuts.clear();
+    }
+  }
 }
 
 }  // namespace confab

@@ -1,10 +1,11 @@
 #pragma once
 
-#include "turn/hooks.hpp"
+#include "turn/turn_state.hpp"
 
 namespace confab {
 
-/// Stores the new notes, then gets the turn's next reply: a plugin's answer, or else the chosen model's.
-Task<Reply> ask(TurnState& turn, Shaped shaped);
+/// Gets the turn's next reply: runs `before_send`, stores the new notes, and takes a plugin's answer or else the chosen
+/// model's. When that model fails, it does all this again for each of its fallbacks.
+Task<Reply> ask(TurnState& turn, BeforeSend::Occasion occasion);
 
 }  // namespace confab

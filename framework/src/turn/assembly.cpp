@@ -83,13 +83,13 @@ Assembly::Assembly(Environment& environment, const Config& config, std::vector<C
   const ReadyPlugin& builtin = plugins_.emplace_back(ReadyPlugin{"confab", 0});
   for (Command& command : builtin_commands) commands.push_back({&builtin, std::move(command)});
 
-  std::vector<std::string> cutters{builtin.name};
+  cutters_.push_back(builtin.name);
   for (const auto* entries : {&config.plugins, &config.tools}) {
     for (const PluginConfig& entry : *entries) {
-      Setup setup(*this, environment, plugins_.emplace_back(ReadyPlugin{entry.type->name, cutters.size()}),
+      Setup setup(*this, environment, plugins_.emplace_back(ReadyPlugin{entry.type->name, cutters_.size()}),
                   entry.options);
       collect_fault(entry.type->name, [&] { entry.type->create(setup); });
-      cutters.push_back(fmt::format("{}:{}", entry.type->name, entry.options.fingerprint().substr(0, 8)));
+      cutters_.push_back(fmt::format("{}:{}", entry.type->name, entry.options.fingerprint().substr(0, 8)));
     }
   }
 
@@ -97,14 +97,33 @@ Assembly::Assembly(Environment& environment, const Config& config, std::vector<C
     BotModel& ready = models_.emplace_back(BotModel{{.model = entry.model, .retries = entry.retries}});
     collect_fault(entry.model.name,
                   [&] { ready.provider = entry.provider->create(environment, ready.model, entry.options); });
-    // Models of one size share a plugin's cuts. The final pass also cuts for what only one model has refused.
-    for (const std::string& cutter : cutters)
-      ready.cut_limits.push_back(fmt::format("{}/{}", cutter, entry.model.room()));
-    ready.cut_limits.push_back(fmt::format("model:{}/{}", entry.model.name, entry.model.room()));
-    horizon.add(entry.model, ready.cut_limits);
+    name_cut_limits(ready);
     listed_models.push_back(entry.model);
   }
   if (!faults.empty()) throw Error(Errc::invalid_config, environment.redact(fmt::to_string(fmt::join(faults, "\n"))));
+}
+
+void Assembly::name_cut_limits(BotModel& ready) {
+  // Models of one size share a plugin's cuts. The final pass also cuts for what only one model has refused.
+  ready.cut_limits.clear();
+  for (const std::string& cutter : cutters_)
+    ready.cut_limits.push_back(fmt::format("{}/{}", cutter, ready.model.room()));
+  ready.cut_limits.push_back(fmt::format("model:{}/{}", ready.model.name, ready.model.room()));
+  horizon.set(ready.model, ready.cut_limits);
+}
+
+void Assembly::set_limits(const ModelConfig& entry, const ModelLimits& limits) {
+  Model model = entry.model;
+  model.max_context = limits.max_context;
+  if (entry.output_is_guessed) model.max_output = default_max_output(limits.max_context);
+  model.vision = model.vision && limits.vision;
+  model.tools = model.tools && limits.tools;
+  if (model.room() <= 0) return;
+
+  const auto listed = std::ranges::find(listed_models, model.name, &Model::name);
+  BotModel& ready = models_[static_cast<std::size_t>(listed - listed_models.begin())];
+  *listed = ready.model = model;
+  name_cut_limits(ready);
 }
 
 const BotModel* Assembly::find_model(std::string_view name) const {

@@ -30,7 +30,7 @@ struct BotModel : ReadyModel {
   std::vector<std::string> cut_limits;
 };
 
-/// What a bot's file makes: providers, hooks, tools and commands. Nothing in it changes while the bot runs.
+/// What a bot's file makes: providers, hooks, tools and commands. Only a model's limits change while the bot runs.
 class Assembly {
  public:
   /// Throws one `invalid_config` for all the factories that refuse.
@@ -41,6 +41,9 @@ class Assembly {
   /// Throws `not_found`, listing the names.
   [[nodiscard]] const BotModel& model(std::string_view name) const;
   [[nodiscard]] const Owned<Tool>* find_tool(std::string_view name) const;
+
+  /// Takes over what the provider said of the model that `entry` describes, unless the file says less.
+  void set_limits(const ModelConfig& entry, const ModelLimits& limits);
 
   std::vector<Model> listed_models;
   std::vector<Owned<Hook<BeforeSend>>> before_send;
@@ -54,7 +57,11 @@ class Assembly {
   Horizon horizon;
 
  private:
+  void name_cut_limits(BotModel& ready);
+
   std::deque<ReadyPlugin> plugins_;
+  /// By plugin: its name, and what its options come to.
+  std::vector<std::string> cutters_;
   std::deque<BotModel> models_;
 };
 

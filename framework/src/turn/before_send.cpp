@@ -65,7 +65,7 @@ class SendContext : public TurnContextOf<BeforeSend> {
 
   void use_model(std::string_view name, std::string why) override {
     const BotModel& chosen = turn().bot.assembly.model(name);
-    if (turn().user_chose_model) return;
+    if (turn().model_is_fixed) return;
     turn().choose_model(chosen,
                         fmt::format("{}: {}", plugin().name, excerpt(environment().redact(std::move(why)), 500)));
     scale_.reset();

@@ -44,9 +44,13 @@ Task<> Bot::close() {
   co_await core_->conversations->close();
   co_await core_->background.join();
   co_await core_->supervisor.join();
+  // A call that was cancelled may have left work behind as it ended.
+  co_await core_->background.join();
   // Background work may have used some again.
   co_await core_->conversations->close();
   core_->conversations.reset();
+  co_await core_->limit_finder.close();
+  for (const Model& model : core_->assembly.listed_models) co_await core_->assembly.model(model.name).provider->close();
   if (core_->owned_store) co_await core_->owned_store->close();
 }
 

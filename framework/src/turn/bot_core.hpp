@@ -6,8 +6,15 @@
 
 #include "turn/assembly.hpp"
 #include "turn/conversation.hpp"
+#include "turn/limit_finder.hpp"
 
 namespace confab {
+
+/// Where the state of `scope` is kept, for a turn or command in `conversation` by `user`.
+inline Scope state_scope(StateScope scope, const Scope& conversation, const User& user) {
+  if (scope == StateScope::conversation) return conversation;
+  return {.bot = conversation.bot, .owner = scope == StateScope::user ? user.name : ""};
+}
 
 /// What a bot's turns and commands share.
 struct BotCore {
@@ -20,7 +27,7 @@ struct BotCore {
 
   Environment& environment;
   const Config config;
-  const Assembly assembly;
+  Assembly assembly;
 
   std::unique_ptr<Store> owned_store;
   Store* store = nullptr;
@@ -28,6 +35,7 @@ struct BotCore {
 
   Supervisor supervisor{environment};
   TaskGroup background{environment};
+  LimitFinder limit_finder{environment, config, assembly};
   /// Every turn passes it, so that one can run with no other beside it.
   Gate turns{std::numeric_limits<std::size_t>::max()};
   /// Requested by `Bot::cancel_all`.

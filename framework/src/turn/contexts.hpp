@@ -23,10 +23,8 @@ class ContextOf : public Interface {
   [[nodiscard]] const std::vector<Model>& models() const override { return bot_.assembly.listed_models; }
 
   [[nodiscard]] State state(StateScope within) const override {
-    Scope scope = this->conversation();
-    if (within == StateScope::user) scope = {scope.bot, this->user().name};
-    if (within == StateScope::bot) scope = {scope.bot};
-    return {*bot_.store, std::move(scope), keys::plugin_prefix + plugin_.name + '/'};
+    return {*bot_.store, state_scope(within, this->conversation(), this->user()),
+            keys::plugin_prefix + plugin_.name + '/'};
   }
 
   Task<std::vector<Message>> read_history(Seq before, std::size_t limit) override {

@@ -27,7 +27,9 @@ Record numbered(std::variant<MessageFields, Record::Body> draft, Record previous
 }  // namespace
 
 Task<> Conversation::load() {
-  if (is_current_) co_return;
+  if (is_current_ && horizon_version_ == horizon_.version()) co_return;
+  is_current_ = false;
+  horizon_version_ = horizon_.version();
   if (!claim_) {
     JsonWriter name;
     name.begin_array().value(scope_.bot).value(scope_.owner).value(scope_.conversation).end_array();

@@ -59,6 +59,7 @@ class Conversation {
   std::unique_ptr<Claim> claim_;
   Window window_;
   bool is_current_ = false;
+  std::uint64_t horizon_version_ = 0;
   std::optional<Error> failure_;
   Gate writers_;
 };

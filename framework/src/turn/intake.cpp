@@ -112,6 +112,7 @@ Task<Outcome> answer_in_order(BotCore& bot, const Lease& conversation, Prompt pr
   if (last_of<TurnEnd>(earlier) != nullptr) co_return stored_outcome(scope, earlier);
 
   std::optional<Running> running(std::in_place, bot, *conversation);
+  co_await bot.limit_finder.refresh();
   co_await conversation->load();
   if (!conversation->window().open_turn.empty()) {
     Outcome outcome = co_await recover_turn(bot, conversation.shared(), listener);
@@ -178,6 +179,7 @@ Task<std::optional<Outcome>> finish_open_turn(BotCore& bot, Scope scope, Listene
   const Running running(bot, *conversation);
   std::optional<Outcome> outcome;
   try {
+    co_await bot.limit_finder.refresh();
     co_await conversation->load();
     if (!conversation->window().open_turn.empty()) {
       outcome = co_await recover_turn(bot, conversation.shared(), std::move(listener));

@@ -9,6 +9,7 @@
 #include "transcript/keys.hpp"
 #include "transcript/reader.hpp"
 #include "turn/asking.hpp"
+#include "turn/continuity.hpp"
 #include "turn/hooks.hpp"
 #include "turn/reply.hpp"
 #include "turn/tool_round.hpp"
@@ -32,7 +33,10 @@ class Turn {
         id_(last_of<TurnStart>(state_->records())->id) {}
   Turn(const Turn&) = delete;
   Turn& operator=(const Turn&) = delete;
-  ~Turn() { state_->listener = {}; }
+  ~Turn() {
+    settle_duties(*state_);
+    state_->listener = {};
+  }
 
   Task<Outcome> run(Occasion occasion) {
     if (const std::optional<Error> error = co_await attempt(converse(occasion))) co_await fail(*error, true);
@@ -57,8 +61,8 @@ class Turn {
     for (;; occasion = Occasion::tool_round) {
       co_await run_pending_calls(turn);
       check_step_limit();
-      Shaped shaped = co_await run_before_send(turn, occasion);
-      Reply reply = co_await ask(turn, std::move(shaped));
+      if (occasion == Occasion::recovery) co_await load_ticket(turn);
+      Reply reply = co_await ask(turn, occasion);
       MessageFields message = co_await review(std::move(reply));
       if (!has_calls(message.parts)) co_return co_await close(with_reply(std::move(message)));
       co_await store_round(with_reply(std::move(message)));
@@ -109,20 +113,28 @@ class Turn {
     for (Cut& cut : std::exchange(state_->new_cuts, {})) commit.add(std::move(cut));
     for (Omission& omission : std::exchange(state_->new_omissions, {})) commit.add(std::move(omission));
     commit.add(std::move(reply));
+    if (state_->duties) commit.state = std::move(state_->duties->writes);
     return commit;
   }
 
   Task<> store_round(Commit commit) {
     commit.add(Step{state_->account.usage, state_->account.changes});
-    co_await state_->conversation->commit(std::move(commit));
+    co_await end_step(std::move(commit));
     state_->settle_stream();
   }
 
   Task<> close(Commit commit) {
     commit.add(state_->account);
     commit.state.push_back(keys::mark_closed(scope()));
-    co_await state_->conversation->commit(std::move(commit));
+    co_await end_step(std::move(commit));
     start_after_turn(*state_);
+  }
+
+  Task<> end_step(Commit commit) {
+    if (std::exchange(state_->has_stored_ticket, false))
+      commit.state.push_back({.scope = scope(), .key = keys::ticket});
+    co_await state_->conversation->commit(std::move(commit));
+    settle_duties(*state_);
   }
 
   /// If the store fails, the turn stays open, to be finished once the store works again.

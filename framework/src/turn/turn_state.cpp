@@ -22,7 +22,7 @@ TurnState::TurnState(BotCore& owner, std::shared_ptr<Conversation> open_conversa
       user(bot.config.user(prompt.fields().author.empty() ? conversation->scope().owner : prompt.fields().author)) {
   if (const BotModel* chosen = bot.assembly.find_model(conversation->window().checkpoint.chosen_model)) {
     choose_model(*chosen, "/model");
-    user_chose_model = true;
+    model_is_fixed = true;
   } else {
     choose_model(bot.assembly.model(bot.config.default_model), "default");
   }

@@ -9,6 +9,11 @@
 
 namespace confab {
 
+struct ReplyDuties {
+  std::vector<StateWrite> writes;
+  std::vector<std::function<void()>> when_settled;
+};
+
 /// One open turn's unstored state. Hooks share it, since one that overruns its deadline outlives the turn.
 class TurnState : public CallObserver, public std::enable_shared_from_this<TurnState> {
  public:
@@ -43,7 +48,8 @@ class TurnState : public CallObserver, public std::enable_shared_from_this<TurnS
   const User user;
 
   const BotModel* model = nullptr;
-  bool user_chose_model = false;
+  /// The user, a fallback or a generation to pick up has settled the model, so plugins cannot.
+  bool model_is_fixed = false;
   /// Becomes the closing record.
   TurnEnd account;
   /// The current model call's provisional text.
@@ -56,6 +62,11 @@ class TurnState : public CallObserver, public std::enable_shared_from_this<TurnS
   /// The room that the provider turned out to have, if less than the model's.
   std::optional<std::int64_t> proven_room;
   bool is_retracted = false;
+  /// What the provider asked of the latest attempt's reply.
+  std::shared_ptr<ReplyDuties> duties;
+  /// A dead process's ticket for the next reply, and whether the store may hold one.
+  Json ticket;
+  bool has_stored_ticket = false;
 
  private:
   std::optional<Json> metadata_;

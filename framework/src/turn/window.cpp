@@ -72,6 +72,12 @@ TokenScale scale_for(const Checkpoint& checkpoint, std::string_view model) {
   return found == checkpoint.measures.end() ? TokenScale() : TokenScale(found->second);
 }
 
+void Horizon::set(const Model& model, std::vector<std::string> limits) {
+  std::erase_if(models_, [&model](const auto& entry) { return entry.first.name == model.name; });
+  models_.emplace_back(model, std::move(limits));
+  ++version_;
+}
+
 Seq Horizon::oldest(const Checkpoint& checkpoint) const {
   Seq oldest = last_seq;
   for (const auto& [model, limits] : models_) {

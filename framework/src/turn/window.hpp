@@ -12,8 +12,10 @@ namespace confab {
 /// How far back any configured model can see.
 class Horizon {
  public:
-  /// `limits` name the cuts that apply to the model's requests.
-  void add(const Model& model, std::vector<std::string> limits) { models_.push_back({model, std::move(limits)}); }
+  /// Adds or replaces a model. `limits` name the cuts that apply to its requests.
+  void set(const Model& model, std::vector<std::string> limits);
+  /// Changes with each `set`; a window read under another version may be too short.
+  [[nodiscard]] std::uint64_t version() const { return version_; }
 
   /// No request starts before this record.
   [[nodiscard]] Seq oldest(const Checkpoint& checkpoint) const;
@@ -22,6 +24,7 @@ class Horizon {
 
  private:
   std::vector<std::pair<Model, std::vector<std::string>>> models_;
+  std::uint64_t version_ = 0;
 };
 
 TokenScale scale_for(const Checkpoint& checkpoint, std::string_view model);
