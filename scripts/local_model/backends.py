@@ -64,7 +64,7 @@ def choose(require_llama_server: bool) -> Backend:
     if program := shutil.which("llama-server"):
         return LlamaServer(Path(program))
     prefix = cache.root() / "llama.cpp"
-    if not cache.is_installed(prefix) and (conda := _find_conda()):
+    if not cache.is_installed(prefix) and (conda := find_conda()):
         _install_from_conda_forge(conda, prefix)
     if cache.is_installed(prefix):
         return LlamaServer(prefix / "bin" / "llama-server")
@@ -73,7 +73,7 @@ def choose(require_llama_server: bool) -> Backend:
     return LlamaCppPython(_install_from_pypi())
 
 
-def _find_conda() -> str | None:
+def find_conda() -> str | None:
     # Both are often shell functions; their set-up then leaves the program's path in a variable.
     names = ("micromamba", os.environ.get("MAMBA_EXE"), "conda", os.environ.get("CONDA_EXE"))
     return next((program for name in names if name and (program := shutil.which(name))), None)

@@ -1,3 +1,11 @@
 """Tests against outside programs, which `scripts/test --all` provides. They share the end-to-end harness."""
 
+import pytest
 from harness.fixtures import closed_port, confab, make_bot, make_server, server  # noqa: F401
+from node_tools import ensure as ensure_node_tools
+
+
+@pytest.fixture(scope="session")
+def node_tools():
+    """A `NodeTools`: the program `node`, and the `folder` in which the packages of package.json are installed."""
+    return ensure_node_tools()
