@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include <clocale>
 #include <confab/error.hpp>
 #include <confab/registry.hpp>
@@ -25,6 +27,8 @@ void prepare_process() {
   // All text is UTF-8, whatever the user's locale says; line editing and character widths follow this setting.
   std::setlocale(LC_CTYPE, "C.UTF-8");
   derive_ollama_url();
+  // Worker threads allocate little, and a heap of their own for each would only hold on to memory.
+  mallopt(M_ARENA_MAX, 1);
 }
 
 bool debug_is_asked_for() {
