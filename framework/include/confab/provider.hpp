@@ -82,6 +82,9 @@ class Provider {
   /// Asked before the first turn if the file gives no `max_context`, so it must not take long. Nothing means that the
   /// service cannot say; after a throw it is asked again later.
   virtual Task<std::optional<ModelLimits>> look_up_limits() { co_return std::nullopt; }
+  /// Deletes an object that this provider made its service keep, named as the provider listed it. One that is already
+  /// gone counts as deleted.
+  virtual Task<> delete_remote(std::string /*object*/) { co_return; }
   /// Ends the provider's own tasks and connections. No call is running, and none follows.
   virtual Task<> close() { co_return; }
 };
