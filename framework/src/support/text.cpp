@@ -104,7 +104,7 @@ void append_json_string(std::string& out, std::string_view text) {
   out += '"';
   while (true) {
     const std::size_t plain = size_before_escape(text);
-    out.append(text.data(), plain);
+    out += text.substr(0, plain);
     if (plain == text.size()) break;
     switch (const char byte = text[plain]) {
       case '"':
