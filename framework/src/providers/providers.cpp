@@ -1,9 +1,13 @@
 #include "providers/providers.hpp"
 
+#include "providers/anthropic/provider.hpp"
 #include "providers/openai_chat/provider.hpp"
 
 namespace confab {
 
-void add_builtin_providers(Registry& registry) { registry.add_provider(openai_chat::provider_type()); }
+void add_builtin_providers(Registry& registry) {
+  registry.add_provider(openai_chat::provider_type());
+  registry.add_provider(anthropic::provider_type());
+}
 
 }  // namespace confab

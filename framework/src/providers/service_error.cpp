@@ -76,6 +76,7 @@ Errc classify(const Complaint& complaint) {
 
   if (labelled({"rate_limit", "slow_down"})) return Errc::rate_limited;
   if (labelled({"authentication", "permission", "invalid_api_key"})) return Errc::unauthorized;
+  if (labelled({"not_found_error"})) return Errc::not_found;
   return labelled({"invalid_", "content_filter"}) ? Errc::request_refused : Errc::unavailable;
 }
 

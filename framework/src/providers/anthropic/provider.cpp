@@ -1,0 +1,133 @@
+#include "providers/anthropic/provider.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <boost/algorithm/string/predicate.hpp>
+#include <nlohmann/json.hpp>
+
+#include "providers/anthropic/decoder.hpp"
+#include "providers/anthropic/encoder.hpp"
+#include "providers/endpoint.hpp"
+
+namespace confab::anthropic {
+namespace {
+
+constexpr const char* name = "anthropic";
+constexpr const char* version_header = "anthropic-version";
+constexpr const char* current_version = "2026-10-21";
+constexpr std::string_view first_version_without_sampling = "2026-10-21";
+constexpr std::int64_t least_thinking_budget = 1024;
+constexpr std::size_t longest_call_id = 80;
+/// A reply that is still paused after this many responses counts as cut short.
+constexpr int most_responses = 8;
+
+std::optional<std::string> check_version(const std::string& version) {
+  const auto fits = [](char given, char shape) { return shape == '-' ? given == '-' : given >= '0' && given <= '9'; };
+  if (std::ranges::equal(version, std::string_view("YYYY-MM-DD"), fits)) return std::nullopt;
+  return fmt::format("a version is a date; write {} or 2023-06-01", current_version);
+}
+
+/// Refuses at start-up what would make the service refuse every request.
+Json checked_fields(const Options& options, const Model& model) {
+  Json fields =
+      extra_request_fields(options, {"model", "messages", "system", "stream", "tools", "max_tokens", "cache_control"});
+  const std::string version = options.text("version");
+  for (const char* key : {"temperature", "top_p", "top_k"}) {
+    if (version < first_version_without_sampling || fields.value(key, Json()).is_null()) continue;
+    options.refuse("options", fmt::format("version {} of the API refuses `{}`; take it out of `options`, or set "
+                                          "`version: 2023-06-01` if the model takes it",
+                                          version, key));
+  }
+  const Json thinking = fields.value("thinking", Json());
+  if (thinking.is_object() && thinking.value("type", Json()) == "enabled") {
+    const Json budget = thinking.value("budget_tokens", Json());
+    if (!budget.is_number_integer() || budget < least_thinking_budget || budget >= model.max_output) {
+      options.refuse("options", fmt::format("`budget_tokens` must be at least {} and less than `max_output`, which is "
+                                            "{}; change one of them",
+                                            least_thinking_budget, model.max_output));
+    }
+  }
+  for (const auto& header : options.map("headers")) {
+    if (!boost::iequals(header.first, version_header)) continue;
+    options.refuse("headers", fmt::format("confab sets `{}` itself; use the key `version`", version_header));
+  }
+  return fields;
+}
+
+Endpoint make_endpoint(Environment& environment, const Options& options) {
+  if (options.text("auth") == "bearer") return {environment, options};
+  return {environment, options, "x-api-key", ""};
+}
+
+CacheLife cache_life(const std::string& setting) {
+  if (setting == "off") return CacheLife::off;
+  return setting == "1h" ? CacheLife::one_hour : CacheLife::five_minutes;
+}
+
+class MessagesProvider : public Provider {
+ public:
+  MessagesProvider(Environment& environment, const Model& model, const Options& options)
+      : endpoint_(make_endpoint(environment, options)),
+        encoder_(model, cache_life(options.text("cache")), checked_fields(options, model)),
+        version_(options.text("version")),
+        rules_{.maker = endpoint_.maker(name, model.id),
+               .max_call_id = longest_call_id,
+               .accepts_leading_assistant = false} {}
+
+  [[nodiscard]] const ProviderRules& rules() const override { return rules_; }
+
+  Task<Reply> generate(ModelCall& call) override {
+    EncodedRequest encoded = encoder_.encode(call.request());
+    const Digest answered = encoded.digest;
+    Decoder decoder(call, reader_, rules_.maker);
+    Reply reply;
+    for (int responses = 1;; ++responses) {
+      HttpRequest request = endpoint_.request("POST", "/messages", std::move(encoded.body));
+      request.headers.emplace_back(version_header, version_);
+      co_await endpoint_.stream(request, decoder);
+      const bool is_whole = decoder.finish_response(reply);
+      reply.opaque = {rules_.maker, seal(reply.parts, answered)};
+      if (is_whole) break;
+      if (responses == most_responses) {
+        reply.stop = Stop::length;
+        break;
+      }
+      encoded = encoder_.encode(followed_by(call.request(), reply));
+    }
+    co_return reply;
+  }
+
+ private:
+  static Request followed_by(Request request, const Reply& paused) {
+    request.messages.emplace_back(
+        MessageFields{.role = Role::assistant, .parts = paused.parts, .opaque = paused.opaque});
+    return request;
+  }
+
+  Endpoint endpoint_;
+  Encoder encoder_;
+  std::string version_;
+  ProviderRules rules_;
+  JsonReader reader_;
+};
+
+}  // namespace
+
+ProviderType provider_type() {
+  std::vector<Option> options = Endpoint::describe("https://api.anthropic.com/v1");
+  options.push_back(Option::text("version", "The version of the API, as its date.")
+                        .checked_by(check_version)
+                        .defaults_to(current_version));
+  options.push_back(Option::choice("auth", "How `api_key` is sent.", {"x-api-key", "bearer"}).defaults_to("x-api-key"));
+  options.push_back(
+      Option::choice("cache", "How long the service caches a prompt.", {"5m", "1h", "off"}).defaults_to("5m"));
+  return {.name = name,
+          .help = "Anthropic's Messages, which llama.cpp also serves.",
+          .options = std::move(options),
+          .create = [](Environment& environment, const Model& model, const Options& given) {
+            return std::make_unique<MessagesProvider>(environment, model, given);
+          }};
+}
+
+}  // namespace confab::anthropic
