@@ -68,6 +68,7 @@ class Reading {
     }
     parsed = true;
     const auto needs_variables = [this](std::string_view key) {
+      if (use_ == ConfigUse::models) return key == "model" || key == "models";
       return use_ == ConfigUse::run || key == "name" || key == "store" || key == "users";
     };
     const Option description = describe_file(registry_);
@@ -84,7 +85,7 @@ class Reading {
   void take(const std::shared_ptr<const Value>& root, const Option& description) {
     const Options options(root);
     config.name = options.has("name") ? options.text("name") : valid_utf8(file_.stem().string());
-    take_store(root->child("store"));
+    if (use_ != ConfigUse::models) take_store(root->child("store"));
     take_users(*root->child("users"));
     const Config for_history = config;
 
@@ -94,6 +95,10 @@ class Reading {
     for (const auto& [name, model] : root->child("models")->children) take_model(name, model);
     if (!config.models.empty()) config.default_model = config.models.front().model.name;
     if (options.has("model")) config.default_model = options.text("model");
+    if (use_ == ConfigUse::models) {
+      config = {.default_model = config.default_model, .models = config.models, .notices = config.notices};
+      return;
+    }
     take_plugins(*root->child("plugins"), *find_option(description.description().children, "plugins"));
     for (const auto& entry : root->child("tools")->children) {
       const auto& [name, tool] = entry.second->children.front();

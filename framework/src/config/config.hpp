@@ -59,6 +59,8 @@ enum class ConfigUse : std::uint8_t {
   run,
   /// Only the variables under `name`, `store` and `users` must be set, and only those sections are filled in.
   history,
+  /// Only the variables under `model` and `models` must be set, and only those sections are filled in.
+  models,
 };
 
 /// Throws one `invalid_config` whose message has a line for each fault: `file:line:column: fault; fix`.
