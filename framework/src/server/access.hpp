@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "server/exchange.hpp"
+
+/// Who may use a server.
+namespace confab::server {
+
+/// The keys that a server accepts, kept as digests.
+class KeyRing {
+ public:
+  void add(std::string_view key);
+  [[nodiscard]] bool empty() const { return digests_.empty(); }
+  /// The place of `key` in the order of `add`. The time taken tells nothing of the keys, nor which one matched.
+  [[nodiscard]] std::optional<std::size_t> find(std::string_view key) const;
+
+ private:
+  std::vector<std::string> digests_;
+};
+
+/// From `Authorization: Bearer KEY`.
+std::optional<std::string_view> bearer_key(const IncomingRequest& request);
+
+/// Whether a request that came over loopback is meant for this machine, and is not from a web page of another origin.
+/// A server without keys must ask, since any page that its user visits can reach loopback.
+bool is_local(const IncomingRequest& request);
+
+}  // namespace confab::server
