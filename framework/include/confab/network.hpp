@@ -42,6 +42,46 @@ class HttpResponse {
   Task<std::string> read_all(std::size_t max_bytes, Duration patience);
 };
 
+/// An open WebSocket. One task may receive while others send. It answers the protocol's own pings by itself.
+/// Destroying it drops the connection at once, unsent messages included; no task may then be waiting on it.
+class WebSocket {
+ public:
+  virtual ~WebSocket() = default;
+
+  /// Queues a text message, which must be valid UTF-8. What is queued before the caller next suspends leaves in one
+  /// write. The queue has no limit, so `flush` now and then. Does nothing once the connection is closing or has ended.
+  virtual void send(std::string_view text) = 0;
+  /// Waits until the queue is empty. Returns false if the connection ends or `patience` runs out first.
+  virtual Task<bool> flush(Duration patience) = 0;
+
+  /// The next message, valid until the next `receive` or `try_receive`. Nothing if `patience` runs out, or at the end
+  /// of the connection, which `has_ended` tells apart. Running out of patience or being cancelled loses nothing, and
+  /// leaves the socket usable.
+  virtual Task<std::optional<std::string_view>> receive(Duration patience) = 0;
+  /// As `receive`, for a message that has arrived already. It is far cheaper, so try it first.
+  virtual std::optional<std::string_view> try_receive() = 0;
+
+  /// Whether the connection is over, in whatever way, and its last message has been received.
+  [[nodiscard]] virtual bool has_ended() const = 0;
+  /// Once it has ended: the code that the peer closed with, or `too_large` if we closed because the peer sent a message
+  /// past the limit. Nothing after a mere drop.
+  [[nodiscard]] virtual std::optional<int> close_code() const = 0;
+  /// Sends what is queued and then `code`, waits up to `patience` for the peer to agree, and ends the connection.
+  /// Messages not yet received are dropped, and a waiting `receive` returns nothing.
+  virtual Task<> close(int code, Duration patience) = 0;
+
+  /// Close codes.
+  static constexpr int normal = 1000;
+  static constexpr int going_away = 1001;
+  static constexpr int too_large = 1009;
+};
+
+/// The answer to a request for a WebSocket. Exactly one of the two is set.
+struct Upgrade {
+  std::unique_ptr<WebSocket> socket;
+  std::unique_ptr<HttpResponse> refusal;
+};
+
 class Network {
  public:
   virtual ~Network() = default;
@@ -49,6 +89,9 @@ class Network {
   /// Sends on a pooled connection, with verified TLS, honouring `HTTPS_PROXY` and `NO_PROXY`. Follows no redirect.
   /// Any status is a response. Throws `network`, `tls` or `timeout`; such an error names the host, never the full URL.
   virtual Task<std::unique_ptr<HttpResponse>> send(const HttpRequest& request) = 0;
+  /// As `send`, on a connection of its own, for a `ws` or `wss` URL. The method and body are not used.
+  /// A message of more than `max_message_bytes` from the peer ends the connection.
+  virtual Task<Upgrade> open_websocket(const HttpRequest& request, std::size_t max_message_bytes) = 0;
 };
 
 }  // namespace confab

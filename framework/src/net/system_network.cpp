@@ -8,6 +8,7 @@
 
 #include "net/http_parser.hpp"
 #include "net/stream.hpp"
+#include "net/websocket.hpp"
 #include "support/strings.hpp"
 
 namespace confab {
@@ -144,6 +145,14 @@ class SystemNetwork : public Network {
     }
   }
 
+  Task<Upgrade> open_websocket(const HttpRequest& request, std::size_t max_message_bytes) override {
+    const Url url = Url::parse(request.url);
+    const Headers headers = with_credentials(request.headers, url);
+    auto stream = co_await connector_.connect(url, request.ca_file, request.idle_timeout);
+    co_return co_await request_websocket(environment_, std::move(stream), url, headers, max_message_bytes,
+                                         request.idle_timeout);
+  }
+
  private:
   Headers with_credentials(Headers headers, const Url& url) {
     if (!url.credentials.empty()) {
@@ -160,16 +169,6 @@ class SystemNetwork : public Network {
 };
 
 }  // namespace
-
-Task<std::string> HttpResponse::read_all(std::size_t max_bytes, Duration patience) {
-  std::string body;
-  while (body.size() < max_bytes) {
-    const std::string_view piece = co_await read(patience);
-    if (piece.empty()) break;
-    body += piece.substr(0, max_bytes - body.size());
-  }
-  co_return body;
-}
 
 std::unique_ptr<Network> make_system_network(Environment& environment) {
   return std::make_unique<SystemNetwork>(environment);
