@@ -83,6 +83,26 @@ hook_timeout: 1.5s
   CHECK(config.notices.empty());
 }
 
+TEST_CASE_FIXTURE(SampleRegistry, "a well-known model has its maker's limits, unless the file gives others") {
+  const auto limits = [&](const std::string& keys) {
+    const Config config = read("models:\n  m: {provider: chat, " + keys + "}\n");
+    const ModelConfig& entry = config.models.at(0);
+    CHECK(config.notices.size() == (entry.context_is_guessed ? 1 : 0));
+    return std::tuple(entry.model.max_context, entry.model.max_output, entry.model.vision, entry.context_is_guessed);
+  };
+
+  for (const std::string id : {"gpt-4o", "gpt-4o-2024-08-06", "openai/gpt-4o"}) {
+    CHECK(limits("model: " + id) == std::tuple(128000, 4096, true, false));
+  }
+  CHECK(limits("model: claude-haiku-4-5-20251001") == std::tuple(200000, 4096, true, false));
+  CHECK(limits("model: o3-mini") == std::tuple(200000, 4096, false, false));
+  CHECK(limits("model: o3-mini, vision: true, max_context: 8192") == std::tuple(8192, 2048, true, false));
+  CHECK(limits("model: gpt-4o, vision: false, max_output: 20000") == std::tuple(128000, 20000, false, false));
+  for (const std::string id : {"gpt-4o-audio-preview", "gpt-4", "mine/gpt-4o", "vision", "models"}) {
+    CHECK(limits("model: " + id) == std::tuple(8192, 2048, true, true));
+  }
+}
+
 TEST_CASE_FIXTURE(SampleRegistry, "listed plugins run in order, then the default ones that are not turned off") {
   const auto plugins = [&](const std::string& list) { return plugin_names(read(one_model + "plugins:\n" + list)); };
 

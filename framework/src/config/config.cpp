@@ -8,6 +8,7 @@
 
 #include "config/description.hpp"
 #include "config/file_description.hpp"
+#include "config/known_models.hpp"
 #include "config/source_text.hpp"
 #include "config/validator.hpp"
 #include "config/yaml_tree.hpp"
@@ -163,17 +164,21 @@ class Reading {
                           .output = price.number("output")};
     }
     model.fallback = options.texts("fallback");
-    if (options.has("max_context")) take_window(value, entry);
+    if (options.has("max_context")) take_limits(value, entry);
     config.models.push_back(std::move(entry));
   }
 
-  void take_window(const std::shared_ptr<const Value>& value, ModelConfig& entry) {
+  void take_limits(const std::shared_ptr<const Value>& value, ModelConfig& entry) {
     Model& model = entry.model;
     const Options options(value);
-    const bool guessed = value->child("max_context")->origin == Origin::defaulted;
-    model.max_context = options.integer("max_context");
-    model.max_output =
-        options.has("max_output") ? options.integer("max_output") : default_max_output(model.max_context);
+    const auto is_left_out = [&value](std::string_view key) { return value->child(key)->origin == Origin::defaulted; };
+    const std::optional<KnownModel> known = find_known_model(model.id);
+    const bool guessed = is_left_out("max_context") && !known;
+    model.max_context = known && is_left_out("max_context") ? known->max_context : options.integer("max_context");
+    model.max_output = default_max_output(model.max_context);
+    if (known) model.max_output = std::min(model.max_output, known->max_output);
+    if (options.has("max_output")) model.max_output = options.integer("max_output");
+    if (known && is_left_out("vision")) model.vision = known->vision;
     entry.context_is_guessed = guessed;
     entry.output_is_guessed = !options.has("max_output");
     if (guessed) {

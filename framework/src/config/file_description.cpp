@@ -58,7 +58,7 @@ Option describe_models(const Registry& registry) {
   std::vector<Option> fields{
       Option::choice("provider", "The protocol that the model's service speaks.", names_of(providers)).required(),
       Option::text("model", "What the service calls the model.").required(),
-      Option::integer("max_context", "The model's window in tokens, the answer included.")
+      Option::integer("max_context", "The model's window in tokens, the answer included; known for some models.")
           .between(16, 1e9)
           .defaults_to("8192"),
       Option::integer("max_output", "The most tokens in an answer; by default a quarter of the window, up to 4096.")
