@@ -6,7 +6,7 @@ find_package(spdlog REQUIRED)
 pkg_check_modules(libedit REQUIRED IMPORTED_TARGET libedit)
 
 # `confab init` writes copies of the ready bots, wherever the program is installed.
-foreach(bot local ollama openai openrouter)
+foreach(bot anthropic local ollama openai openrouter)
   set(file "${PROJECT_SOURCE_DIR}/config/${bot}.yaml")
   file(READ "${file}" ${bot}_yaml)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${file}")
@@ -18,10 +18,10 @@ confab_library(confab_program
   chat/chat.cpp chat/chat_input.cpp chat/folds.cpp chat/keyboard.cpp chat/line_editor.cpp chat/recap.cpp
   chat/typed_line.cpp
   commands/ask.cpp commands/batch.cpp commands/batch_line.cpp commands/check.cpp commands/init.cpp commands/ollama.cpp
-  commands/resume.cpp
+  commands/gateway.cpp commands/resume.cpp
   program/faults.cpp program/log.cpp program/outcome_writer.cpp program/program.cpp program/signals.cpp
   program/spinner.cpp program/reply_view.cpp
-  USES confab_console confab_turn confab_config confab_transcript confab_net PkgConfig::libedit)
+  USES confab_console confab_turn confab_config confab_transcript confab_net confab_gateway_server PkgConfig::libedit)
 target_include_directories(confab_program PUBLIC "${CMAKE_CURRENT_BINARY_DIR}/generated")
 # Only for linking: spdlog's definitions are in cmake/targets.cmake, and more would not match the precompiled header.
 target_link_libraries(confab_program INTERFACE $<LINK_ONLY:spdlog::spdlog>)

@@ -12,11 +12,13 @@
 #include "commands/ask.hpp"
 #include "commands/batch.hpp"
 #include "commands/check.hpp"
+#include "commands/gateway.hpp"
 #include "commands/init.hpp"
 #include "commands/resume.hpp"
 #include "console/output.hpp"
 #include "history/history_command.hpp"
 #include "program/faults.hpp"
+#include "support/time.hpp"
 #include "version.hpp"
 
 namespace confab::cli {
@@ -73,6 +75,28 @@ class Syntax {
             fmt::format("{} must be a whole number from 1 to {}, not `{}`", last_of(names), most, given));
       }
       target = number;
+    });
+  }
+
+  void duration(const std::string& name, Duration& target, const std::string& help) {
+    value(name, "TIME", help, [&target, name](const std::string& given) {
+      const std::optional<Duration> time = parse_duration(given);
+      if (!time || *time <= Duration::zero() || *time > std::chrono::days(30)) {
+        throw CLI::ValidationError(
+            fmt::format("{} must be a time from 1ms to 30d, as in 90s or 5m, not `{}`", name, given));
+      }
+      target = *time;
+    });
+  }
+
+  void listen(server::ListenAddress& target) {
+    const std::string help = fmt::format("Where to listen (default: {}); port 0 picks one", target.authority());
+    value("--listen", "HOST:PORT", help, [&target](const std::string& given) {
+      try {
+        target = server::ListenAddress::parse(given);
+      } catch (const Error& error) {
+        throw CLI::ValidationError(fmt::format("--listen: {}", error.what()));
+      }
     });
   }
 
@@ -191,6 +215,24 @@ Example:
   syntax.bot_file(arguments.bot_file);
 }
 
+void add_gateway(Commands& commands) {
+  auto [syntax, arguments] =
+      commands.add("gateway", run_gateway, "Offer a file's models over a WebSocket that can resume",
+                   R"(Clients connect to /v1/stream with one of the comma-separated keys in CONFAB_GATEWAY_KEYS.
+Without keys it listens on loopback only. It keeps no history, and uses only the file's models.
+
+Examples:
+  confab gateway bot.yaml
+  CONFAB_GATEWAY_KEYS=$KEY1,$KEY2 confab gateway bot.yaml --listen 0.0.0.0:8700)");
+  gateway::Settings& settings = arguments.settings;
+  syntax.bot_file(arguments.bot_file);
+  syntax.listen(settings.address);
+  syntax.duration("--abandon-after", settings.rules.abandon_after, "How long a turn outlives its client (default: 5m)");
+  syntax.duration("--expire-after", settings.rules.expire_after, "How long an unused session is kept (default: 5m)");
+  syntax.count("--max-sessions", settings.max_sessions, 100'000, "The most sessions for each key (default: 1024)");
+  syntax.count("--max-connections", settings.max_connections, 100'000, "The most connections (default: 2048)");
+}
+
 void add_check(Commands& commands) {
   auto [syntax, arguments] =
       commands.add("check", run_check, "Validate a bot and describe it",
@@ -204,8 +246,9 @@ Example:
 void add_init(Commands& commands) {
   auto [syntax, arguments] =
       commands.add("init", run_init, "Write a first bot",
-                   R"(Uses OpenAI if OPENAI_API_KEY is set, else OpenRouter if OPENROUTER_API_KEY is, else a running
-Ollama (see OLLAMA_HOST), else llama.cpp on this computer. Never overwrites a file.
+                   R"(Uses OpenAI if OPENAI_API_KEY is set, else Anthropic if ANTHROPIC_API_KEY is, else OpenRouter
+if OPENROUTER_API_KEY is, else a running Ollama (see OLLAMA_HOST), else llama.cpp on this
+computer. Never overwrites a file.
 
 Examples:
   confab init
@@ -354,7 +397,8 @@ Examples:
 
   Invocation invocation;
   Commands commands(app, invocation);
-  for (const auto add : {add_chat, add_ask, add_batch, add_resume, add_history, add_check, add_init}) add(commands);
+  for (const auto add : {add_chat, add_ask, add_batch, add_resume, add_history, add_gateway, add_check, add_init})
+    add(commands);
 
   std::ranges::for_each(arguments, raise_shield);
   std::ranges::reverse(arguments);

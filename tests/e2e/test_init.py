@@ -28,6 +28,8 @@ def choice(confab, **env):
 
 def test_a_hosted_bot_comes_before_ollama_and_a_dry_run_writes_nothing(confab, ollama):
     assert choice(confab, OPENAI_API_KEY="k", OPENROUTER_API_KEY="k") == "openai\n"
+    assert choice(confab, OPENAI_API_KEY="k", ANTHROPIC_API_KEY="k") == "openai\n"
+    assert choice(confab, ANTHROPIC_API_KEY="k", OPENROUTER_API_KEY="k") == "anthropic\n"
     assert choice(confab, OPENAI_API_KEY="", OPENROUTER_API_KEY="k") == "openrouter\n"
     assert choice(confab) == "ollama qwen3:4b\n"
     assert choice(confab, OLLAMA_MODEL="mine:1b") == "ollama mine:1b\n"
@@ -45,7 +47,7 @@ def test_with_no_model_at_hand_it_tells_how_to_start_one(confab):
     confab.run("check", "bot.yaml", code=0)
 
 
-@pytest.mark.parametrize("variable", ["OPENAI_API_KEY", "OPENROUTER_API_KEY"])
+@pytest.mark.parametrize("variable", ["OPENAI_API_KEY", "ANTHROPIC_API_KEY", "OPENROUTER_API_KEY"])
 def test_a_hosted_bot_is_valid_and_holds_no_key(confab, variable):
     env = {variable: "sk-test-123"}
     confab.run("init", "mine.yaml", env=env, code=0)
@@ -98,3 +100,14 @@ def test_check_describes_the_bot_and_touches_nothing(confab, make_bot, server, m
 
 def test_check_passes_on_notices(make_bot):
     assert "max_context" in make_bot(model_options={"max_context": None}).run("check", code=0).stderr
+
+
+def test_a_well_known_model_needs_no_limits_and_gets_no_notice(make_bot):
+    bot = make_bot(model_options={"model": "gpt-4o-2024-08-06", "max_context": None, "max_output": None})
+    result = bot.run("check", code=0)
+    assert "window 128000, output 4096" in result.stdout and result.stderr == ""
+
+
+def test_chat_gives_a_notice_once_and_not_among_the_replies(make_bot):
+    result = make_bot(model_options={"max_context": None}).run("chat", stdin="one\n/new\ntwo\n", code=0)
+    assert result.stderr.count("8192 tokens are assumed") == 1 and "assumed" not in result.stdout

@@ -57,6 +57,7 @@ class Chat {
       view_.aside(Tone::strong, title_of(bot_.config()));
       view_.aside(Tone::dim, "/help lists the commands. Ctrl-C stops a reply, and Ctrl-D leaves.");
     }
+    for (const std::string& notice : bot_.config().notices) view_.aside(Tone::dim, environment_.redact(notice));
     try {
       co_await enter_conversation();
       while (!leaving_) co_await take_entry();

@@ -39,6 +39,9 @@ Task<Starter> choose_starter(Environment& environment) {
   if (is_set("OPENAI_API_KEY")) {
     co_return Starter{"openai", std::string(starter_bots::openai), "OpenAI, since OPENAI_API_KEY is set"};
   }
+  if (is_set("ANTHROPIC_API_KEY")) {
+    co_return Starter{"anthropic", std::string(starter_bots::anthropic), "Anthropic, since ANTHROPIC_API_KEY is set"};
+  }
   if (is_set("OPENROUTER_API_KEY")) {
     co_return Starter{"openrouter", std::string(starter_bots::openrouter),
                       "OpenRouter, since OPENROUTER_API_KEY is set"};
@@ -84,7 +87,8 @@ void create_file(const fs::path& file, std::string_view content) {
 std::string next_steps(const Starter& starter, const std::string& file) {
   if (!starter.needs_server) return fmt::format("Talk to it with:  confab chat {}\n", file);
   return fmt::format(
-      "It needs a model server, as no OPENAI_API_KEY, OPENROUTER_API_KEY or Ollama was found. Either:\n"
+      "It needs a model server, as no OPENAI_API_KEY, ANTHROPIC_API_KEY, OPENROUTER_API_KEY or Ollama\n"
+      "was found. Either:\n"
       "  scripts/run {0}\n"
       "      in confab's source folder: fetches a small model, starts llama.cpp and opens the chat\n"
       "  llama-server --model MODEL.gguf --port 8080 --ctx-size 8192 --jinja\n"
