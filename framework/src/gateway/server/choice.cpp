@@ -1,0 +1,78 @@
+#include "gateway/server/choice.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <confab/error.hpp>
+#include <confab/text.hpp>
+
+#include "gateway/frames.hpp"
+#include "request/token_scale.hpp"
+
+namespace confab::gateway {
+namespace {
+
+/// Estimates run about 1.4 times high. Up to this factor, whether a request fits is left to the model.
+constexpr std::int64_t worst_overestimate = 2;
+
+std::vector<Offer> named_by(const Order& order, std::vector<Offer> offers) {
+  std::erase_if(offers,
+                [&](const Offer& offer) { return order.provider != automatic && offer.provider != order.provider; });
+  if (order.model == automatic) return offers;
+  const auto has_name = [&](const Offer& offer) { return offer.model.name == order.model; };
+  if (const auto found = std::ranges::find_if(offers, has_name); found != offers.end()) return {*found};
+  std::erase_if(offers, [&](const Offer& offer) { return offer.model.id != order.model; });
+  return offers;
+}
+
+}  // namespace
+
+Needs::Needs(const Order& order)
+    : tokens_(TokenScale().of(order.request)),
+      max_output_(order.max_output),
+      tools_(!order.request.tools.empty()),
+      vision_(std::ranges::any_of(order.request.messages, &Message::has<Image>)) {}
+
+std::int64_t Needs::answer_from(const Model& model) const {
+  return max_output_ > 0 ? std::min(max_output_, model.max_output) : model.max_output;
+}
+
+bool Needs::surely_fit(const Model& model) const { return tokens_ + answer_from(model) <= model.max_context; }
+
+std::optional<std::string> Needs::obstacle(const Model& model) const {
+  if (tools_ && !model.tools) return fmt::format("{} takes no tools", model.name);
+  if (vision_ && !model.vision) return fmt::format("{} takes no images", model.name);
+  if (tokens_ / worst_overestimate + answer_from(model) <= model.max_context) return std::nullopt;
+  return fmt::format("{} holds {} tokens, too few for up to {} of messages and {} of answer", model.name,
+                     model.max_context, tokens_, answer_from(model));
+}
+
+std::vector<Offer> candidates_for(const Order& order, const Needs& needs, std::vector<Offer> offers) {
+  std::vector<std::string> names;
+  names.reserve(offers.size());
+  for (const Offer& offer : offers) names.push_back(fmt::format("{}/{}", offer.provider, offer.model.name));
+  offers = named_by(order, std::move(offers));
+  if (offers.empty()) {
+    throw Error(Errc::not_found,
+                fmt::format("the gateway has no model {}/{}; choose auto or one of: {}", shorten(order.provider, 100),
+                            shorten(order.model, 100), fmt::join(names, ", ")));
+  }
+
+  std::vector<std::string> obstacles;
+  std::erase_if(offers, [&](const Offer& offer) {
+    const std::optional<std::string> obstacle = needs.obstacle(offer.model);
+    if (obstacle) obstacles.push_back(*obstacle);
+    return obstacle.has_value();
+  });
+  if (offers.empty()) {
+    throw Error(Errc::context_overflow,
+                fmt::format("{}; send less, or choose another model", fmt::join(obstacles, "; ")));
+  }
+
+  const auto doubtful =
+      std::ranges::stable_partition(offers, [&](const Offer& offer) { return needs.surely_fit(offer.model); });
+  std::ranges::stable_sort(doubtful, std::greater(), [](const Offer& offer) { return offer.model.max_context; });
+  return offers;
+}
+
+}  // namespace confab::gateway
