@@ -39,7 +39,7 @@ TEST_CASE_FIXTURE(TestBot, "hooks run in order, and before_send is not repeated 
       });
     }
     setup.after_turn([&](AfterTurn& turn) -> Task<> {
-      seen.push_back("after_turn " + turn.view().messages.back().text());
+      seen.push_back("after_turn " + turn.snapshot().view().messages.back().text());
       co_return;
     });
   });
@@ -246,7 +246,8 @@ struct SummarizingBot : TestBot {
       setup.after_turn([this](AfterTurn& turn) -> Task<> {
         if (turn.message().text() != "sum") co_return;
         co_await release.wait();
-        accepted.push_back(co_await turn.offer_summary(turn.message().seq(), "S" + turn.view().summary));
+        accepted.push_back(
+            co_await turn.snapshot().offer_summary(turn.message().seq(), "S" + turn.snapshot().view().summary));
       });
     });
     start("plugins: [summarizer]");

@@ -38,11 +38,73 @@ TEST_CASE_FIXTURE(TestBot, "each fallback is tried once, and none after a refusa
   start(chained_models);
   script.assign(3, fails(Errc::unavailable));
   CHECK(send("hi").error->code() == Errc::unavailable);
+  environment.clock().advance(30s);
   script = {fails(Errc::request_refused), fails(Errc::cancelled)};
   send("hi");
   send("hi");
 
   CHECK(models_asked == Texts{"first", "second", "third", "first", "first"});
+}
+
+TEST_CASE_FIXTURE(TestBot, "a model that has failed goes last until it has cooled down, across restarts") {
+  start(chained_models);
+  script = {fails(Errc::unavailable)};
+  send("a");
+  restart();
+  send("b");
+  script = {fails(Errc::unavailable), fails(Errc::unavailable)};
+  CHECK(send("c").model == "first");
+  environment.clock().advance(30s);
+  send("d");
+
+  CHECK(models_asked == Texts{"first", "second", "second", "second", "third", "first", "first"});
+}
+
+TEST_CASE_FIXTURE(TestBot, "auto picks the cheapest model that the conversation fits and that can see it") {
+  start(R"(
+model: auto
+models:
+  dear: {provider: scripted, model: a, max_context: 9000, price: {input: 9, output: 9}}
+  middling: {provider: scripted, model: b, max_context: 4000, price: {input: 2, output: 2}}
+  cheap: {provider: scripted, model: c, max_context: 1000, price: {input: 1, output: 1}, vision: false}
+)");
+  send("short");
+  environment.run(bot->send({.to = {.conversation = "other"}, .parts = {Image{"image/png", "AAAA"}}}));
+  send(std::string(2000, '7'));
+  send(std::string(9000, '7'));
+
+  CHECK(models_asked == Texts{"cheap", "middling", "middling", "dear"});
+}
+
+TEST_CASE_FIXTURE(TestBot, "a guard sees every try, side calls too, and then what each cost") {
+  Texts seen;
+  plugin("guard", [&](PluginSetup& setup) {
+    setup.before_send([](BeforeSend& turn) -> Task<> {
+      Request request{.messages = {Message(Role::user, "aside")}};
+      if (turn.message().text() == "side") co_await turn.call_model("large", std::move(request));
+    });
+    setup.guard(
+        [](GuardedCall& call) -> Task<> {
+          call.memo() = call.model().name;
+          if (call.request().messages.back().text() == "dear") throw Error(Errc::refused, "too dear");
+          co_return;
+        },
+        [&](GuardedCall& call) -> Task<> {
+          seen.push_back(call.memo().get<std::string>() + ' ' +
+                         (call.usage() ? std::to_string(call.usage()->output_tokens) : "?"));
+          co_return;
+        });
+  });
+  start("plugins: [guard]");
+  script = {says("x", {.output_tokens = 5}), fails(Errc::rate_limited), fails(Errc::timeout),
+            says("y", {.output_tokens = 7})};
+
+  send("side");
+  CHECK(last_end().calls.size() == 2);
+  CHECK(send("dear").error->code() == Errc::refused);
+
+  CHECK(seen == Texts{"large 5", "small 0", "small ?", "small 7"});
+  CHECK(requests.size() == 4);
 }
 
 TEST_CASE_FIXTURE(TestBot, "after a crash, the model that left a ticket gets it, once") {
@@ -58,6 +120,7 @@ TEST_CASE_FIXTURE(TestBot, "after a crash, the model that left a ticket gets it,
   die_at_append(2);
   send("hi");
   restart();
+  environment.clock().advance(30s);
 
   send("next");
 

@@ -62,6 +62,10 @@ class Error : public std::runtime_error {
   /// How long the peer asked us to wait, if it did.
   [[nodiscard]] std::optional<std::chrono::milliseconds> retry_after() const { return retry_after_; }
 
+  /// The request never left this machine, so it had no effect and no cost.
+  [[nodiscard]] bool unsent() const { return unsent_; }
+
+  void set_unsent() { unsent_ = true; }
   void set_retryable(bool retryable) { retryable_ = retryable; }
   void set_retry_after(std::optional<std::chrono::milliseconds> delay) { retry_after_ = delay; }
   /// The same error in other words.
@@ -70,6 +74,7 @@ class Error : public std::runtime_error {
  private:
   Errc code_;
   bool retryable_;
+  bool unsent_ = false;
   std::optional<std::chrono::milliseconds> retry_after_;
 };
 

@@ -4,6 +4,7 @@
 #include <confab/model.hpp>
 #include <confab/state.hpp>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -107,16 +108,45 @@ class AfterTool : public ToolContext {
   virtual void replace_result(std::string text) = 0;
 };
 
+/// A conversation as it stood between two turns.
+class Snapshot {
+ public:
+  virtual ~Snapshot() = default;
+
+  /// The summary and the recent messages, before any plugin's edits.
+  [[nodiscard]] virtual const Request& view() const = 0;
+  /// The view's size for the conversation's model, and no less than that model last reported for it.
+  [[nodiscard]] virtual std::int64_t tokens() const = 0;
+  [[nodiscard]] virtual std::int64_t tokens(const Message& message) const = 0;
+  /// The last message that the summary stands for, or 0. Those between it and the view have been trimmed.
+  [[nodiscard]] virtual Seq summarized_through() const = 0;
+
+  /// Offers `text` to stand for the summary, and for every turn up to the one that holds message `through`. It is
+  /// stored between turns, and the snapshot follows. Returns false, having stored nothing, if the text is blank or what
+  /// it covers has changed.
+  virtual Task<bool> offer_summary(Seq through, std::string text) = 0;
+};
+
 /// Runs in the background once the turn is closed, for up to ten minutes. A failure is logged and fails nothing.
 class AfterTurn : public TurnContext {
  public:
   /// Null if the turn completed.
   [[nodiscard]] virtual const Error* error() const = 0;
-  /// The summary and the recent messages as the turn left them, before any plugin's edits.
-  [[nodiscard]] virtual const Request& view() const = 0;
-  /// Offers `text` to stand for every turn up to the one that holds message `through`, and for the view's summary.
-  /// It is stored between turns. Returns false, having stored nothing, if the text is blank or what it covers changed.
-  virtual Task<bool> offer_summary(Seq through, std::string text) = 0;
+  /// As the turn left it.
+  [[nodiscard]] virtual Snapshot& snapshot() = 0;
+};
+
+/// One try of any model call, side calls too, as a guard sees it. A guard cannot call a model itself.
+class GuardedCall : public Context {
+ public:
+  [[nodiscard]] virtual const Model& model() const = 0;
+  /// Exactly what is sent.
+  [[nodiscard]] virtual const Request& request() const = 0;
+  [[nodiscard]] virtual std::int64_t input_tokens() const = 0;
+  /// Once the try is over: what was reported, zero if it surely cost nothing, and nothing if that is unknown.
+  [[nodiscard]] virtual const std::optional<Usage>& usage() const = 0;
+  /// The guard's own, from before the try to after it.
+  [[nodiscard]] virtual Json& memo() = 0;
 };
 
 }  // namespace confab

@@ -152,6 +152,9 @@ class Message {
   /// For providers: what `encode` gives, computed once for as long as the same `encoder` asks.
   [[nodiscard]] const std::string& wire_form(const void* encoder,
                                              const std::function<std::string(const Message&)>& encode) const;
+  /// Likewise for a number, such as an exact count of its tokens: computed once for each `counter`.
+  [[nodiscard]] std::int64_t counted(const void* counter,
+                                     std::int64_t (*count)(const void* counter, const Message&)) const;
   /// Whether both are copies of one message.
   [[nodiscard]] bool is(const Message& other) const { return shared_ == other.shared_; }
 
@@ -161,6 +164,7 @@ class Message {
     std::int64_t tokens = 0;
     const void* encoder = nullptr;
     std::string wire_form;
+    std::vector<std::pair<const void*, std::int64_t>> counts;
   };
 
   std::shared_ptr<Shared> shared_;

@@ -9,11 +9,15 @@
 
 namespace confab {
 
+struct Usage;
+
 /// Money per million tokens.
 struct Price {
   double input = 0;
   double cached_input = 0;
   double output = 0;
+
+  [[nodiscard]] double of(const Usage& usage) const;
 };
 
 /// An entry under `models`.

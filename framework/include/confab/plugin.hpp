@@ -3,6 +3,7 @@
 #include <confab/hooks.hpp>
 #include <confab/options.hpp>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -23,6 +24,8 @@ class CommandContext : public Context {
  public:
   /// What follows the command's name, without white space around it.
   [[nodiscard]] virtual const std::string& argument() const = 0;
+  /// Waits for the turns that are under way. The result is valid as long as this context is.
+  virtual Task<std::unique_ptr<Snapshot>> snapshot() = 0;
 };
 
 /// What the front end does after a command, in this order.
@@ -47,6 +50,8 @@ struct Command {
   /// It reaches this machine's files, so only the terminal offers it.
   bool local_only = false;
   std::function<Task<CommandReply>(CommandContext&)> run;
+  /// By default, `hook_timeout`.
+  std::optional<Duration> timeout;
 };
 
 template <class HookContext>
@@ -59,6 +64,7 @@ class PluginSetup {
 
   [[nodiscard]] virtual const Options& options() const = 0;
   [[nodiscard]] virtual Environment& environment() const = 0;
+  [[nodiscard]] virtual const std::vector<Model>& models() const = 0;
 
   /// Before the first model call, each tool round, fallback and recovery; not before a plain retry.
   virtual void before_send(Hook<BeforeSend> hook) = 0;
@@ -67,6 +73,10 @@ class PluginSetup {
   virtual void before_tool(Hook<BeforeTool> hook) = 0;
   virtual void after_tool(Hook<AfterTool> hook) = 0;
   virtual void after_turn(Hook<AfterTurn> hook) = 0;
+
+  /// `admit` runs before each try of a model call, and can only refuse it, by throwing `refused`. `settle` runs after
+  /// each try that it admitted, unless the process dies first. Either may be empty.
+  virtual void guard(Hook<GuardedCall> admit, Hook<GuardedCall> settle) = 0;
 
   virtual void add_tool(Tool tool) = 0;
   virtual void add_command(Command command) = 0;

@@ -5,6 +5,7 @@
 #include "commands/commands.hpp"
 #include "support/strings.hpp"
 #include "turn/contexts.hpp"
+#include "turn/snapshot.hpp"
 
 namespace confab {
 namespace {
@@ -20,6 +21,14 @@ class Invocation : public ContextOf<CommandContext> {
   [[nodiscard]] const Scope& conversation() const override { return conversation_; }
   [[nodiscard]] const User& user() const override { return user_; }
   [[nodiscard]] const std::string& argument() const override { return argument_; }
+
+  Task<std::unique_ptr<Snapshot>> snapshot() override {
+    const Conversations::Lease lease(*bot().conversations, conversation_);
+    Gate::Ticket ticket(lease->line);
+    co_await ticket.wait();
+    co_await lease->load();
+    co_return take_snapshot(bot(), *lease, bot().usual_model(lease->window()).first, plugin());
+  }
 
   CommandReply reply;
 
@@ -74,7 +83,7 @@ Task<CommandReply> dispatch_command(BotCore& bot, Scope conversation, std::strin
   if (command.plugin->index == 0) co_return co_await command.value.run(*context);
   const auto code = [&command, context]() -> Task<> { context->reply = co_await command.value.run(*context); };
   const std::string where = fmt::format("/{}", name);
-  co_await run_plugin_code(bot, *command.plugin, where, code, &bot.shutdown);
+  co_await run_plugin_code(bot, *command.plugin, where, code, &bot.shutdown, command.value.timeout);
   context->reply.text = bot.environment.redact_content(std::move(context->reply.text));
   co_return std::move(context->reply);
 }

@@ -6,13 +6,8 @@
 namespace confab {
 namespace {
 
-const BotModel& current_model(const BotCore& bot, const Checkpoint& checkpoint) {
-  const BotModel* chosen = bot.assembly.find_model(checkpoint.chosen_model);
-  return chosen != nullptr ? *chosen : bot.assembly.model(bot.config.default_model);
-}
-
-std::string list_models(const BotCore& bot, const Checkpoint& checkpoint) {
-  const std::string& current = current_model(bot, checkpoint).model.name;
+std::string list_models(const BotCore& bot, const Window& window) {
+  const std::string& current = bot.usual_model(window).first.model.name;
   std::string text;
   for (const Model& model : bot.assembly.listed_models) {
     text += fmt::format("{} {} ({}, {} tokens)\n", model.name == current ? '*' : ' ', model.name, model.id,
@@ -27,7 +22,7 @@ Task<CommandReply> choose_model(BotCore& bot, CommandContext& context) {
   co_await ticket.wait();
   co_await conversation->load();
   const std::string& name = context.argument();
-  if (name.empty()) co_return CommandReply{.text = list_models(bot, conversation->window().checkpoint)};
+  if (name.empty()) co_return CommandReply{.text = list_models(bot, conversation->window())};
 
   const bool is_automatic = (name == "auto" || name == "default") && bot.assembly.find_model(name) == nullptr;
   Commit commit;
@@ -43,11 +38,7 @@ std::string describe_usage(const std::string& name, const Usage& usage, const Bo
   text += fmt::format(", {} out", usage.output_tokens);
   if (usage.reasoning_tokens > 0) text += fmt::format(" ({} reasoning)", usage.reasoning_tokens);
   if (ready == nullptr || !ready->model.price) return text;
-  const Price& price = *ready->model.price;
-  const double cost = static_cast<double>(usage.input_tokens - usage.cached_input_tokens) * price.input +
-                      static_cast<double>(usage.cached_input_tokens) * price.cached_input +
-                      static_cast<double>(usage.output_tokens) * price.output;
-  return text + fmt::format(", costing {:.4f} at today's prices", cost / 1e6);
+  return text + fmt::format(", costing {:.4f} at today's prices", ready->model.price->of(usage));
 }
 
 Task<CommandReply> show_usage(BotCore& bot, CommandContext& context) {
@@ -61,7 +52,7 @@ Task<CommandReply> show_usage(BotCore& bot, CommandContext& context) {
   std::string text = "In this conversation:";
   for (const auto& [name, usage] : checkpoint.usage)
     text += "\n  " + describe_usage(name, usage, bot.assembly.find_model(name));
-  const Model& model = current_model(bot, checkpoint).model;
+  const Model& model = bot.usual_model(conversation->window()).first.model;
   if (const auto last = checkpoint.measures.find(model.name); last != checkpoint.measures.end()) {
     text += fmt::format("\nThe last request to {} took {} of its {} tokens.", model.name, last->second.reported,
                         model.max_context);

@@ -96,6 +96,7 @@ class Reading {
     for (const auto& [name, model] : root->child("models")->children) take_model(name, model);
     if (!config.models.empty()) config.default_model = config.models.front().model.name;
     if (options.has("model")) config.default_model = options.text("model");
+    if (config.default_model == "auto" && !root->child("models")->child("auto")) config.default_model.clear();
     if (use_ == ConfigUse::models) {
       config = {.default_model = config.default_model, .models = config.models, .notices = config.notices};
       return;
@@ -156,6 +157,7 @@ class Reading {
     if (options.has("provider")) entry.provider = find_type(registry_.providers(), options.text("provider"));
     if (options.has("model")) model.id = options.text("model");
     if (options.has("retries")) entry.retries = static_cast<int>(options.integer("retries"));
+    if (options.has("cooldown")) entry.cooldown = options.duration("cooldown");
     if (options.has("vision")) model.vision = options.boolean("vision");
     if (options.has("tools")) model.tools = options.boolean("tools");
     if (const Options price = options.object("price"); price.has("input") && price.has("output")) {

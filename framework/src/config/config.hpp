@@ -13,6 +13,7 @@ struct ModelConfig {
   const ProviderType* provider = nullptr;
   Options options;
   int retries = 2;
+  Duration cooldown{};
   /// Neither the file nor anything else gave these, so the provider may know better.
   bool context_is_guessed = false;
   bool output_is_guessed = false;
@@ -30,6 +31,7 @@ struct PluginConfig {
 struct Config {
   std::string name;
   std::string system;
+  /// Empty for `model: auto`.
   std::string default_model;
   std::vector<ModelConfig> models;
 

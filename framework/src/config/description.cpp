@@ -133,4 +133,8 @@ std::vector<std::string> names_of(const std::vector<Option>& options) {
   return names;
 }
 
+Option Description::model_or(std::string word, std::string name, std::string help) {
+  return Option({.type = Type::model, .name = std::move(name), .help = std::move(help), .choices = {std::move(word)}});
+}
+
 }  // namespace confab

@@ -26,13 +26,16 @@ struct Option::Description {
   /// `noun` is what messages call a variant.
   static Option named(std::string name, std::string help, std::string noun, std::vector<Option> variants);
 
+  /// A model's name, or else `word`.
+  static Option model_or(std::string word, std::string name, std::string help);
+
   Type type = Type::text;
   std::string name;
   std::string help;
   bool required = false;
   std::optional<std::string> default_value;
   std::optional<std::pair<double, double>> range;
-  /// A choice's values, or a URL's schemes.
+  /// A choice's values, a URL's schemes, or the words that may stand for a model.
   std::vector<std::string> choices;
   /// An object's fields, or the one item of a list or map.
   std::vector<Option> children;

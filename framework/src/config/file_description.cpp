@@ -64,6 +64,7 @@ Option describe_models(const Registry& registry) {
       Option::integer("max_output", "The most tokens in an answer; by default a quarter of the window, up to 4096.")
           .between(1, 1e9),
       Option::list_of(Option::model("fallback", "The models that take over when this one fails, in order.")),
+      Option::duration("cooldown", "How long its fallbacks go first after it has failed.").defaults_to("30s"),
       Option::integer("retries", "Further tries of a model call that may yet succeed.")
           .between(0, 100)
           .defaults_to("2"),
@@ -104,7 +105,8 @@ Option describe_file(const Registry& registry) {
           Option::text("name", "The bot's identity in the store; by default the file's name without its ending.")
               .checked_by(check_id),
           Option::text("system", "The system prompt."),
-          Option::model("model", "The model that answers; by default the first one listed."),
+          Description::model_or("auto", "model",
+                                "The model that answers, or `auto` for the cheapest that fits; by default the first."),
           describe_models(registry),
           describe_store(registry),
           describe_users(),

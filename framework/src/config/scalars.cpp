@@ -196,7 +196,8 @@ bool ScalarReader::convert(const Description& description, const std::string& te
       return is_among(description.choices, text) && keep(std::optional(text), value);
     case Type::model:
       // Without any model, the fault is there and not here.
-      return (model_names_.empty() || is_among(model_names_, text)) && keep(std::optional(text), value);
+      return (model_names_.empty() || is_among(model_names_, text) || is_among(description.choices, text)) &&
+             keep(std::optional(text), value);
     default:
       return keep(std::optional(text), value);
   }

@@ -182,12 +182,17 @@ Connector::~Connector() = default;
 Task<std::unique_ptr<ByteStream>> Connector::connect(const Url& url, const std::filesystem::path& ca_file,
                                                      Duration patience) {
   patience = std::min(patience, longest_connect);
-  const std::optional<Url> proxy = proxy_for(url, impl_->environment);
-  const Url& first_hop = proxy ? *proxy : url;
-  auto stream = co_await impl_->connect_tcp(first_hop, (proxy ? "the proxy " : "") + first_hop.authority(), patience);
-  if (proxy) co_await impl_->tunnel(*stream, *proxy, url, patience);
-  if (!url.secure) co_return stream;
-  co_return co_await impl_->secure(std::move(stream->layer), url, ca_file, patience);
+  try {
+    const std::optional<Url> proxy = proxy_for(url, impl_->environment);
+    const Url& first_hop = proxy ? *proxy : url;
+    auto stream = co_await impl_->connect_tcp(first_hop, (proxy ? "the proxy " : "") + first_hop.authority(), patience);
+    if (proxy) co_await impl_->tunnel(*stream, *proxy, url, patience);
+    if (!url.secure) co_return stream;
+    co_return co_await impl_->secure(std::move(stream->layer), url, ca_file, patience);
+  } catch (Error& error) {
+    error.set_unsent();
+    throw;
+  }
 }
 
 }  // namespace confab

@@ -1,1 +1,1 @@
-confab_library(confab_request final_pass.cpp model_caller.cpp repair.cpp USES confab_support)
+confab_library(confab_request fill.cpp final_pass.cpp model_caller.cpp repair.cpp USES confab_support)

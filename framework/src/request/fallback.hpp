@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <confab/error.hpp>
 #include <confab/model.hpp>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -12,18 +13,40 @@ namespace confab {
 /// Walks one model's `fallback` list for one reply. The lists of the models in it are not followed.
 class FallbackChain {
  public:
-  explicit FallbackChain(const Model& first) : names_(first.fallback), tried_{first.name} {}
+  using IsCooling = std::function<bool(const std::string& model)>;
+
+  /// Models that are cooling down go last.
+  explicit FallbackChain(
+      const Model& first, IsCooling is_cooling = [](const std::string&) { return false; })
+      : untried_(first.fallback), is_cooling_(std::move(is_cooling)), first_(first.name) {
+    std::erase(untried_, first_);
+  }
+
+  /// The model to start with, if the first is cooling down and another is not.
+  std::optional<std::string> instead_of_first() {
+    if (!is_cooling_(first_) || std::ranges::all_of(untried_, is_cooling_)) return std::nullopt;
+    untried_.push_back(first_);
+    return take_next();
+  }
 
   /// The model that takes over after `error`; nothing if none is left, or no other model would help.
   std::optional<std::string> next_after(const Error& error) {
-    if (!is_fault_of_model(error.code())) return std::nullopt;
-    for (const std::string& name : names_) {
-      if (std::ranges::find(tried_, name) == tried_.end()) return tried_.emplace_back(name);
-    }
-    return std::nullopt;
+    return is_fault_of_model(error.code()) && !untried_.empty() ? std::optional(take_next()) : std::nullopt;
+  }
+
+  /// Whether the model would fail other requests too.
+  static bool is_outage(const Error& error) {
+    return is_fault_of_model(error.code()) && error.code() != Errc::context_overflow;
   }
 
  private:
+  std::string take_next() {
+    const auto ready = std::ranges::find_if_not(untried_, is_cooling_);
+    std::string next = ready != untried_.end() ? *ready : untried_.front();
+    std::erase(untried_, next);
+    return next;
+  }
+
   /// A request that was refused as such is not passed round: that is for its sender to mend.
   static bool is_fault_of_model(Errc code) {
     switch (code) {
@@ -44,8 +67,9 @@ class FallbackChain {
     }
   }
 
-  std::vector<std::string> names_;
-  std::vector<std::string> tried_;
+  std::vector<std::string> untried_;
+  IsCooling is_cooling_;
+  std::string first_;
 };
 
 }  // namespace confab

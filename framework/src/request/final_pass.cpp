@@ -152,6 +152,7 @@ FittedRequest final_pass(const Request& view, const Target& target) {
   fit(fitted, target);
 
   if (!request.summary.empty()) {
+    fitted.has_summary = true;
     const Note note{"the summary of earlier turns", std::exchange(request.summary, {})};
     request.messages.emplace(request.messages.begin(), MessageFields{.parts = {note}});
   } else if (!target.rules.accepts_leading_assistant) {

@@ -30,6 +30,8 @@ struct FittedRequest {
   Seq cut_at = 0;
   /// What had to be given up, in words.
   std::vector<std::string> losses;
+  /// The first message is the summary.
+  bool has_summary = false;
 };
 
 /// Throws `context_overflow` if even the system prompt, the tools and an excerpt of the prompt do not fit.

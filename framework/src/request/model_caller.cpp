@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <confab/text.hpp>
 
 #include "request/retry.hpp"
@@ -24,10 +25,13 @@ class Attempt : public ModelCall {
   [[nodiscard]] const Request& request() const override { return fitted.request; }
 
   void stream_text(std::string_view text) override {
-    has_text = true;
+    // Text that nobody sees is no reason against a retry.
+    has_text = observer != nullptr;
+    has_begun = true;
     if (observer != nullptr) observer->on_text(text);
   }
   void stream_reasoning(std::string_view text) override {
+    has_begun = true;
     if (observer != nullptr) observer->on_reasoning(text);
   }
   void reset() override {
@@ -41,8 +45,18 @@ class Attempt : public ModelCall {
   CallObserver* observer;
   std::shared_ptr<Continuity> kept;
   bool has_text = false;
+  bool has_begun = false;
   Reply reply;
 };
+
+std::optional<Usage> usage_of(const Attempt& call, const std::optional<Error>& error) {
+  if (!error) return call.reply.usage == Usage{} ? std::nullopt : std::optional(call.reply.usage);
+  // A service that says no before it has begun charges nothing.
+  constexpr std::array answers{Errc::rate_limited, Errc::unavailable,     Errc::unauthorized,    Errc::quota_exceeded,
+                               Errc::not_found,    Errc::request_refused, Errc::context_overflow};
+  const bool was_declined = !call.has_begun && std::ranges::find(answers, error->code()) != answers.end();
+  return error->unsent() || was_declined ? std::optional(Usage{}) : std::nullopt;
+}
 
 bool is_same_request(const Request& a, const Request& b) {
   return std::ranges::equal(a.messages, b.messages, [](const Message& x, const Message& y) {
@@ -68,7 +82,11 @@ class Caller {
       for (const std::string& loss : std::exchange(fitted.losses, {})) notice(loss);
       const auto call = std::make_shared<Attempt>(std::move(fitted), plan_.observer);
       if (plan_.make_continuity) call->kept = plan_.make_continuity();
+      if (plan_.observer != nullptr) plan_.observer->on_request(call->fitted, plan_.target);
+      Settlement settle;
+      if (plan_.admit) settle = co_await plan_.admit(call->request(), plan_.target.scale.of(call->request()));
       const std::optional<Error> error = co_await attempt(generate(call));
+      if (settle) co_await settle(usage_of(*call, error));
       if (!error) {
         const auto measure = measure_of(call->request(), call->reply.usage);
         co_return CallResult{std::move(call->reply), call->fitted.cut_at, remedy_, plan_.target.room, measure};

@@ -16,6 +16,8 @@ struct ReadyModel {
   Model model;
   std::unique_ptr<Provider> provider;
   int retries = 0;
+  /// How long its fallbacks go first after it has failed.
+  Duration cooldown{};
 };
 
 /// Follows a call while it runs.
@@ -29,7 +31,12 @@ class CallObserver {
   virtual void on_reset() = 0;
   /// A retry, or something that the request had to give up.
   virtual void on_notice(const std::string& what) = 0;
+  /// Before each try.
+  virtual void on_request(const FittedRequest&, const Target&) {}
 };
+
+/// Told how a try ended: its usage, zero if it surely cost nothing, or nothing if that is unknown. It does not throw.
+using Settlement = std::function<Task<>(std::optional<Usage>)>;
 
 struct CallPlan {
   const ReadyModel& model;
@@ -43,6 +50,8 @@ struct CallPlan {
   std::function<std::shared_ptr<Continuity>()> make_continuity;
   /// Whether a request that the provider finds too long may be cut.
   bool may_cut = true;
+  /// Gets each try's request and its size, and may refuse it by throwing.
+  std::function<Task<Settlement>(const Request&, std::int64_t)> admit;
 };
 
 struct CallResult {

@@ -86,6 +86,7 @@ Error Error::from(const std::exception_ptr& exception, Errc otherwise) {
 Error Error::with_message(const std::string& message) const {
   Error reworded(code_, message);
   reworded.retryable_ = retryable_;
+  reworded.unsent_ = unsent_;
   reworded.retry_after_ = retry_after_;
   return reworded;
 }

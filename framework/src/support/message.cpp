@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <confab/message.hpp>
 #include <confab/model.hpp>
 #include <confab/provider.hpp>
@@ -65,7 +66,23 @@ const std::string& Message::wire_form(const void* encoder,
   return shared_->wire_form;
 }
 
+std::int64_t Message::counted(const void* counter, std::int64_t (*count)(const void*, const Message&)) const {
+  for (const auto& [known, number] : shared_->counts) {
+    if (known == counter) return number;
+  }
+  const std::int64_t number = count(counter, *this);
+  shared_->counts.emplace_back(counter, number);
+  return number;
+}
+
 std::string Reply::text() const { return joined_text(parts); }
+
+double Price::of(const Usage& usage) const {
+  const auto cached = static_cast<double>(std::min(usage.cached_input_tokens, usage.input_tokens));
+  return ((static_cast<double>(usage.input_tokens) - cached) * input + cached * cached_input +
+          static_cast<double>(usage.output_tokens) * output) /
+         1e6;
+}
 
 Usage& Usage::operator+=(const Usage& more) {
   input_tokens += more.input_tokens;

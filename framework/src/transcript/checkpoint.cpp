@@ -28,8 +28,9 @@ void apply_retraction(Checkpoint& checkpoint, Seq from) {
 
 void apply_turn_end(Checkpoint& checkpoint, const TurnEnd& end, Seq seq) {
   if (end.measure) checkpoint.measures[end.model] = *end.measure;
-  if (end.usage != Usage{}) checkpoint.usage[end.model] += end.usage;
+  for (const Call& call : end.calls) checkpoint.usage[call.model] += call.usage;
   if (end.status == Status::completed) {
+    if (end.fill) checkpoint.last_request = end.fill->fingerprint;
     checkpoint.accepted_through = seq;
     checkpoint.refused = false;
   } else if (end.error && end.error->code() == Errc::request_refused) {
@@ -52,6 +53,8 @@ bool Checkpoint::apply(const Record& record) {
     apply_retraction(*this, retraction->from);
   } else if (const auto* choice = record.as<ModelChoice>()) {
     chosen_model = choice->model;
+  } else if (const auto* side = record.as<SideCall>()) {
+    usage[side->call.model] += side->call.usage;
   } else if (const auto* end = record.as<TurnEnd>()) {
     apply_turn_end(*this, *end, record.seq);
   } else {
@@ -85,6 +88,7 @@ std::string Checkpoint::encode() const {
   out.field_if_set("chosen_model", chosen_model);
   write_map("measures", measures);
   write_map("usage", usage);
+  if (last_request) write_fields(out.key("last_request").begin_object(), *last_request).end_object();
   out.field_if_set("accepted_through", accepted_through).field_if_set("refused", refused);
   return out.end_object().take();
 }
@@ -97,6 +101,7 @@ Checkpoint Checkpoint::decode(std::string_view json) {
   for (const auto& measure : fields["measures"].items())
     checkpoint.measures[measure.key()] = read_measure(measure.value());
   for (const auto& used : fields["usage"].items()) checkpoint.usage[used.key()] = read_usage(used.value());
+  if (fields.contains("last_request")) checkpoint.last_request = read_fingerprint(fields["last_request"]);
   checkpoint.summary = fields.value("summary", Seq{0});
   checkpoint.retracted_from = fields.value("retracted_from", Seq{0});
   checkpoint.chosen_model = fields.value("chosen_model", "");

@@ -22,6 +22,8 @@ struct Checkpoint {
   /// By model.
   std::map<std::string, Measure, std::less<>> measures;
   std::map<std::string, Usage, std::less<>> usage;
+  /// Of the latest completed turn's last request.
+  std::optional<Fingerprint> last_request;
   /// The end of the latest completed turn, and whether a provider has refused a request since.
   Seq accepted_through = 0;
   bool refused = false;

@@ -18,6 +18,8 @@ inline const std::string id_prefix = "id/";
 inline const std::string imported_prefix = "imported/";
 /// Bot scope, followed by the JSON array `[owner, conversation]`: present while that conversation has an open turn.
 inline const std::string open_prefix = "open/";
+/// Bot scope: until when each model that has failed cools down.
+inline const std::string cooldowns = "cooldowns";
 /// Any scope, followed by the plugin's name, a slash and its own key.
 inline const std::string plugin_prefix = "plugin/";
 /// Followed by a provider's own key: handles that the log can rebuild. A fork does not copy them.

@@ -77,10 +77,52 @@ struct Measure {
   Seq through = 0;
 };
 
+/// A model call that gave a reply.
+struct Call {
+  std::string model;
+  /// The plugin that made it on the side; empty for the turn's own.
+  std::string by;
+  Usage usage;
+  /// At the prices of its day, if the model had any.
+  std::optional<double> cost;
+};
+
+/// A plugin's call outside any turn.
+struct SideCall {
+  std::string user;
+  Call call;
+};
+
+/// What tells whether a later request starts with this one.
+struct Fingerprint {
+  std::string model;
+  std::uint32_t system = 0;
+  std::uint32_t tools = 0;
+  std::uint32_t summary = 0;
+  /// The number of the oldest stored message, how many messages there were, and their digest.
+  Seq first = 0;
+  std::size_t count = 0;
+  std::uint32_t messages = 0;
+};
+
+/// How a turn's last request filled the window, in tokens.
+struct Fill {
+  std::int64_t window = 0;
+  std::int64_t system = 0;
+  std::int64_t tools = 0;
+  std::int64_t summary = 0;
+  std::int64_t history = 0;
+  std::int64_t current = 0;
+  /// What first kept a request of this turn from starting with the one before it; empty if nothing did.
+  std::string prefix_break;
+  Fingerprint fingerprint;
+};
+
 /// Written with a reply that calls tools: the turn's account so far, which a crash would otherwise lose.
 struct Step {
   Usage usage;
   std::vector<Change> changes;
+  std::vector<Call> calls;
 };
 
 struct TurnEnd {
@@ -92,6 +134,8 @@ struct TurnEnd {
   std::optional<Measure> measure;
   std::vector<Change> changes;
   std::optional<Error> error;
+  std::vector<Call> calls;
+  std::optional<Fill> fill;
 };
 
 /// A kind that a later release wrote.
@@ -99,7 +143,7 @@ struct OtherRecord {};
 
 struct Record {
   using Body = std::variant<OtherRecord, Message, Note, TurnStart, Recovery, ToolStart, Cut, Omission, Summary,
-                            Retraction, ModelChoice, Step, TurnEnd>;
+                            Retraction, ModelChoice, SideCall, Step, TurnEnd>;
 
   Seq seq = 0;
   /// Counts from 1. A record written between turns has the number of the turn before it.

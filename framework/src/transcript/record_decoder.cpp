@@ -60,6 +60,30 @@ std::vector<Change> read_changes(Json& json) {
   return changes;
 }
 
+Call read_call(Json& json) {
+  Call call{take_text(json, "model"), take_text(json, "by"), read_usage(json)};
+  if (json.contains("cost")) call.cost = json.at("cost").get<double>();
+  return call;
+}
+
+std::vector<Call> read_calls(Json& json) {
+  std::vector<Call> calls;
+  for (Json& call : json["calls"]) calls.push_back(read_call(call));
+  return calls;
+}
+
+Fill read_fill(Json& json) {
+  const auto tokens = [&json](const char* key) { return json.value(key, std::int64_t{0}); };
+  return {tokens("window"),
+          tokens("system"),
+          tokens("tools"),
+          tokens("summary"),
+          tokens("history"),
+          tokens("current"),
+          take_text(json, "prefix_break"),
+          read_fingerprint(json)};
+}
+
 TurnEnd read_turn_end(Json& json) {
   TurnEnd end{.status = Status::failed, .model = take_text(json, "model"), .why = take_text(json, "why")};
   const std::string status = take_text(json, "status");
@@ -73,6 +97,8 @@ TurnEnd read_turn_end(Json& json) {
   end.usage = read_usage(json["usage"]);
   if (json.contains("measure")) end.measure = read_measure(json.at("measure"));
   end.changes = read_changes(json);
+  end.calls = read_calls(json);
+  if (json.contains("fill")) end.fill = read_fill(json.at("fill"));
   if (const auto error = json.find("error"); error != json.end()) {
     end.error.emplace(errc_from_string(take_text(*error, "code")), take_text(*error, "message"));
     end.error->set_retryable(error->value("retryable", false));
@@ -87,7 +113,8 @@ Record::Body read_body(Json& json, const Record& record) {
   if (kind == "turn_start") return json.contains("id") ? TurnStart{text("id")} : TurnStart{};
   if (kind == "turn_end") return read_turn_end(json);
   if (kind == "note") return Note{text("from"), text("text")};
-  if (kind == "step") return Step{read_usage(json["usage"]), read_changes(json)};
+  if (kind == "step") return Step{read_usage(json["usage"]), read_changes(json), read_calls(json)};
+  if (kind == "side_call") return SideCall{text("user"), read_call(json)};
   if (kind == "recovery") return Recovery{};
   if (kind == "tool_start") return ToolStart{text("id"), text("key")};
   if (kind == "cut") return read_cut(json);
@@ -112,6 +139,12 @@ Omission read_omission(const Json& fields) {
 Measure read_measure(const Json& fields) {
   return {fields.at("estimated").get<std::int64_t>(), fields.at("reported").get<std::int64_t>(),
           fields.at("through").get<Seq>()};
+}
+
+Fingerprint read_fingerprint(const Json& fields) {
+  const auto digest = [&fields](std::size_t at) { return fields.at("digests").at(at).get<std::uint32_t>(); };
+  return {fields.at("model").get<std::string>(), digest(0), digest(1), digest(2), fields.at("first").get<Seq>(),
+          fields.at("count").get<std::size_t>(), digest(3)};
 }
 
 Usage read_usage(const Json& fields) {

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "support/json_writer.hpp"
 #include "support/time.hpp"
 #include "transcript/record.hpp"
@@ -47,7 +49,13 @@ void write(JsonWriter& out, const Message& message) {
   write_opaque(out, fields.opaque);
 }
 
-void write_account(JsonWriter& out, const Usage& usage, const std::vector<Change>& changes) {
+void write_account(JsonWriter& out, const Usage& usage, const std::vector<Change>& changes,
+                   const std::vector<Call>& calls) {
+  if (!calls.empty()) {
+    out.key("calls").begin_array();
+    for (const Call& call : calls) write_fields(out.begin_object(), call).end_object();
+    out.end_array();
+  }
   write_fields(out.key("usage").begin_object(), usage).end_object();
   out.key("changes").begin_array();
   for (const Change& change : changes)
@@ -55,13 +63,31 @@ void write_account(JsonWriter& out, const Usage& usage, const std::vector<Change
   out.end_array();
 }
 
-void write(JsonWriter& out, const Step& step) { write_account(out.field("kind", "step"), step.usage, step.changes); }
+void write(JsonWriter& out, const Step& step) {
+  write_account(out.field("kind", "step"), step.usage, step.changes, step.calls);
+}
+
+void write(JsonWriter& out, const SideCall& side) {
+  write_fields(out.field("kind", "side_call").field("user", side.user), side.call);
+}
+
+void write_fill(JsonWriter& out, const Fill& fill) {
+  out.key("fill")
+      .begin_object()
+      .field("window", fill.window)
+      .field("system", fill.system)
+      .field_if_set("tools", fill.tools);
+  out.field_if_set("summary", fill.summary).field_if_set("history", fill.history).field("current", fill.current);
+  out.field_if_set("prefix_break", fill.prefix_break);
+  write_fields(out, fill.fingerprint).end_object();
+}
 
 void write(JsonWriter& out, const TurnEnd& end) {
   out.field("kind", "turn_end").field("status", to_string(end.status));
   out.field_if_set("model", end.model).field_if_set("why", end.why);
   if (end.stop != Stop::end) out.field("stop", to_string(end.stop));
-  write_account(out, end.usage, end.changes);
+  write_account(out, end.usage, end.changes, end.calls);
+  if (end.fill) write_fill(out, *end.fill);
   if (end.measure) write_fields(out.key("measure").begin_object(), *end.measure).end_object();
   if (end.error) write_fields(out.key("error").begin_object(), *end.error).end_object();
 }
@@ -123,6 +149,17 @@ JsonWriter& write_fields(JsonWriter& out, const Measure& measure) {
 JsonWriter& write_fields(JsonWriter& out, const Usage& usage) {
   out.field("input_tokens", usage.input_tokens).field_if_set("cached_input_tokens", usage.cached_input_tokens);
   return out.field("output_tokens", usage.output_tokens).field_if_set("reasoning_tokens", usage.reasoning_tokens);
+}
+
+JsonWriter& write_fields(JsonWriter& out, const Call& call) {
+  write_fields(out.field("model", call.model).field_if_set("by", call.by), call.usage);
+  return call.cost ? out.key("cost").raw(fmt::to_string(*call.cost)) : out;
+}
+
+JsonWriter& write_fields(JsonWriter& out, const Fingerprint& fingerprint) {
+  out.field("model", fingerprint.model).field("first", fingerprint.first).field("count", fingerprint.count);
+  out.key("digests").begin_array().value(fingerprint.system).value(fingerprint.tools).value(fingerprint.summary);
+  return out.value(fingerprint.messages).end_array();
 }
 
 JsonWriter& write_fields(JsonWriter& out, const Error& error) {

@@ -5,7 +5,9 @@
 #include <algorithm>
 
 #include "request/fallback.hpp"
+#include "turn/contexts.hpp"
 #include "turn/continuity.hpp"
+#include "turn/guards.hpp"
 #include "turn/hooks.hpp"
 
 namespace confab {
@@ -43,8 +45,14 @@ CallPlan plan_for(TurnState& turn) {
                 turn.scale()};
   std::ranges::copy_if(turn.conversation->window().checkpoint.omissions, std::back_inserter(target.omissions),
                        [&ready](const Omission& omission) { return omission.model == ready.model.name; });
-  return {ready, std::move(target), remedies_for(turn),
-          &turn, turn.stop.get(),   [&turn] { return make_continuity(turn); }};
+  return {ready,
+          std::move(target),
+          remedies_for(turn),
+          &turn,
+          turn.stop.get(),
+          [&turn] { return make_continuity(turn); },
+          true,
+          guards_for(turn.bot, turn.conversation->scope(), turn.user, ready.model)};
 }
 
 Task<Reply> ask_chosen_model(TurnState& turn, Shaped shaped) {
@@ -60,29 +68,50 @@ Task<Reply> ask_chosen_model(TurnState& turn, Shaped shaped) {
   if (result.measure) turn.account.measure = result.measure;
   turn.proven_room = result.room;
   turn.account.usage += result.reply.usage;
+  turn.account.calls.push_back(priced_call(turn.model->model, "", result.reply.usage));
+  turn.previous_request = turn.account.fill->fingerprint;
   co_return std::move(result.reply);
+}
+
+void hand_over(TurnState& turn, const std::string& next, const std::string& reason) {
+  const std::string failed = turn.model->model.name;
+  turn.on_reset();
+  turn.on_notice(fmt::format("{} takes over, since {} {}", next, failed, reason));
+  turn.choose_model(turn.bot.assembly.model(next), "fallback from " + failed);
+  turn.model_is_fixed = true;
+  turn.new_cuts.clear();
 }
 
 }  // namespace
 
 Task<Reply> ask(TurnState& turn, BeforeSend::Occasion occasion) {
+  Cooldowns& cooldowns = turn.bot.cooldowns;
+  const auto is_cooling = [&cooldowns](const std::string& name) { return cooldowns.is_cooling(name); };
   std::optional<FallbackChain> chain;
   for (;; occasion = BeforeSend::Occasion::fallback) {
     Shaped shaped = co_await run_before_send(turn, occasion);
+    const BotModel& chosen = *turn.model;
+    if (shaped.answer || (!chain && chosen.model.fallback.empty()))
+      co_return co_await ask_chosen_model(turn, std::move(shaped));
+
+    if (!chain) {
+      chain.emplace(chosen.model, is_cooling);
+      co_await cooldowns.load(*turn.bot.store);
+      if (const auto next = turn.ticket.is_null() ? chain->instead_of_first() : std::nullopt) {
+        hand_over(turn, *next, "is cooling down after a failure");
+        continue;
+      }
+    }
+    std::optional<Error> error;
     try {
       co_return co_await ask_chosen_model(turn, std::move(shaped));
-    } catch (const Error& error) {
-      if (!chain) chain.emplace(turn.model->model);
-      const std::optional<std::string> next = chain->next_after(error);
-      if (!next) throw;
-      const std::string& failed = turn.model->model.name;
-      turn.on_reset();
-      turn.on_notice(fmt::format("{} takes over, since {} failed: {}", *next, failed,
-                                 excerpt(turn.bot.presentable(error).what(), 300)));
-      turn.choose_model(turn.bot.assembly.model(*next), "fallback from " + failed);
-      turn.model_is_fixed = true;
-      turn.new_cuts.clear();
+    } catch (const Error& thrown) {
+      error = turn.bot.presentable(thrown);
     }
+    if (FallbackChain::is_outage(*error)) co_await cooldowns.start(*turn.bot.store, chosen, *error);
+    const std::optional<std::string> next = chain->next_after(*error);
+    if (!next) throw Error(*error);
+    hand_over(turn, *next, "failed: " + excerpt(error->what(), 300));
   }
 }
 

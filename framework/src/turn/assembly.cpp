@@ -17,6 +17,7 @@ class Setup : public PluginSetup {
 
   [[nodiscard]] const Options& options() const override { return options_; }
   [[nodiscard]] Environment& environment() const override { return environment_; }
+  [[nodiscard]] const std::vector<Model>& models() const override { return assembly_.listed_models; }
 
   void before_send(Hook<BeforeSend> hook) override { assembly_.before_send.push_back({plugin_, std::move(hook)}); }
   void after_receive(Hook<AfterReceive> hook) override {
@@ -25,6 +26,10 @@ class Setup : public PluginSetup {
   void before_tool(Hook<BeforeTool> hook) override { assembly_.before_tool.push_back({plugin_, std::move(hook)}); }
   void after_tool(Hook<AfterTool> hook) override { assembly_.after_tool.push_back({plugin_, std::move(hook)}); }
   void after_turn(Hook<AfterTurn> hook) override { assembly_.after_turn.push_back({plugin_, std::move(hook)}); }
+
+  void guard(Hook<GuardedCall> admit, Hook<GuardedCall> settle) override {
+    assembly_.guards.push_back({plugin_, {std::move(admit), std::move(settle)}});
+  }
 
   void add_tool(Tool tool) override {
     try {
@@ -80,6 +85,7 @@ Assembly::Assembly(Environment& environment, const Config& config, std::vector<C
     }
   };
 
+  for (const ModelConfig& entry : config.models) listed_models.push_back(entry.model);
   const ReadyPlugin& builtin = plugins_.emplace_back(ReadyPlugin{"confab", 0});
   for (Command& command : builtin_commands) commands.push_back({&builtin, std::move(command)});
 
@@ -94,11 +100,11 @@ Assembly::Assembly(Environment& environment, const Config& config, std::vector<C
   }
 
   for (const ModelConfig& entry : config.models) {
-    BotModel& ready = models_.emplace_back(BotModel{{.model = entry.model, .retries = entry.retries}});
+    BotModel& ready =
+        models_.emplace_back(BotModel{{.model = entry.model, .retries = entry.retries, .cooldown = entry.cooldown}});
     collect_fault(entry.model.name,
                   [&] { ready.provider = entry.provider->create(environment, ready.model, entry.options); });
     name_cut_limits(ready);
-    listed_models.push_back(entry.model);
   }
   if (!faults.empty()) throw Error(Errc::invalid_config, environment.redact(fmt::to_string(fmt::join(faults, "\n"))));
 }

@@ -25,6 +25,11 @@ struct Owned {
   T value;
 };
 
+struct Guard {
+  Hook<GuardedCall> admit;
+  Hook<GuardedCall> settle;
+};
+
 struct BotModel : ReadyModel {
   /// The limit that each plugin's cuts are kept under, then the final pass's own.
   std::vector<std::string> cut_limits;
@@ -51,6 +56,7 @@ class Assembly {
   std::vector<Owned<Hook<BeforeTool>>> before_tool;
   std::vector<Owned<Hook<AfterTool>>> after_tool;
   std::vector<Owned<Hook<AfterTurn>>> after_turn;
+  std::vector<Owned<Guard>> guards;
   std::vector<Owned<Tool>> tools;
   std::vector<std::shared_ptr<const ToolSpec>> tool_specs;
   std::vector<Owned<Command>> commands;

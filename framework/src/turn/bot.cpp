@@ -4,27 +4,8 @@
 #include "transcript/keys.hpp"
 #include "turn/bot_core.hpp"
 #include "turn/intake.hpp"
-#include "turn/turn_view.hpp"
 
 namespace confab {
-
-BotCore::BotCore(Environment& bot_environment, Config bot_config)
-    : environment(bot_environment),
-      config(std::move(bot_config)),
-      assembly(environment, config, builtin_commands(*this)) {}
-
-Error BotCore::presentable(const Error& error) const {
-  return error.with_message(excerpt(environment.redact(error.what()), 2000));
-}
-
-Request BotCore::view(const Window& window) const {
-  Request request{.system = config.system, .tools = assembly.tool_specs};
-  if (window.summary) request.summary = window.summary->as<Summary>()->text;
-  request.messages.reserve(window.history.size() + window.open_turn.size());
-  request.messages.assign(window.history.begin(), window.history.end());
-  std::ranges::move(view_of(window.open_turn, false), std::back_inserter(request.messages));
-  return request;
-}
 
 Bot::Bot(Environment& environment, Config config) : core_(std::make_unique<BotCore>(environment, std::move(config))) {}
 Bot::~Bot() = default;

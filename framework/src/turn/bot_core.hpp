@@ -6,6 +6,7 @@
 
 #include "turn/assembly.hpp"
 #include "turn/conversation.hpp"
+#include "turn/cooldowns.hpp"
 #include "turn/limit_finder.hpp"
 
 namespace confab {
@@ -25,6 +26,9 @@ struct BotCore {
   /// The system prompt, the tools, and what stands of the conversation.
   [[nodiscard]] Request view(const Window& window) const;
 
+  /// The user's choice, else the file's; for `model: auto`, the cheapest that the conversation fits. Also gives why.
+  [[nodiscard]] std::pair<const BotModel&, std::string> usual_model(const Window& window) const;
+
   Environment& environment;
   const Config config;
   Assembly assembly;
@@ -36,6 +40,7 @@ struct BotCore {
   Supervisor supervisor{environment};
   TaskGroup background{environment};
   LimitFinder limit_finder{environment, config, assembly};
+  Cooldowns cooldowns{environment, config.name};
   /// Every turn passes it, so that one can run with no other beside it.
   Gate turns{std::numeric_limits<std::size_t>::max()};
   /// Requested by `Bot::cancel_all`.

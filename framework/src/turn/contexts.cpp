@@ -6,6 +6,7 @@
 #include <set>
 
 #include "support/time.hpp"
+#include "turn/guards.hpp"
 
 namespace confab {
 
@@ -22,13 +23,29 @@ void check_added_tools(Request& request, const Assembly& assembly) {
   }
 }
 
-Task<Reply> call_on_the_side(BotCore& bot, std::string model, Request request) {
-  const BotModel& ready = bot.assembly.model(model);
+Call priced_call(const Model& model, const std::string& by, const Usage& usage) {
+  return {model.name, by, usage, model.price ? std::optional(model.price->of(usage)) : std::nullopt};
+}
+
+void record_side_call(BotCore& bot, const Scope& conversation, SideCall call) {
+  bot.background.spawn([&bot, conversation, record = std::move(call)]() -> Task<> {
+    const Conversations::Lease lease(*bot.conversations, conversation);
+    Gate::Ticket ticket(lease->line);
+    co_await ticket.wait();
+    co_await lease->load();
+    Commit commit;
+    commit.add(record);
+    co_await lease->commit(std::move(commit));
+  });
+}
+
+Task<Reply> call_on_the_side(BotCore& bot, const Context& caller, const BotModel& ready, Request request) {
   check_added_tools(request, bot.assembly);
   const Message prompt = request.messages.empty() ? Message(Role::user, "") : request.messages.back();
   CallPlan plan{ready,
                 {ready.model, ready.provider->rules(), prompt.role() == Role::user ? prompt : Message(Role::user, ""),
                  ready.model.room()}};
+  plan.admit = guards_for(bot, caller.conversation(), caller.user(), ready.model);
   CallResult result = co_await call_model(bot.environment, bot.supervisor, request, std::move(plan));
   co_return std::move(result.reply);
 }

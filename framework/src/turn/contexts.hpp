@@ -9,7 +9,10 @@
 /// The parts that the contexts of hooks, tools and commands have in common.
 namespace confab {
 
-Task<Reply> call_on_the_side(BotCore& bot, std::string model, Request request);
+Task<Reply> call_on_the_side(BotCore& bot, const Context& caller, const BotModel& ready, Request request);
+Call priced_call(const Model& model, const std::string& by, const Usage& usage);
+/// Appends it between turns, in the background.
+void record_side_call(BotCore& bot, const Scope& conversation, SideCall call);
 
 /// Throws `invalid_config` if a plugin has put a tool in `request` that no provider would take.
 void check_added_tools(Request& request, const Assembly& assembly);
@@ -32,10 +35,15 @@ class ContextOf : public Interface {
   }
 
   Task<Reply> call_model(std::string model, Request request) override {
-    return call_on_the_side(bot_, std::move(model), std::move(request));
+    const BotModel& ready = bot_.assembly.model(model);
+    Reply reply = co_await call_on_the_side(bot_, *this, ready, std::move(request));
+    record(priced_call(ready.model, plugin_.name, reply.usage));
+    co_return reply;
   }
 
  protected:
+  virtual void record(Call call) { record_side_call(bot_, this->conversation(), {this->user().name, std::move(call)}); }
+  [[nodiscard]] BotCore& bot() const { return bot_; }
   [[nodiscard]] const ReadyPlugin& plugin() const { return plugin_; }
 
  private:
@@ -55,16 +63,13 @@ class TurnContextOf : public ContextOf<Interface> {
   [[nodiscard]] const Json& metadata() const override { return turn_->metadata(); }
   [[nodiscard]] const Model& model() const override { return turn_->model->model; }
 
-  Task<Reply> call_model(std::string model, Request request) override {
-    Reply reply = co_await ContextOf<Interface>::call_model(model, std::move(request));
-    changed("asked " + model + " on the side: " + std::to_string(reply.usage.input_tokens) + " tokens in, " +
-            std::to_string(reply.usage.output_tokens) + " out");
-    co_return reply;
-  }
-
   void changed(const std::string& what) { turn_->note_change(this->plugin().name, what); }
 
  protected:
+  void record(Call call) override {
+    if (turn_->is_closing) return ContextOf<Interface>::record(std::move(call));
+    turn_->account.calls.push_back(std::move(call));
+  }
   [[nodiscard]] TurnState& turn() const { return *turn_; }
 
  private:

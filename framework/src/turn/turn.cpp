@@ -118,12 +118,13 @@ class Turn {
   }
 
   Task<> store_round(Commit commit) {
-    commit.add(Step{state_->account.usage, state_->account.changes});
+    commit.add(Step{state_->account.usage, state_->account.changes, state_->account.calls});
     co_await end_step(std::move(commit));
     state_->settle_stream();
   }
 
   Task<> close(Commit commit) {
+    state_->is_closing = true;
     commit.add(state_->account);
     commit.state.push_back(keys::mark_closed(scope()));
     co_await end_step(std::move(commit));
@@ -193,7 +194,7 @@ Task<Outcome> run_turn(BotCore& bot, std::shared_ptr<Conversation> conversation,
     opening.state.push_back({scope, keys::id_prefix + *prompt.id, std::to_string(conversation->window().revision + 1)});
   opening.add(TurnStart{prompt.id});
   opening.add(MessageFields{.parts = std::move(prompt.parts),
-                            .author = prompt.author.empty() ? scope.owner : std::move(prompt.author),
+                            .author = prompt.author.empty() ? scope.owner : prompt.author,
                             .metadata = std::move(prompt.metadata)});
   co_await conversation->commit(std::move(opening));
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "request/fill.hpp"
+
 namespace confab {
 namespace {
 
@@ -20,15 +22,15 @@ TurnState::TurnState(BotCore& owner, std::shared_ptr<Conversation> open_conversa
       listener(std::move(turn_listener)),
       prompt(prompt_or_blank(records())),
       user(bot.config.user(prompt.fields().author.empty() ? conversation->scope().owner : prompt.fields().author)) {
-  if (const BotModel* chosen = bot.assembly.find_model(conversation->window().checkpoint.chosen_model)) {
-    choose_model(*chosen, "/model");
-    model_is_fixed = true;
-  } else {
-    choose_model(bot.assembly.model(bot.config.default_model), "default");
-  }
+  const Window& window = conversation->window();
+  auto [usual, why] = bot.usual_model(window);
+  choose_model(usual, std::move(why));
+  model_is_fixed = usual.model.name == window.checkpoint.chosen_model;
+  previous_request = window.checkpoint.last_request;
   if (const auto* step = last_of<Step>(records())) {
     account.usage = step->usage;
     account.changes = step->changes;
+    account.calls = step->calls;
   }
 }
 
@@ -94,6 +96,12 @@ void TurnState::on_reasoning(std::string_view text) {
 void TurnState::on_reset() {
   streamed.clear();
   if (std::exchange(has_streamed_, false)) emit(Event::Kind::reset);
+}
+
+void TurnState::on_request(const FittedRequest& fitted, const Target& target) {
+  Fill fill = fill_of(fitted, target, previous_request);
+  if (account.fill && !account.fill->prefix_break.empty()) fill.prefix_break = account.fill->prefix_break;
+  account.fill = std::move(fill);
 }
 
 void TurnState::on_notice(const std::string& what) {

@@ -39,6 +39,7 @@ class TurnState : public CallObserver, public std::enable_shared_from_this<TurnS
   void on_reasoning(std::string_view text) override;
   void on_reset() override;
   void on_notice(const std::string& what) override;
+  void on_request(const FittedRequest& fitted, const Target& target) override;
 
   BotCore& bot;
   const std::shared_ptr<Conversation> conversation;
@@ -61,7 +62,11 @@ class TurnState : public CallObserver, public std::enable_shared_from_this<TurnS
   std::vector<Omission> new_omissions;
   /// The room that the provider turned out to have, if less than the model's.
   std::optional<std::int64_t> proven_room;
+  /// The last request that got a reply.
+  std::optional<Fingerprint> previous_request;
   bool is_retracted = false;
+  /// The closing record is being written, so `account` takes no more.
+  bool is_closing = false;
   /// What the provider asked of the latest attempt's reply.
   std::shared_ptr<ReplyDuties> duties;
   /// A dead process's ticket for the next reply, and whether the store may hold one.

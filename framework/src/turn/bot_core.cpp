@@ -1,0 +1,48 @@
+#include "turn/bot_core.hpp"
+
+#include <algorithm>
+
+#include "commands/commands.hpp"
+#include "turn/turn_view.hpp"
+
+namespace confab {
+
+BotCore::BotCore(Environment& bot_environment, Config bot_config)
+    : environment(bot_environment),
+      config(std::move(bot_config)),
+      assembly(environment, config, builtin_commands(*this)) {}
+
+Error BotCore::presentable(const Error& error) const {
+  return error.with_message(excerpt(environment.redact(error.what()), 2000));
+}
+
+Request BotCore::view(const Window& window) const {
+  Request request{.system = config.system, .tools = assembly.tool_specs};
+  if (window.summary) request.summary = window.summary->as<Summary>()->text;
+  request.messages.reserve(window.history.size() + window.open_turn.size());
+  request.messages.assign(window.history.begin(), window.history.end());
+  std::ranges::move(view_of(window.open_turn, false), std::back_inserter(request.messages));
+  return request;
+}
+
+std::pair<const BotModel&, std::string> BotCore::usual_model(const Window& window) const {
+  if (const BotModel* chosen = assembly.find_model(window.checkpoint.chosen_model)) return {*chosen, "/model"};
+  if (!config.default_model.empty()) return {assembly.model(config.default_model), "default"};
+
+  // A reply is taken to be this long when prices are compared.
+  constexpr std::int64_t typical_output = 300;
+  const Request request = view(window);
+  const Message* prompt = prompt_of(window.open_turn);
+  const auto rank = [&](const Model& model) {
+    const std::int64_t tokens = scale_for(window.checkpoint, model.name).of(request);
+    const bool is_unfit =
+        (!model.vision && prompt != nullptr && prompt->has<Image>()) || (!model.tools && !request.tools.empty());
+    const double cost = model.price.value_or(Price{}).of({.input_tokens = tokens, .output_tokens = typical_output});
+    return std::tuple(is_unfit, std::max<std::int64_t>(tokens, model.room()) - model.room(), cost);
+  };
+  const Model& best = *std::ranges::min_element(assembly.listed_models, {}, rank);
+  return {assembly.model(best.name),
+          std::get<1>(rank(best)) == 0 ? "auto: the cheapest that fits" : "auto: none fits, and it holds most"};
+}
+
+}  // namespace confab
