@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <nlohmann/json.hpp>
 #include <tuple>
 
 #include "config/description.hpp"
@@ -28,6 +29,14 @@ template <class Types>
 const typename Types::value_type* find_type(const Types& types, std::string_view name) {
   const auto found = std::ranges::find(types, name, &Types::value_type::name);
   return found == types.end() ? nullptr : &*found;
+}
+
+/// A limit among a request's own fields replaces `max_output` on the wire, so the window must leave room for it too.
+std::int64_t output_limit_in(const Json& fields) {
+  for (const char* key : {"max_tokens", "max_completion_tokens", "max_output_tokens"}) {
+    if (fields.contains(key) && fields[key].is_number_integer()) return fields[key].get<std::int64_t>();
+  }
+  return 0;
 }
 
 /// One path component. A name that had to be changed gets a digest, so that two bots never share a folder.
@@ -174,16 +183,19 @@ class Reading {
     Model& model = entry.model;
     const Options options(value);
     const auto is_left_out = [&value](std::string_view key) { return value->child(key)->origin == Origin::defaulted; };
-    const std::optional<KnownModel> known = find_known_model(model.id);
+    // A gateway's catalog is asked before the first turn, and knows better than any table.
+    const bool has_catalog = entry.provider != nullptr && entry.provider->name == "gateway";
+    const std::optional<KnownModel> known = has_catalog ? std::nullopt : find_known_model(model.id);
     const bool guessed = is_left_out("max_context") && !known;
     model.max_context = known && is_left_out("max_context") ? known->max_context : options.integer("max_context");
     model.max_output = default_max_output(model.max_context);
     if (known) model.max_output = std::min(model.max_output, known->max_output);
     if (options.has("max_output")) model.max_output = options.integer("max_output");
+    if (options.has("options")) model.max_output = std::max(model.max_output, output_limit_in(options.json("options")));
     if (known && is_left_out("vision")) model.vision = known->vision;
     entry.context_is_guessed = guessed;
     entry.output_is_guessed = !options.has("max_output");
-    if (guessed) {
+    if (guessed && !has_catalog) {
       config.notices.push_back(
           located(file_, value->position,
                   fmt::format("{} has no `max_context`, so {} tokens are assumed; set it to the model's real window",

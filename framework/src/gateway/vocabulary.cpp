@@ -18,15 +18,15 @@ const std::string& Shape::operator[](std::string_view field) const {
 }
 
 void Renaming::apply(const Options& options, std::span<Shape* const> shapes) {
-  std::map<std::string, std::string> renames;
+  std::map<std::string, Options> renames;
   for (const auto& [key, value] : options.map("rename")) {
-    if (is_blank(value.text())) options.object("rename").refuse(key, "the new name is empty");
-    renames.emplace(key, value.text());
+    if (is_blank(value.text())) value.refuse({}, "the new name is empty; write the gateway's name");
+    renames.emplace(key, value);
   }
 
   std::vector<std::string> known;
   const auto offer = [&](std::string key, std::string& name) {
-    if (const auto found = renames.find(key); found != renames.end()) name = found->second;
+    if (const auto found = renames.find(key); found != renames.end()) name = found->second.text();
     known.push_back(std::move(key));
   };
   for (Shape* shape : shapes) {
@@ -36,12 +36,11 @@ void Renaming::apply(const Options& options, std::span<Shape* const> shapes) {
       offer(fmt::format("{}.{}", shape->name_, shape->fields_[i]), shape->wire_fields_[i]);
     }
   }
-  for (const auto& [key, name] : renames) {
+  for (const auto& [key, value] : renames) {
     if (std::ranges::find(known, key) != known.end()) continue;
     const auto guess = closest(key, known);
-    options.object("rename").refuse(
-        key, fmt::format("\"{}\" is no assumed type or field; {}", key,
-                         guess ? fmt::format("did you mean \"{}\"?", *guess) : "docs/gateway.md lists them"));
+    value.refuse({}, fmt::format("\"{}\" is no assumed type or field; {}", key,
+                                 guess ? fmt::format("did you mean \"{}\"?", *guess) : "docs/gateway.md lists them"));
   }
   check_distinct(options, shapes);
 }

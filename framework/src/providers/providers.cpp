@@ -1,13 +1,17 @@
 #include "providers/providers.hpp"
 
 #include "providers/anthropic/provider.hpp"
+#include "providers/gateway/provider.hpp"
 #include "providers/openai_chat/provider.hpp"
+#include "providers/openai_responses/provider.hpp"
 
 namespace confab {
 
 void add_builtin_providers(Registry& registry) {
   registry.add_provider(openai_chat::provider_type());
+  registry.add_provider(openai_responses::provider_type());
   registry.add_provider(anthropic::provider_type());
+  registry.add_provider(gateway_client::provider_type());
 }
 
 }  // namespace confab
