@@ -3,7 +3,7 @@ name: openai
 system: You are a friendly assistant. Answer clearly and briefly.
 models:
   openai:
-    provider: openai-chat
+    provider: openai-responses
     url: https://api.openai.com/v1
     api_key: ${OPENAI_API_KEY}
     model: ${OPENAI_MODEL:-gpt-4o-mini}

@@ -10,6 +10,7 @@
 #include "net/url.hpp"
 #include "providers/service_error.hpp"
 #include "support/limits.hpp"
+#include "support/time.hpp"
 
 namespace confab {
 namespace {
@@ -40,20 +41,34 @@ Progress take_unterminated(SseParser& events, EventDecoder& decoder, Progress pr
   return progress;
 }
 
-Task<Progress> read_events(HttpResponse& response, EventDecoder& decoder, Duration patience) {
+/// Comments and pings show that a slow service is alive, but cannot keep a turn waiting for ever.
+constexpr int silences_between_events = 10;
+
+Task<Progress> read_events(HttpResponse& response, EventDecoder& decoder, Clock& clock, Duration patience) {
+  Time last_event = clock.now();
   SseParser events;
   Progress progress = Progress::unfinished;
   try {
     while (progress != Progress::ended) {
-      const std::string_view piece =
-          co_await response.read(progress == Progress::whole ? std::min(patience, patience_for_usage) : patience);
+      const Duration longest = progress == Progress::whole ? patience_for_usage : patience * silences_between_events;
+      const Duration left = longest - (clock.now() - last_event);
+      if (left <= Duration()) {
+        throw Error(
+            Errc::timeout,
+            fmt::format("the service sent nothing but signs of life for {}; if it is just slow, raise idle_timeout",
+                        format_duration(longest)));
+      }
+      const std::string_view piece = co_await response.read(std::min(patience, left));
+      bool has_event = false;
       if (piece.empty()) co_return take_unterminated(events, decoder, progress);
       events.feed(piece);
       while (progress != Progress::ended) {
         const auto event = events.next();
         if (!event) break;
+        has_event = has_event || event->name != "ping";
         progress = std::max(progress, decoder.take_event(*event));
       }
+      if (has_event) last_event = clock.now();
     }
     co_await response.read(patience_for_end);
   } catch (const Error& error) {
@@ -117,9 +132,22 @@ HttpRequest Endpoint::request(std::string method, std::string_view path, std::st
 Task<std::unique_ptr<HttpResponse>> Endpoint::send(const HttpRequest& request) const {
   auto response = co_await environment_.network().send(request);
   if (response->status() / 100 == 2) co_return response;
+  const Error refusal = co_await read_refusal(*response, request.idle_timeout);
+  throw Error(refusal);
+}
+
+Task<std::unique_ptr<WebSocket>> Endpoint::open_websocket(const HttpRequest& request,
+                                                          std::size_t max_message_bytes) const {
+  Upgrade upgrade = co_await environment_.network().open_websocket(request, max_message_bytes);
+  if (upgrade.socket) co_return std::move(upgrade.socket);
+  const Error refusal = co_await read_refusal(*upgrade.refusal, request.idle_timeout);
+  throw Error(refusal);
+}
+
+Task<Error> Endpoint::read_refusal(HttpResponse& response, Duration patience) const {
   std::string body;
   try {
-    body = co_await response->read_all(error_body_bytes, std::min(request.idle_timeout, patience_for_usage));
+    body = co_await response.read_all(error_body_bytes, std::min(patience, patience_for_usage));
   } catch (const Error& error) {
     // The status says enough.
     if (!is_lost_connection(error)) throw;
@@ -128,7 +156,7 @@ Task<std::unique_ptr<HttpResponse>> Endpoint::send(const HttpRequest& request) c
     // The limit may have cut a quoted secret, whose first half no redactor would know.
     body = shorten(environment_.redact(std::move(body)), limits::kib);
   }
-  throw service_error(*response, body, environment_.clock().now());
+  co_return service_error(response, body, environment_.clock().now());
 }
 
 Task<> Endpoint::stream(const HttpRequest& request, EventDecoder& decoder) const {
@@ -140,7 +168,7 @@ Task<> Endpoint::stream(const HttpRequest& request, EventDecoder& decoder) const
   const Progress progress =
       type.starts_with("application/json")
           ? decoder.take_body(co_await response->read_all(limits::stream_event_bytes, request.idle_timeout))
-          : co_await read_events(*response, decoder, request.idle_timeout);
+          : co_await read_events(*response, decoder, environment_.clock(), request.idle_timeout);
   if (progress == Progress::unfinished) {
     throw Error(Errc::stream_broken, fmt::format("{} ended its answer before the reply was finished", host_));
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <confab/error.hpp>
 #include <confab/network.hpp>
 #include <confab/options.hpp>
 #include <string>
@@ -38,6 +39,7 @@ class Endpoint {
            const std::string& key_prefix = "Bearer ");
 
   [[nodiscard]] const std::string& host() const { return host_; }
+  [[nodiscard]] Duration idle_timeout() const { return base_.idle_timeout; }
   /// Names the service and model, without any secret.
   [[nodiscard]] std::string maker(std::string_view provider, std::string_view model) const;
 
@@ -45,10 +47,14 @@ class Endpoint {
   [[nodiscard]] HttpRequest request(std::string method, std::string_view path, std::string body = {}) const;
   /// Throws the service's error for any status but 2xx.
   Task<std::unique_ptr<HttpResponse>> send(const HttpRequest& request) const;
+  /// Throws the service's error if it refuses the upgrade.
+  Task<std::unique_ptr<WebSocket>> open_websocket(const HttpRequest& request, std::size_t max_message_bytes) const;
   /// Feeds the response to `decoder`, and returns only if the reply was whole.
   Task<> stream(const HttpRequest& request, EventDecoder& decoder) const;
 
  private:
+  Task<Error> read_refusal(HttpResponse& response, Duration patience) const;
+
   Environment& environment_;
   HttpRequest base_;
   std::string host_;

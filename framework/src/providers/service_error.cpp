@@ -14,6 +14,8 @@
 namespace confab {
 namespace {
 
+constexpr std::string_view locked_ending = "; the remote conversation is locked";
+
 struct Complaint {
   int status = 0;
   std::string message;
@@ -68,6 +70,8 @@ Errc classify(const Complaint& complaint) {
   }
   if (status == 401 || status == 403) return Errc::unauthorized;
   if (is_overflow(complaint)) return Errc::context_overflow;
+  // llama.cpp says this with 500, and OpenRouter with 404.
+  if (mentions(complaint.message, {"image input"})) return Errc::request_refused;
   if (status == 429) return Errc::rate_limited;
   if (status == 408 || status == 409 || status >= 500) return Errc::unavailable;
   if (status == 404 || status == 405) return Errc::not_found;
@@ -76,7 +80,7 @@ Errc classify(const Complaint& complaint) {
 
   if (labelled({"rate_limit", "slow_down"})) return Errc::rate_limited;
   if (labelled({"authentication", "permission", "invalid_api_key"})) return Errc::unauthorized;
-  if (labelled({"not_found_error"})) return Errc::not_found;
+  if (labelled({"not_found_error", "previous_response_not_found"})) return Errc::not_found;
   return labelled({"invalid_", "content_filter"}) ? Errc::request_refused : Errc::unavailable;
 }
 
@@ -121,8 +125,13 @@ Error service_error(int status, std::string_view body) {
   const Errc code = classify(complaint);
   const std::string what =
       status == 0 ? "the service reported an error" : fmt::format("the service answered HTTP {}", status);
-  return {code, fmt::format("{}{}{}{}", what, complaint.message.empty() ? "" : ": ", complaint.message, way_out(code))};
+  const std::string words = fmt::format("{}{}{}", what, complaint.message.empty() ? "" : ": ", complaint.message);
+  if (mentions(complaint.labels, {"conversation_locked"}))
+    return {Errc::unavailable, words + std::string(locked_ending)};
+  return {code, words + std::string(way_out(code))};
 }
+
+bool is_conversation_locked(const Error& error) { return std::string_view(error.what()).ends_with(locked_ending); }
 
 Error service_error(const HttpResponse& response, std::string_view body, Time now) {
   Error error = service_error(response.status(), body);

@@ -27,11 +27,11 @@ def confab(tmp_path, closed_port):
 
 @pytest.fixture
 def make_server():
-    """Starts further `ModelServer`s, with its arguments."""
+    """Starts further `ModelServer`s, with its arguments, or servers of a `kind` derived from it."""
     servers = []
 
-    def make(**options):
-        servers.append(ModelServer(**options))
+    def make(kind=ModelServer, **options):
+        servers.append(kind(**options))
         return servers[-1]
 
     yield make

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <confab/provider.hpp>
+
+#include "providers/openai_responses/client.hpp"
+#include "providers/openai_responses/decoder.hpp"
+
+namespace confab::openai_responses {
+
+/// One response, from its request to its last event. It lists a response that the service stores, follows one in the
+/// background across lost connections, and cancels one in the background that it has to give up.
+class Generation {
+ public:
+  Generation(Client& client, ModelCall& call)
+      : client_(client), call_(call), decoder_(call, client.reader, client.maker) {}
+
+  Task<> start(Delivery delivery);
+  /// Picks up what the ticket of a dead process names.
+  Task<> resume(const Json& ticket);
+
+  [[nodiscard]] Decoder& decoder() { return decoder_; }
+
+ private:
+  Task<> send(const Delivery& delivery);
+  /// `first` is the response's first connection.
+  Task<> follow(Task<> first);
+  Task<> record(bool is_stored, Json ticket);
+  void cancel_in_background();
+
+  Client& client_;
+  ModelCall& call_;
+  Decoder decoder_;
+};
+
+}  // namespace confab::openai_responses

@@ -1,0 +1,48 @@
+#include "providers/openai_responses/remote_list.hpp"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "providers/remote_objects.hpp"
+#include "support/async.hpp"
+
+namespace confab::openai_responses {
+
+Task<> RemoteList::add(const Continuity& turn, std::string object) {
+  const State list = turn.state(StateScope::bot);
+  const std::string key = remote_objects::prefix_for(turn.conversation()) + object;
+  const Json entry = Json::object();
+  co_await list.set(key, entry);
+}
+
+Task<> RemoteList::abandon_all(Continuity& turn) {
+  const State list = turn.state(StateScope::bot);
+  KeyRange unread{.prefix = remote_objects::prefix_for(turn.conversation())};
+  std::vector<std::string> objects;
+  while (true) {
+    const auto page = co_await list.list(unread);
+    if (page.empty()) break;
+    for (const auto& entry : page) objects.push_back(entry.first.substr(unread.prefix.size()));
+    unread.after = page.back().first;
+  }
+  std::erase_if(objects, [this](const std::string& object) { return !being_removed_.insert(object).second; });
+  if (objects.empty()) co_return;
+  turn.in_background([this, list, prefix = unread.prefix, objects] { return remove(list, prefix, objects); });
+}
+
+Task<> RemoteList::remove(State list, std::string prefix, std::vector<std::string> objects) {
+  const std::optional<Error> failure =
+      co_await remote_objects::delete_each(environment_, objects.size(), [&](std::size_t index) -> Task<> {
+        co_await service_.remove(objects[index]);
+        const std::string key = prefix + objects[index];
+        const Json none;
+        co_await list.set(key, none);
+      });
+  for (const std::string& object : objects) being_removed_.erase(object);
+  if (failure) {
+    environment_.log(LogLevel::debug, fmt::format("an abandoned remote object stays for now: {}", failure->what()));
+  }
+}
+
+}  // namespace confab::openai_responses
