@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <confab/text.hpp>
+#include <map>
 #include <nlohmann/json.hpp>
 #include <set>
 
@@ -16,8 +17,10 @@
 #include "history/import.hpp"
 #include "history/list.hpp"
 #include "history/progress_line.hpp"
+#include "history/remote_erasure.hpp"
 #include "history/show.hpp"
 #include "history/wording.hpp"
+#include "providers/remote_objects.hpp"
 #include "support/async.hpp"
 #include "support/time.hpp"
 
@@ -75,10 +78,20 @@ void print_tally(const ImportTally& tally, bool json) {
   write_out(text + '\n');
 }
 
+void tell_of_remote_copies(const RemoteErasure& remote, bool dry_run) {
+  if (remote.deleted > 0) tell(fmt::format("deleted {}", counted(remote.deleted, "remote object")));
+  for (const RemoteCopy& copy : remote.remaining) {
+    tell(fmt::format("{} {}: {}", dry_run ? "would delete at" : "remains at", service_of(copy.maker), copy.object));
+  }
+  if (dry_run || remote.remaining.empty()) return;
+  tell(fmt::format("could not delete {}: {}", counted(remote.remaining.size(), "remote object"), remote.cause));
+  tell("put that right and run this command again");
+}
+
 class HistoryCommand {
  public:
-  HistoryCommand(Environment& environment, Config config, HistoryArguments arguments)
-      : environment_(environment), config_(std::move(config)), arguments_(std::move(arguments)) {}
+  HistoryCommand(Environment& environment, const Registry& registry, Config config, HistoryArguments arguments)
+      : environment_(environment), registry_(registry), config_(std::move(config)), arguments_(std::move(arguments)) {}
 
   Task<int> run() {
     // A mistyped file name must not create a store.
@@ -197,10 +210,11 @@ class HistoryCommand {
     }
   }
 
-  void print_erased(const ErasedConversation& erased) const {
+  void print_erased(const ErasedConversation& erased, const std::vector<std::string>& remote) const {
     if (arguments_.json) {
       Json line = {{"conversation", erased.scope.conversation}, {"user", erased.scope.owner}, {"whole", !erased.turns}};
       if (erased.turns) line["turns"] = *erased.turns;
+      if (!remote.empty()) line["remote"] = remote;
       if (arguments_.dry_run) line["dry_run"] = true;
       write_json(line);
       return;
@@ -216,22 +230,30 @@ class HistoryCommand {
     // Reported last: what a crashed run left of that conversation must still be scrubbed.
     std::optional<Error> unknown;
     if (arguments_.conversation) unknown = co_await attempt(require_conversation(*store_, conversation()));
+    const RemoteErasure remote =
+        co_await erase_remote_copies(environment_, registry_, arguments_.bot_file, *store_, erasure);
+    std::map<std::string, std::vector<std::string>> remaining;
+    for (const RemoteCopy& copy : remote.remaining) remaining[copy.prefix].push_back(copy.object);
     std::uint64_t count = 0;
     // Likewise, a closed pipe must not stop the erasure half-way.
     std::optional<Error> unprinted;
     co_await erase_history(*store_, std::move(erasure), [&](const ErasedConversation& erased) {
       ++count;
       try {
-        print_erased(erased);
+        print_erased(erased, remaining[remote_objects::prefix_for(erased.scope)]);
       } catch (const Error& error) {
         unprinted = error;
       }
     });
-    if (unknown || unprinted) throw Error(unknown ? *unknown : *unprinted);
-    if (count == 0) tell("no conversation matches");
+    tell_of_remote_copies(remote, arguments_.dry_run);
+    const bool had_copies = remote.deleted > 0 || !remote.remaining.empty();
+    if (unknown && !had_copies) throw Error(*unknown);
+    if (unprinted) throw Error(*unprinted);
+    if (count == 0 && !had_copies) tell("no conversation matches");
   }
 
   Environment& environment_;
+  const Registry& registry_;
   Config config_;
   HistoryArguments arguments_;
   std::optional<Input> input_;
@@ -248,7 +270,7 @@ Task<int> run_history(Environment& environment, const Registry& registry, Histor
     co_return 2;
   }
   Config config = load_config(arguments.bot_file, registry, environment, ConfigUse::history);
-  HistoryCommand command(environment, std::move(config), std::move(arguments));
+  HistoryCommand command(environment, registry, std::move(config), std::move(arguments));
   co_return co_await command.run();
 }
 

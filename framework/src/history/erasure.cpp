@@ -2,6 +2,7 @@
 
 #include "history/conversations.hpp"
 #include "history/draft.hpp"
+#include "history/remote_copies.hpp"
 #include "transcript/checkpoint.hpp"
 #include "transcript/keys.hpp"
 #include "transcript/reader.hpp"
@@ -135,7 +136,15 @@ Task<> erase_scope(Store& store, const Scope& scope) {
     if (is_within(conversation, scope)) batch.add(keys::mark_closed(conversation));
   }
   co_await batch.write(store);
+  // What a service still keeps must stay listed, or nobody could delete it later.
+  std::vector<RemoteCopy> copies;
+  if (scope.owner.empty()) copies = co_await read_remote_copies(store, scope.bot);
   co_await store.erase(scope);
+  for (RemoteCopy& copy : copies) {
+    batch.add(StateWrite{scope, std::move(copy.entry.key), std::move(copy.entry.value)});
+    if (batch.is_full()) co_await batch.write(store);
+  }
+  co_await batch.write(store);
 }
 
 Task<> erase_by_age(Store& store, const Scope& conversation, const Erasure& erasure, const Report& report) {
