@@ -82,7 +82,7 @@ class Connection {
 
   void take_frame(std::string_view text) {
     ClientFrame frame = host_.frames.read_client_frame(text);
-    std::visit([this](auto& content) { take(content); }, frame);
+    std::visit([this](auto& content) { this->take(content); }, frame);
     state_.skip_missed(reader_);
     changed_.set();
   }
