@@ -1,5 +1,7 @@
 #include <malloc.h>
+#include <sys/resource.h>
 
+#include <algorithm>
 #include <clocale>
 #include <confab/error.hpp>
 #include <confab/registry.hpp>
@@ -21,9 +23,19 @@
 namespace confab::cli {
 namespace {
 
+/// The usual soft limit of 1,024 is less than many conversations need for their connections and tools.
+void allow_more_open_files() {
+  constexpr rlim_t plenty = 65536;
+  rlimit files{};
+  if (::getrlimit(RLIMIT_NOFILE, &files) != 0) return;
+  files.rlim_cur = std::max(files.rlim_cur, std::min(files.rlim_max, plenty));
+  ::setrlimit(RLIMIT_NOFILE, &files);
+}
+
 // NOLINTBEGIN(concurrency-mt-unsafe): these run before any thread starts.
 void prepare_process() {
   prepare_standard_streams();
+  allow_more_open_files();
   // All text is UTF-8, whatever the user's locale says; line editing and character widths follow this setting.
   std::setlocale(LC_CTYPE, "C.UTF-8");
   derive_ollama_url();

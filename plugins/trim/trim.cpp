@@ -25,7 +25,13 @@ void trim(BeforeSend& turn, Limits limits) {
   const auto target = [&](std::int64_t size, std::int64_t limit) {
     return size > limit ? std::llround(static_cast<double>(limit) * limits.cut_to) : limit;
   };
-  const std::int64_t most_tokens = target(tokens, limits.tokens);
+  std::int64_t most_tokens = target(tokens, limits.tokens);
+  if (tokens > limits.tokens) {
+    // A long system prompt must not take the whole share, and leave no history at all.
+    std::int64_t fixed = tokens;
+    for (const Message& message : messages) fixed -= turn.tokens(message);
+    most_tokens = std::max<std::int64_t>(most_tokens, fixed + target(tokens - fixed, limits.tokens - fixed) * 2 / 3);
+  }
   const std::int64_t most_messages = target(count, limits.messages);
 
   std::size_t dropped = 0;

@@ -187,7 +187,7 @@ def test_an_image_that_the_model_refuses_does_not_brick_the_conversation(server,
 def test_a_refusal_that_was_not_about_the_image_does_not_cost_the_image(server, make_bot):
     bot = make_bot()
     import_an_image(bot)
-    server.script(*[HttpError(400, "Unknown parameter")] * 2)
+    server.script(*[HttpError(400, "Unknown parameter")] * 3)  # The request, its repetition, and one without the image.
 
     assert [o["status"] for o in bot.batch(["One", "Two"])] == ["failed", "completed"]
     assert server.last.images == [IMAGE]

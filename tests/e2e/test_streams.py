@@ -1,7 +1,11 @@
 """Reading a reply's stream: lenient about its dialect, strict about its ending."""
 
+import contextlib
 import json
 import signal
+import socket
+import threading
+import time
 
 import pytest
 from harness import CUT, STALL, Call, Gate, Raw, Reasoning, Reply, echo, sse, wait_until
@@ -244,3 +248,20 @@ def test_a_stream_that_is_given_up_is_closed(server, make_bot):
 
     assert process.wait_for_lines(1)[0]["status"] == "failed"
     wait_until(lambda: server.connections[0].closed, "the program to hang up")
+
+
+def test_keep_alive_comments_cannot_hold_a_turn_for_ever(make_bot):
+    def ping_until_hung_up(listener):
+        connection, _ = listener.accept()
+        with connection, contextlib.suppress(OSError):
+            connection.sendall(b"HTTP/1.1 200 OK\r\n\r\n" + sse({"choices": [{"delta": {"content": "Hel"}}]}))
+            for _ in range(1000):
+                connection.sendall(b": ping\n\n")
+                time.sleep(0.02)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=ping_until_hung_up, args=[listener], daemon=True).start()
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        outcome = make_bot(model_options={"url": url, "idle_timeout": "300ms"}).ask("Hello")
+
+    assert (outcome["text"], outcome["error"]["code"]) == ("Hel", "timeout")

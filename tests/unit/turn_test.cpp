@@ -144,6 +144,35 @@ TEST_CASE_FIXTURE(TestBot, "a tool that overruns, throws or does not exist gives
                                 "tool:x=there is no tool named \"no.such\""});
 }
 
+TEST_CASE_FIXTURE(TestBot, "a tool that the request did not offer does not run") {
+  tool("pay");
+  plugin("strict", [](PluginSetup& setup) {
+    setup.before_send([](BeforeSend& turn) -> Task<> {
+      turn.edit_view().tools.clear();
+      co_return;
+    });
+  });
+  start("plugins: [pay, strict]");
+  script = {calls({{"c", "pay"}})};
+
+  send("go");
+
+  CHECK(tool_runs.empty());
+  CHECK(last_request().back() == "tool:c=there is no tool named \"pay\"");
+}
+
+TEST_CASE_FIXTURE(TestBot, "a recovery that finds the provider down keeps the acknowledged message") {
+  start();
+  die_at_append(2);
+  send("hi");
+  restart();
+  script.assign(3, fails(Errc::unavailable));
+
+  CHECK(environment.run(bot->resume({}))->status == Status::failed);
+
+  CHECK(transcript() == Texts{"user:hi"});
+}
+
 TEST_CASE_FIXTURE(TestBot, "a model that never stops calling tools meets the step limit") {
   tool("pay");
   start("plugins: [pay]\nmax_steps: 3");

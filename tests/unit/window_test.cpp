@@ -103,6 +103,47 @@ TEST_CASE_FIXTURE(TestBot, "reported usage corrects the estimate, also after a r
   CHECK(last_request().size() == 2);
 }
 
+TEST_CASE_FIXTURE(TestBot, "one absurd report of usage cannot keep later requests from being sent") {
+  start("system: " + words(400));
+  script = {says("ok", {.input_tokens = 26400})};
+  send("a");
+
+  CHECK(send("b").status == Status::completed);
+}
+
+TEST_CASE_FIXTURE(TestBot, "a cut leaves some history beside a long system prompt") {
+  start("system: " + words(1000));
+  for (int i = 0; i < 40; ++i) send(words(20, i));
+
+  for (std::size_t i = 3; i < requests.size(); ++i) CHECK(requests[i].messages.size() >= 5);
+  CHECK(broken_prefixes(requests) > 0);
+}
+
+TEST_CASE_FIXTURE(TestBot, "large results do not cost the history for good") {
+  tool("dump", [](ToolContext&) -> Task<std::string> { co_return std::string(6000, '7'); });
+  SUBCASE("kept results share a part of the window") { start("plugins: [dump]"); }
+  SUBCASE("transient results take their cut with them") {
+    start("plugins: [dump, {record_tools: {exclude: [dump], max_result_bytes: 6000}}]");
+  }
+  send("I am Ana");
+  script = {calls({{"a", "dump"}, {"b", "dump"}})};
+  send("go");
+
+  send("who am I?");
+
+  CHECK(last_request().front() == "user:I am Ana");
+}
+
+TEST_CASE_FIXTURE(TestBot, "a refusal that passes by itself costs no image") {
+  start();
+  environment.run(bot->send({.parts = {Image{"image/png", "AAAA"}}}));
+  script = {fails(Errc::request_refused)};
+
+  send("a");
+
+  CHECK(last_request().front() == "user:image");
+}
+
 TEST_CASE_FIXTURE(TestBot, "a cut for a request that was too long is recorded only if the shorter one succeeds") {
   start();
   for (int i = 0; i < 8; ++i) send(words(20, i));

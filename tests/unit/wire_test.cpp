@@ -131,6 +131,8 @@ TEST_CASE("a service's failure is classed by what it means, in every dialect") {
       {429, R"({"error":{"message":"Request too large for gpt"}})", Errc::context_overflow},
       {429, R"({"error":{"type":"insufficient_quota"}})", Errc::quota_exceeded},
       {429, R"({"error":{"code":"slow_down"}})", Errc::rate_limited},
+      {404, R"({"error":{"message":"No endpoints found that support image input"}})", Errc::request_refused},
+      {500, R"({"error":{"message":"image input is not supported"}})", Errc::request_refused},
       {404, R"({"detail":"Not Found"})", Errc::not_found},
       {502, "<html>Bad Gateway", Errc::unavailable},
       {400, R"({"error":"no"})", Errc::request_refused},

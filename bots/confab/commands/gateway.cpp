@@ -1,7 +1,6 @@
 #include "commands/gateway.hpp"
 
 #include <fmt/format.h>
-#include <sys/resource.h>
 
 #include <boost/algorithm/string/split.hpp>
 
@@ -27,14 +26,6 @@ server::KeyRing read_keys(Environment& environment) {
   return keys;
 }
 
-/// The usual soft limit of 1,024 is less than the connections, with one to a model for each.
-void allow_more_open_files() {
-  rlimit files{};
-  if (::getrlimit(RLIMIT_NOFILE, &files) != 0) return;
-  files.rlim_cur = files.rlim_max;
-  ::setrlimit(RLIMIT_NOFILE, &files);
-}
-
 Task<> announce_and_wait(const gateway::Server& server, Signal& stopped) {
   write_out(fmt::format("listening on {}\n", server.url()));
   co_await stopped.wait();
@@ -50,8 +41,7 @@ Task<int> run_gateway(Program& program, GatewayArguments arguments) {
                          keys_variable, arguments.settings.address.port));
     co_return exit_usage;
   }
-  Config config = load_config(arguments.bot_file, program.registry, environment, ConfigUse::models);
-  allow_more_open_files();
+  Config config = load_config(arguments.bot_file, program.registry, environment, ConfigUse::gateway);
 
   Signal stopped;
   const StopOnSignal stop(environment, [&stopped] { stopped.set(); });

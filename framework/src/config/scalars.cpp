@@ -220,7 +220,7 @@ bool ScalarReader::convert_url(const Description& description, const std::string
   value.identity = fmt::format("{}://{}@{}{}", std::string(url->scheme()), url->user(),
                                url->encoded_host_and_port().decode(), url->path());
   for (const auto& parameter : url->encoded_params()) {
-    hide(parameter.value);
+    if (parameter.key != "api-version") hide(parameter.value);
     value.identity += '&' + parameter.key.decode();
   }
   return true;

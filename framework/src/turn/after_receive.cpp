@@ -27,6 +27,8 @@ class ReceiveContext : public TurnContextOf<AfterReceive> {
 
   void retract() override {
     if (!error_ || has_started_a_tool()) return;
+    // A service that is still starting after a reboot must not cost a message that was acknowledged before it.
+    if (turn().is_unattended && (error_->retryable() || error_->code() == Errc::cancelled)) return;
     turn().is_retracted = true;
     changed("retracted the message");
   }

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "support/limits.hpp"
 #include "support/strings.hpp"
 #include "support/time.hpp"
@@ -102,6 +104,17 @@ Task<> run_pending_calls(TurnState& turn) {
   }
   co_await running.join();
   if (first_failure) throw Error(*first_failure);
+}
+
+std::vector<MessageFields> refuse_withheld_tools(const TurnState& turn, const std::vector<Part>& reply) {
+  std::vector<MessageFields> results;
+  for (const Part& part : reply) {
+    const auto* call = part.as<ToolCall>();
+    if (call == nullptr || turn.bot.assembly.find_tool(call->name) == nullptr) continue;
+    if (std::ranges::find(turn.offered_tools, call->name, &ToolSpec::name) != turn.offered_tools.end()) continue;
+    results.push_back(result_message({call->id, *fault_in(*call, nullptr), true}));
+  }
+  return results;
 }
 
 MessageFields abandoned_result(const PendingCall& call) {

@@ -8,6 +8,9 @@ namespace confab {
 /// before a crash is started again only if its tool is idempotent. It throws only after every call has ended.
 Task<> run_pending_calls(TurnState& turn);
 
+/// The results for those calls of a new reply whose tools the bot has, but its request did not offer.
+std::vector<MessageFields> refuse_withheld_tools(const TurnState& turn, const std::vector<Part>& reply);
+
 /// The result of a call that the turn's end leaves unanswered.
 MessageFields abandoned_result(const PendingCall& call);
 

@@ -39,6 +39,7 @@ class Turn {
   }
 
   Task<Outcome> run(Occasion occasion) {
+    state_->is_unattended = occasion == Occasion::recovery && !id_;
     if (const std::optional<Error> error = co_await attempt(converse(occasion))) co_await fail(*error, true);
     co_return outcome();
   }
@@ -65,7 +66,7 @@ class Turn {
       Reply reply = co_await ask(turn, occasion);
       MessageFields message = co_await review(std::move(reply));
       if (!has_calls(message.parts)) co_return co_await close(with_reply(std::move(message)));
-      co_await store_round(with_reply(std::move(message)));
+      co_await store_round(std::move(message));
     }
   }
 
@@ -110,14 +111,20 @@ class Turn {
   /// The reply, with what shaped the request for it.
   Commit with_reply(MessageFields reply) {
     Commit commit;
-    for (Cut& cut : std::exchange(state_->new_cuts, {})) commit.add(std::move(cut));
+    // Transient results go with their turn, and so do the cuts that they forced.
+    if (!has_transient_calls(state_->records())) {
+      for (Cut& cut : std::exchange(state_->new_cuts, {})) commit.add(std::move(cut));
+    }
     for (Omission& omission : std::exchange(state_->new_omissions, {})) commit.add(std::move(omission));
     commit.add(std::move(reply));
     if (state_->duties) commit.state = std::move(state_->duties->writes);
     return commit;
   }
 
-  Task<> store_round(Commit commit) {
+  Task<> store_round(MessageFields reply) {
+    std::vector<MessageFields> refusals = refuse_withheld_tools(*state_, reply.parts);
+    Commit commit = with_reply(std::move(reply));
+    for (MessageFields& refusal : refusals) commit.add(std::move(refusal));
     commit.add(Step{state_->account.usage, state_->account.changes, state_->account.calls});
     co_await end_step(std::move(commit));
     state_->settle_stream();

@@ -64,6 +64,10 @@ class TurnState : public CallObserver, public std::enable_shared_from_this<TurnS
   std::optional<std::int64_t> proven_room;
   /// The last request that got a reply.
   std::optional<Fingerprint> previous_request;
+  /// The tools of the latest request.
+  std::vector<std::shared_ptr<const ToolSpec>> offered_tools;
+  /// It is being recovered, and has no id under which its sender would try again.
+  bool is_unattended = false;
   bool is_retracted = false;
   /// The closing record is being written, so `account` takes no more.
   bool is_closing = false;

@@ -51,6 +51,12 @@ const Message* last_reply_of(TurnRecords turn) {
   return nullptr;
 }
 
+bool has_transient_calls(TurnRecords turn) {
+  return std::ranges::any_of(turn, [](const Record& record) {
+    return record.as<Message>() != nullptr && std::ranges::any_of(record.as<Message>()->parts(), is_transient);
+  });
+}
+
 std::vector<Message> view_of(TurnRecords turn, bool over) {
   std::vector<Message> view;
   std::set<std::string> dropped_ids;

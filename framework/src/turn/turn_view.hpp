@@ -24,6 +24,8 @@ const Message* prompt_of(TurnRecords turn);
 /// The newest assistant message, or null.
 const Message* last_reply_of(TurnRecords turn);
 
+bool has_transient_calls(TurnRecords turn);
+
 /// The messages as a model sees them, with the notes attached. Once the turn is over, each transient call and its
 /// result give way to one line.
 std::vector<Message> view_of(TurnRecords turn, bool over);
