@@ -30,6 +30,7 @@ TEST_CASE_FIXTURE(Forking, "a fork has the records and plugin state, but no prov
   CHECK(stored(copy) == stored(chat));
   auto expected = state(chat);
   expected.erase("provider/response");
+  expected["inherited"] = std::to_string(stored(chat).size());
   CHECK(state(copy) == expected);
 }
 
@@ -86,7 +87,9 @@ TEST_CASE("a fork that is killed at any write does not appear, and can be made a
     CHECK_FALSE(contains(history.exported(), R"("copy")"));
     history.fork();
     CHECK((history.stored(copy) == history.stored(chat)));
-    CHECK(history.state(copy) == history.state(chat));
+    auto state = history.state(copy);
+    CHECK(state.erase("inherited") == 1);
+    CHECK(state == history.state(chat));
   }
   CHECK(crashes >= 3);
 }

@@ -79,7 +79,7 @@ TEST_CASE_FIXTURE(TestBot, "usage adds up over restarts, with its cost") {
   restart();
   send("b");
 
-  CHECK(command("/usage").text.find("m: 2000 tokens in (1000 cached), 200 out, costing 0.0050") != std::string::npos);
+  CHECK(command("/usage").text.find("m: 2000 tokens in (1000 cached), 200 out, cost 0.005000") != std::string::npos);
 }
 
 TEST_CASE_FIXTURE(TestBot, "a plugin's command is listed and run like a built-in one") {

@@ -17,6 +17,8 @@ Task<CommandReply> dispatch_command(BotCore& bot, Scope conversation, std::strin
 void add_conversation_commands(BotCore& bot, std::vector<Command>& commands);
 /// `/model` and `/usage`.
 void add_model_commands(BotCore& bot, std::vector<Command>& commands);
+/// `/why` and `/context`.
+void add_explain_commands(BotCore& bot, std::vector<Command>& commands);
 Command image_command();
 
 }  // namespace confab

@@ -67,6 +67,7 @@ std::vector<Command> builtin_commands(BotCore& bot) {
       {.name = "help", .help = "List the commands.", .run = [&bot](CommandContext&) { return help(bot); }}};
   add_conversation_commands(bot, commands);
   add_model_commands(bot, commands);
+  add_explain_commands(bot, commands);
   commands.push_back(image_command());
   return commands;
 }

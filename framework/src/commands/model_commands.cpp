@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "commands/commands.hpp"
+#include "explain/spending.hpp"
 #include "turn/bot_core.hpp"
 
 namespace confab {
@@ -33,12 +34,9 @@ Task<CommandReply> choose_model(BotCore& bot, CommandContext& context) {
 }
 
 std::string describe_usage(const std::string& name, const Usage& usage, const BotModel* ready) {
-  std::string text = fmt::format("{}: {} tokens in", name, usage.input_tokens);
-  if (usage.cached_input_tokens > 0) text += fmt::format(" ({} cached)", usage.cached_input_tokens);
-  text += fmt::format(", {} out", usage.output_tokens);
-  if (usage.reasoning_tokens > 0) text += fmt::format(" ({} reasoning)", usage.reasoning_tokens);
-  if (ready == nullptr || !ready->model.price) return text;
-  return text + fmt::format(", costing {:.4f} at today's prices", ready->model.price->of(usage));
+  if (ready == nullptr || !ready->model.price) return fmt::format("{}: {}", name, describe(Spending{.usage = usage}));
+  return fmt::format("{}: {} at today's prices", name,
+                     describe(Spending{.usage = usage, .cost = ready->model.price->of(usage)}));
 }
 
 Task<CommandReply> show_usage(BotCore& bot, CommandContext& context) {

@@ -47,11 +47,16 @@ Task<ForkPoint> end_of_turn(Store& store, const Scope& source, std::uint64_t tur
 
 Task<> copy(Store& store, const Scope& source, Seq last_record, Draft& draft) {
   RecordReader records(store, source, {.to = last_record});
-  while (const StoredRecord* stored = co_await records.next()) co_await draft.add(*stored, decode_record(*stored));
+  Seq copied = 0;
+  while (const StoredRecord* stored = co_await records.next()) {
+    copied = stored->seq;
+    co_await draft.add(*stored, decode_record(*stored));
+  }
   StateReader state(store, source);
   while (const StateEntry* entry = co_await state.next()) {
-    if (!entry->key.starts_with(keys::provider_prefix)) co_await draft.add(*entry);
+    if (!entry->key.starts_with(keys::provider_prefix) && entry->key != keys::inherited) co_await draft.add(*entry);
   }
+  co_await draft.add(StateEntry{keys::inherited, std::to_string(copied)});
 }
 
 }  // namespace

@@ -16,6 +16,8 @@ inline const std::string draft = "draft";
 inline const std::string id_prefix = "id/";
 /// Conversation scope, followed by the digest of a chat log's first messages: the last record made from them.
 inline const std::string imported_prefix = "imported/";
+/// Conversation scope: the last record that a fork copied from its source.
+inline const std::string inherited = "inherited";
 /// Bot scope, followed by the JSON array `[owner, conversation]`: present while that conversation has an open turn.
 inline const std::string open_prefix = "open/";
 /// Bot scope: until when each model that has failed cools down.

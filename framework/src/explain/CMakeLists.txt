@@ -1,0 +1,1 @@
+confab_library(confab_explain spending.cpp turn_report.cpp turn_text.cpp USES confab_history confab_transcript)
