@@ -61,7 +61,8 @@ def tidy_version() -> str:
 def stamp_of(source: Source) -> Path:
     """The file whose presence says that `source`, as it is now, is clean."""
     rule = run(COMPILER, "-MM", *source.flags, source.path).stdout.replace("\\\n", " ")
-    inputs = {Path(word).resolve() for word in shlex.split(rule)[1:]} | {source.path, ROOT / ".clang-tidy"}
+    inputs = {Path(word).resolve() for word in shlex.split(rule)[1:]} | {source.path}
+    inputs |= {settings for folder in source.path.parents if (settings := folder / ".clang-tidy").exists()}
     facts = [tidy_version(), *source.flags, *(f"{path} {digest_of(path)}" for path in sorted(inputs))]
     return CACHE / hashlib.sha256("\n".join(facts).replace(str(ROOT), "").encode()).hexdigest()
 

@@ -105,7 +105,7 @@ void Index::close() {
 }
 
 std::optional<Path> Index::load(Files::Mode mode) {
-  const Path path = folder_ / journal_name;
+  Path path = folder_ / journal_name;
   journal_ = files_.open(path, mode);
   if (!journal_) return path;
   Lines lines(*journal_, path, journal_->size());

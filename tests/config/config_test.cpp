@@ -1,6 +1,7 @@
 // What a valid file means.
 
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "config/sample_registry.hpp"
 

@@ -30,7 +30,7 @@ bool can_chat(const Json& model) {
   if (const auto found = model.find("capabilities"); found != model.end() && found->is_array()) {
     return std::find(found->begin(), found->end(), "completion") != found->end();
   }
-  const std::string name = model.value("name", "");
+  std::string name = model.value("name", "");
   const std::string family = model.value("/details/family"_json_pointer, "");
   return name.find("embed") == npos && name.find("rerank") == npos && family.find("bert") == npos;
 }

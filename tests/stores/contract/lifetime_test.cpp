@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "stores/contract/model.hpp"
 #include "stores/contract/suite.hpp"
 

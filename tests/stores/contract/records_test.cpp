@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "stores/contract/suite.hpp"
 
 namespace confab::testing {

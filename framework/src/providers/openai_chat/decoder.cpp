@@ -162,7 +162,7 @@ void Decoder::take_reasoning_detail(const JsonView& piece) {
     Json& known = details.back()[field.key()];
     if (is_one_of(field.key(), {"text", "summary"}) && known.is_string() && field.value().is_string()) {
       known.get_ref<std::string&>() += field.value().get_ref<const std::string&>();
-    } else if (known.is_null() || (!field.value().is_null() && field.value() != "")) {
+    } else if (known.is_null() || (!field.value().is_null() && field.value() != Json(""))) {
       known = field.value();
     }
   }
