@@ -1,4 +1,4 @@
-"""A conversation moves between any two providers, and back, and no request is refused.
+"""A conversation moves between any two providers, and back, and each request is valid.
 
 The servers fail a test for any refusal that it does not take. CONFAB_SEEDS=N tries N random histories for each pair.
 """
@@ -8,6 +8,7 @@ import itertools
 import json
 import os
 import random
+import re
 import signal
 
 import pytest
@@ -17,6 +18,9 @@ from harness.services import Service
 PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAAgABSK+kcQAAAABJRU5ErkJggg=="
 WAYS = Service.WAYS
 REASONING_WAYS = [way for way in WAYS if way != "gateway"]
+# Sizes are estimates, and a conversation is locked while a reply that its client left still runs. A valid request can
+# be turned down for either, but no turn may fail for it.
+NOT_ABOUT_FORM = re.compile("context window|context length|context limit|prompt is too long|Another process")
 
 
 @pytest.fixture
@@ -208,7 +212,7 @@ class RandomHistory:
 @pytest.mark.parametrize("seed", range(int(os.environ.get("CONFAB_SEEDS", "1"))))
 @pytest.mark.parametrize("way_b", WAYS)
 @pytest.mark.parametrize("way_a", WAYS)
-def test_no_request_of_a_random_history_is_refused(make_pair, make_tool, way_a, way_b, seed):
+def test_every_request_of_a_random_history_is_valid(make_pair, make_tool, record_property, way_a, way_b, seed):
     history = RandomHistory(f"{way_a} {way_b} {seed}", make_pair, make_tool, (way_a, way_b))
 
     history.play_and_interrupt()
@@ -216,10 +220,13 @@ def test_no_request_of_a_random_history_is_refused(make_pair, make_tool, way_a, 
 
     a, b = history.services
     for own, other in ((a, b), (b, a)):
-        # A conversation is locked while a reply that its client left is still running.
-        assert [words for words in own.server.take_refusals() if "Another process" not in words] == []
+        refusals = own.server.take_refusals()
+        record_property("refusals", [len(own.server.requests), refusals])
+        assert [words for words in refusals if not NOT_ABOUT_FORM.search(words)] == []
         assert f"prompt {own.name} last" in own.server.last.text
         for request in own.server.requests:
             assert f"{other.name}'s secret".encode() not in request.body
             assert own.entry["vision"] or not request.images
+    codes = {end["error"]["code"] for end in history.bot.records("turn_end") if "error" in end}
+    assert not codes & {"context_overflow", "request_refused", "internal"}
     assert [text for _role, text in history.bot.dialogue()[-4:]][1::2] == ["The end."] * 2
