@@ -65,7 +65,7 @@ def test_each_key_is_a_licence_of_its_own(make_bot):
     gateway = Gateway(make_bot(), "--verbose", keys=" key-of-ana, key-of-bo,\r\n")
 
     with gateway.connect(key="key-of-ana") as client:
-        assert [gateway.refusal(key=key) for key in (None, "", "key-of-an", "key-of-ana2")] == [401] * 4
+        assert [gateway.refusal(key=key) for key in (None, ",", "key-of-an", "key-of-ana2")] == [401] * 4
         assert gateway.refusal(client.session, "key-of-bo") == gateway.refusal("unknown", "key-of-ana") == 404
         assert gateway.refusal(key="key-of-bo") is None
         client.send(PING)
