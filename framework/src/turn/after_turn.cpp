@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "turn/contexts.hpp"
 #include "turn/hooks.hpp"
@@ -16,10 +17,23 @@ class AfterTurnContext : public TurnContextOf<AfterTurn> {
       : TurnContextOf(state, owner), snapshot_(take_snapshot(state.bot, *state.conversation, *state.model, owner)) {}
 
   [[nodiscard]] const Error* error() const override { return turn().account.error ? &*turn().account.error : nullptr; }
-  [[nodiscard]] Snapshot& snapshot() override { return *snapshot_; }
+
+  /// A hook that has waited for another's summary could offer nothing from the older snapshot, so it gets a new one.
+  /// That happens only before its first look, so that what it offers is checked against what it read.
+  [[nodiscard]] Snapshot& snapshot() override {
+    if (std::exchange(has_looked_, true)) return *snapshot_;
+    // The turn's own copy of the conversation may have been evicted since.
+    const Conversation* current = bot().conversations->find(conversation());
+    if (current != nullptr && current->window().open_turn.empty() && current->window().summary &&
+        current->window().summary->as<Summary>()->through > snapshot_->summarized_through()) {
+      snapshot_ = take_snapshot(bot(), *current, *turn().model, plugin());
+    }
+    return *snapshot_;
+  }
 
  private:
   std::unique_ptr<Snapshot> snapshot_;
+  bool has_looked_ = false;
 };
 
 }  // namespace
