@@ -1,9 +1,12 @@
 #include <confab_plugins/plugins.hpp>
 
+#include "budget/budget.hpp"
 #include "clock/clock.hpp"
 #include "command/command.hpp"
 #include "record_tools/record_tools.hpp"
 #include "rollback/rollback.hpp"
+#include "route/route.hpp"
+#include "summarize/summarize.hpp"
 #include "trim/trim.hpp"
 
 namespace confab {
@@ -14,6 +17,9 @@ void add_builtin_plugins(Registry& registry) {
   add_record_tools_plugin(registry);
   add_rollback_plugin(registry);
   add_clock_plugin(registry);
+  add_summarize_plugin(registry);
+  add_route_plugin(registry);
+  add_budget_plugin(registry);
   add_command_tools(registry);
 }
 

@@ -21,6 +21,6 @@ function(confab_test name)
   set_tests_properties(${name} PROPERTIES TIMEOUT 300)
 endfunction()
 
-foreach(subject unit gateway_client gateway_server anthropic config stores history bots)
+foreach(subject unit gateway_client gateway_server anthropic responses config tokenizer stores history bots plugins)
   add_subdirectory(${subject})
 endforeach()

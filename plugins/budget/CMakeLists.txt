@@ -1,0 +1,1 @@
+confab_library(confab_plugin_budget budget.cpp USES confab_plugin_common)

@@ -1,0 +1,1 @@
+confab_library(confab_plugin_summarize backlog.cpp pieces.cpp summarize.cpp)
