@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <charconv>
 #include <confab/message.hpp>
 #include <confab/model.hpp>
 #include <confab/provider.hpp>
@@ -24,6 +25,18 @@ std::string joined_text(const std::vector<Part>& parts) {
   return joined;
 }
 
+/// Encrypted reasoning fills the window when it is replayed, though it has no text to count. A provider that knows its
+/// size starts the message's opaque data with it.
+std::int64_t unseen_reasoning_tokens(const MessageFields& fields) {
+  constexpr std::string_view opening = R"({"reasoning_tokens":)";
+  const std::string_view json = fields.opaque.json;
+  const auto is_reasoning = [](const Part& part) { return part.as<Reasoning>() != nullptr; };
+  if (!json.starts_with(opening) || std::ranges::none_of(fields.parts, is_reasoning)) return 0;
+  std::uint32_t tokens = 0;
+  std::from_chars(json.data() + opening.size(), json.data() + json.size(), tokens);
+  return tokens;
+}
+
 }  // namespace
 
 std::string_view to_string(Role role) {
@@ -42,7 +55,7 @@ Message::Message(MessageFields fields) : shared_(std::make_shared<Shared>()) {
     if (auto* note = part.as<Note>()) make_valid(note->from, note->text);
     if (auto* other = part.as<OtherPart>()) make_valid(other->type);
   }
-  shared_->tokens = estimate_tokens(fields.parts);
+  shared_->tokens = estimate_tokens(fields.parts) + unseen_reasoning_tokens(fields);
   shared_->fields = std::move(fields);
 }
 

@@ -126,6 +126,7 @@ void Decoder::take_item(const JsonView& item) {
 
 void Decoder::take_ending(const JsonView& response, std::string_view status) {
   has_ended_ = true;
+  is_unstored_ = response["store"].boolean() == false;
   take_id(response);
   if (status == "failed") throw service_error(0, response["error"] ? response["error"].dump() : "the response failed");
   if (status == "cancelled") throw Error(Errc::unavailable, "the service cancelled the response");

@@ -34,6 +34,8 @@ class Decoder : public EventDecoder {
   [[nodiscard]] std::optional<std::int64_t> position() const { return position_; }
   /// Whether the service has said that it makes no more of this response, well or badly.
   [[nodiscard]] bool has_ended() const { return has_ended_; }
+  /// Whether the service says that it has not stored the response.
+  [[nodiscard]] bool is_unstored() const { return is_unstored_; }
   [[nodiscard]] const std::string& last_item_id() const { return last_item_id_; }
 
  private:
@@ -49,6 +51,7 @@ class Decoder : public EventDecoder {
   std::string id_;
   std::optional<std::int64_t> position_;
   bool has_ended_ = false;
+  bool is_unstored_ = false;
 
   std::set<std::string, std::less<>> commentary_items_;
   /// The items whose text and progress were last streamed.

@@ -139,6 +139,8 @@ class Exchange {
         reply_.parts.back().as<Reasoning>() != nullptr) {
       return;
     }
+    // A server that keeps nothing may ignore a handle without a word, and its model would see no history.
+    if (client_.settings.store && decoder.is_unstored()) return;
     Handle next = mode_ == StateMode::chain
                       ? Handle{.response = decoder.id()}
                       : Handle{.conversation = handle_->conversation, .last_item = decoder.last_item_id()};

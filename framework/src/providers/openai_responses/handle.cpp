@@ -1,5 +1,6 @@
 #include "providers/openai_responses/handle.hpp"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 namespace confab::openai_responses {
@@ -28,8 +29,10 @@ void Handle::set_history(std::span<const Message> history, const Encoder& encode
 }
 
 bool Handle::leads_to(const Request& request, const Encoder& encoder) const {
-  return messages < request.messages.size() &&
-         fingerprint == encoder.fingerprint(std::span(request.messages).first(messages));
+  const std::span<const Message> all = request.messages;
+  const auto is_reply = [](const Message& message) { return message.role() == Role::assistant; };
+  return messages < all.size() && std::ranges::none_of(all.subspan(messages), is_reply) &&
+         fingerprint == encoder.fingerprint(all.first(messages));
 }
 
 }  // namespace confab::openai_responses

@@ -26,8 +26,8 @@ struct Handle {
   [[nodiscard]] Json to_json() const;
 
   void set_history(std::span<const Message> history, const Encoder& encoder);
-  /// Whether `request` is this very history and then more. Every cause of a difference shows here: a cut, a summary,
-  /// an undo, a turn on another model, a plugin's edit.
+  /// Whether `request` is this very history and then new input. Every cause of a difference shows here: a cut, a
+  /// summary, an undo, a turn on another model, a plugin's edit.
   [[nodiscard]] bool leads_to(const Request& request, const Encoder& encoder) const;
 };
 

@@ -137,6 +137,7 @@ Part part_from_item(const JsonView& item, const std::string& maker) {
 void seal_output(Reply& reply, const std::string& maker) {
   const std::span<const Part> unit = without_last_reasoning(reply.parts);
   if (std::ranges::any_of(unit, needs_unit) && std::ranges::all_of(unit, is_self_contained)) {
+    // `reasoning_tokens` comes first, where the estimate of a message's size looks for it.
     reply.opaque = {maker, fmt::format(R"({{"reasoning_tokens":{},"unit":"{}"}})", reply.usage.reasoning_tokens,
                                        unit_digest(unit))};
     return;

@@ -49,7 +49,11 @@ std::string conversation_object(std::string_view id) { return std::string(conver
 
 HttpRequest Service::request(std::string method, const std::string& route, std::string_view query,
                              std::string body) const {
-  HttpRequest made = endpoint_.request(std::move(method), '/' + route, std::move(body));
+  // The `url` option may end in this route already, which the others must not be put below.
+  constexpr std::string_view first_route = "/responses";
+  HttpRequest made = endpoint_.request(std::move(method), first_route, std::move(body));
+  const std::size_t path_end = std::min(made.url.find('?'), made.url.size());
+  made.url.replace(path_end - first_route.size(), first_route.size(), '/' + route);
   if (!query.empty()) made.url.append(made.url.find('?') == std::string::npos ? "?" : "&").append(query);
   return made;
 }
