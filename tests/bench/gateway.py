@@ -47,13 +47,17 @@ def cpu_per_turn(program: Path, provider: str, port: int, store: str, turns: int
         (folder / "bot.yaml").write_text(json.dumps({"models": {"main": model}, "store": place}))
         lines = ({"conversation": f"c{turn % CONVERSATIONS}", "text": f"Message {turn}"} for turn in range(turns))
         (folder / "in").write_text("".join(json.dumps(line) + "\n" for line in lines))
-        with (folder / "in").open() as questions, (folder / "out").open("w") as answers:
+        with (
+            (folder / "in").open() as questions,
+            (folder / "out").open("w") as answers,
+            (folder / "log").open("w") as log,
+        ):
             command = [program, "batch", folder / "bot.yaml", "--jobs", str(CONVERSATIONS)]
-            bot = subprocess.Popen(command, env={"HOME": name}, stdin=questions, stdout=answers)
+            bot = subprocess.Popen(command, env={"HOME": name}, stdin=questions, stdout=answers, stderr=log)
             _, bot.returncode, usage = os.wait4(bot.pid, 0)
         texts = [json.loads(line).get("text") for line in (folder / "out").read_text().splitlines()]
         if bot.returncode != 0 or texts != [REPLY] * turns:
-            sys.exit(f"the turns through {provider} did not all give the exact reply")
+            sys.exit(f"the turns through {provider} did not all give the exact reply:\n{(folder / 'log').read_text()}")
     return (usage.ru_utime + usage.ru_stime) * 1e6 / turns
 
 

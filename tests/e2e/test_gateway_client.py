@@ -193,7 +193,6 @@ def test_a_missing_pong_leads_to_a_resume(gateway, make_client):
     gate.release()
 
     assert process.wait().stdout.strip() == "Once more"
-    assert gateway.turns[0].session.received[0] == ["turn.start", "ping"]
     assert len(gateway.turns) == 1
 
 

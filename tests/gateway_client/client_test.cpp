@@ -103,7 +103,7 @@ TEST_CASE("pings go out at least every 20 s while a turn runs, whether or not te
   rig.ask("Hi");
   for (std::int64_t step = 0; step < 12; ++step) {
     rig.pass(5s);
-    if (step % 2 == 1) rig.send({{"type", "pong"}});
+    if (step % 2 == 1) rig.tell({{"type", "pong"}});
     if (step < 6) rig.delta(step, "x");
   }
   rig.complete(6);
@@ -121,7 +121,7 @@ TEST_CASE("pongs alone do not keep a turn waiting for ever, and the error names 
   rig.event(0, "content.chunk");
   for (int step = 0; step < 3; ++step) {
     rig.pass(10s);
-    rig.send({{"type", "pong"}});
+    rig.tell({{"type", "pong"}});
   }
 
   CHECK(rig.outcome().error->code() == Errc::timeout);
@@ -228,7 +228,7 @@ TEST_CASE("an error that answers our request without naming it ends the turn at 
   GatewayRig rig;
   rig.start();
   rig.ask("Hi");
-  rig.send({{"type", "error"}, {"code", "invalid_frame"}, {"message", "what is turn.start?"}});
+  rig.tell({{"type", "error"}, {"code", "invalid_frame"}, {"message", "what is turn.start?"}});
 
   CHECK(std::string(rig.outcome().error->what()).ends_with("what is turn.start?"));
 }

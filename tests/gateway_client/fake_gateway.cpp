@@ -109,7 +109,7 @@ void GatewayRig::ask(const std::string& text, const std::string& conversation) {
   outcome_ = bot.send_later(text, {}, conversation);
 }
 
-void GatewayRig::send(const Json& frame) {
+void GatewayRig::tell(const Json& frame) {
   line().unread.push_back(dump_json(frame));
   line().changed.set();
   bot.environment.settle();
@@ -118,7 +118,7 @@ void GatewayRig::send(const Json& frame) {
 void GatewayRig::event(std::int64_t seq, const std::string& type, Json fields) {
   Json frame = {{"type", type}, {"seq", seq}, {"request_id", turns.back()["request_id"]}};
   frame.update(fields);
-  send(frame);
+  tell(frame);
 }
 
 void GatewayRig::complete(std::int64_t seq, const std::string& reason, std::int64_t input_tokens) {

@@ -45,7 +45,7 @@ class GatewayRig : private Network {
   /// Begins a turn, and runs until the bot waits for the gateway.
   void ask(const std::string& text, const std::string& conversation = "default");
   /// Sends a frame on the latest connection.
-  void send(const Json& frame);
+  void tell(const Json& frame);
   /// Sends an event of the latest request.
   void event(std::int64_t seq, const std::string& type, Json fields = Json::object());
   void delta(std::int64_t seq, const std::string& text) { event(seq, "text.delta", {{"text", text}}); }

@@ -64,7 +64,7 @@ TEST_CASE("a request that never arrived is sent again in the same session") {
   rig.answers = {{.last_seq = 2}};
   rig.drop();
   CHECK(rig.line().types() == Texts{"resume"});
-  rig.send({{"type", "notice"}, {"seq", 2}});
+  rig.tell({{"type", "notice"}, {"seq", 2}});
   rig.delta(3, "Second");
   rig.complete(4);
 
@@ -76,7 +76,7 @@ TEST_CASE_FIXTURE(MidReply, "other requests' events and unknown frames are not a
   event(5, "text.delta", {{"request_id", "other"}, {"text", "foreign"}});
   event(6, "turn.complete", {{"request_id", "other"}});
   event(7, "thinking.delta", {{"text", "unknown"}});
-  send({{"type", "weather"}});
+  tell({{"type", "weather"}});
   answers = {{.last_seq = 8}};
   drop();
   complete(8);

@@ -240,29 +240,33 @@ std::vector<std::string> Frames::turn_start_fields() const {
 
 std::string Frames::write(const ServerFrame& frame) const {
   JsonWriter out;
-  const auto begin = [&](const Shape& shape) -> const Shape& {
+  const auto begin = [&](const Shape& shape) {
     out.field("type", shape.type());
     if (frame.seq) out.field("seq", *frame.seq);
     out.field_if_set(shape["request_id"], frame.request_id);
-    return shape;
   };
   out.begin_object();
   if (const auto* delta = std::get_if<TextDelta>(&frame.body)) {
-    const Shape& shape = begin(impl_->delta);
+    const Shape& shape = impl_->delta;
+    begin(shape);
     out.field(shape["text"], delta->text);
   } else if (const auto* call = std::get_if<ToolCall>(&frame.body)) {
-    Impl::write_call(out, begin(impl_->call), *call);
+    begin(impl_->call);
+    Impl::write_call(out, impl_->call, *call);
   } else if (const auto* fallback = std::get_if<TurnFallback>(&frame.body)) {
-    const Shape& shape = begin(impl_->fallback);
+    const Shape& shape = impl_->fallback;
+    begin(shape);
     out.field(shape["provider"], fallback->provider).field(shape["model"], fallback->model);
   } else if (const auto* complete = std::get_if<TurnComplete>(&frame.body)) {
-    const Shape& shape = begin(impl_->complete);
+    const Shape& shape = impl_->complete;
+    begin(shape);
     out.field(shape["stop_reason"], stop_reasons.at(static_cast<std::size_t>(complete->stop_reason)));
     out.field(shape["provider"], complete->provider).field(shape["model"], complete->model);
     out.key(shape["usage"]).begin_object().field("input_tokens", complete->usage.input_tokens);
     out.field(impl_->usage["output_tokens"], complete->usage.output_tokens).end_object();
   } else if (const auto* failure = std::get_if<Failure>(&frame.body)) {
-    const Shape& shape = begin(impl_->error);
+    const Shape& shape = impl_->error;
+    begin(shape);
     out.field(shape["code"], failure->code).field(shape["message"], failure->message);
     if (failure->retryable) out.field(shape["retryable"], *failure->retryable);
   } else if (const auto* ready = std::get_if<SessionReady>(&frame.body)) {

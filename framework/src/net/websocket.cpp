@@ -50,8 +50,8 @@ struct Buffers {
   beast::flat_buffer incoming;
   std::string outgoing;
   Steps steps;
-  /// Beast's read, while `incoming` is empty.
-  asio::any_completion_handler<void()> starved;
+  /// Beast's read, while `incoming` is empty. Never assign to it: in Boost 1.81 that recurses without end.
+  std::optional<asio::any_completion_handler<void()>> starved;
 };
 
 /// The stream that Beast sees.
@@ -83,11 +83,11 @@ struct MemoryStream {
 
   template <class Pieces, class Handler>
   void async_read_some(const Pieces& into, Handler&& handler) {
-    buffers->starved = [this, into, done = std::forward<Handler>(handler)]() mutable {
+    buffers->starved.emplace([this, into, done = std::forward<Handler>(handler)]() mutable {
       error_code error;
       const std::size_t size = read_some(into, error);
       done(error_code(), size);
-    };
+    });
   }
   template <class Pieces, class Handler>
   void async_write_some(const Pieces& pieces, Handler&& handler) {
@@ -211,7 +211,9 @@ class Link : public std::enable_shared_from_this<Link> {
         buffers_.steps.pop_front();
         std::move(step)();
       } else if (buffers_.starved && buffers_.incoming.size() > 0) {
-        std::exchange(buffers_.starved, nullptr)();
+        auto resumed = std::move(*buffers_.starved);
+        buffers_.starved.reset();
+        resumed();
       } else {
         return;
       }

@@ -186,6 +186,8 @@ class ScriptedGateway(WebSocketServer):
                 self._emit(turn, {"type": "tool.call"} | call)
             elif isinstance(step, dict):
                 if self._emit(turn, step):
+                    if steps[-1] is CUT:
+                        self._cut(turn.session)
                     return
             elif step is CUT:
                 self._cut(turn.session)
