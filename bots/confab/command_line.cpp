@@ -12,9 +12,11 @@
 #include "commands/ask.hpp"
 #include "commands/batch.hpp"
 #include "commands/check.hpp"
+#include "commands/explain.hpp"
 #include "commands/gateway.hpp"
 #include "commands/init.hpp"
 #include "commands/resume.hpp"
+#include "commands/tokens.hpp"
 #include "console/output.hpp"
 #include "history/history_command.hpp"
 #include "program/faults.hpp"
@@ -233,6 +235,48 @@ Examples:
   syntax.count("--max-connections", settings.max_connections, 100'000, "The most connections (default: 2048)");
 }
 
+void add_explain(Commands& commands) {
+  auto [syntax, arguments] =
+      commands.add("explain", run_explain, "Tell why a turn went as it did",
+                   R"(Shows the model and why it ran, what each plugin changed, how the window was filled, where the
+cached prefix broke, retries, tokens and cost. Needs no API key.
+
+Examples:
+  confab explain bot.yaml
+  confab explain bot.yaml -c holiday --turn 12 --json)");
+  syntax.bot_file(arguments.bot_file);
+  syntax.address(arguments.address);
+  syntax.count("--turn", arguments.turn, 1'000'000'000'000, "The turn's number (default: the last)");
+  syntax.flag("--json", arguments.json, "Write one JSON object");
+}
+
+void add_usage(Commands& commands) {
+  auto [syntax, arguments] =
+      commands.add("usage", run_usage, "Sum tokens and cost by day, user and model",
+                   R"(Reads the whole history, summaries and other side calls included. Needs no API key.
+
+Examples:
+  confab usage bot.yaml
+  confab usage bot.yaml --user ana --json)");
+  syntax.bot_file(arguments.bot_file);
+  syntax.id("--user", "USER", arguments.user, "Only this person's");
+  syntax.flag("--json", arguments.json, "Write JSON lines");
+}
+
+void add_tokens(Commands& commands) {
+  auto [syntax, arguments] =
+      commands.add("tokens", run_tokens, "Count the tokens in a text",
+                   R"(The count is exact if the model's `tokenizer` is o200k_base or cl100k_base. Needs no API key.
+
+Examples:
+  confab tokens bot.yaml How many tokens is this?
+  confab tokens bot.yaml --model smart --json - < report.txt)");
+  syntax.bot_file(arguments.bot_file);
+  syntax.words("TEXT", arguments.words, "The text, or - to read it from stdin");
+  syntax.text("--model", "NAME", arguments.model, "The entry under `models` (default: the bot's model)");
+  syntax.flag("--json", arguments.json, "Write a JSON line");
+}
+
 void add_check(Commands& commands) {
   auto [syntax, arguments] =
       commands.add("check", run_check, "Validate a bot and describe it",
@@ -397,7 +441,8 @@ Examples:
 
   Invocation invocation;
   Commands commands(app, invocation);
-  for (const auto add : {add_chat, add_ask, add_batch, add_resume, add_history, add_gateway, add_check, add_init})
+  for (const auto add : {add_chat, add_ask, add_batch, add_resume, add_history, add_explain, add_usage, add_gateway,
+                         add_tokens, add_check, add_init})
     add(commands);
 
   std::ranges::for_each(arguments, raise_shield);

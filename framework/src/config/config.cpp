@@ -15,6 +15,7 @@
 #include "config/yaml_tree.hpp"
 #include "support/limits.hpp"
 #include "support/strings.hpp"
+#include "tokenizer/tokenizer.hpp"
 
 namespace confab {
 namespace {
@@ -78,7 +79,8 @@ class Reading {
     }
     parsed = true;
     const auto needs_variables = [this](std::string_view key) {
-      if (use_ == ConfigUse::models) return key == "model" || key == "models";
+      if (use_ == ConfigUse::tokens) return key == "model" || key == "models.tokenizer";
+      if (wants_models_only()) return key == "model" || key == "models";
       return use_ == ConfigUse::run || key == "name" || key == "store" || key == "users";
     };
     const Option description = describe_file(registry_);
@@ -92,10 +94,12 @@ class Reading {
   bool parsed = false;
 
  private:
+  [[nodiscard]] bool wants_models_only() const { return use_ != ConfigUse::run && use_ != ConfigUse::history; }
+
   void take(const std::shared_ptr<const Value>& root, const Option& description) {
     const Options options(root);
     config.name = options.has("name") ? options.text("name") : valid_utf8(file_.stem().string());
-    if (use_ != ConfigUse::models) take_store(root->child("store"));
+    if (!wants_models_only()) take_store(root->child("store"));
     take_users(*root->child("users"));
     const Config for_history = config;
 
@@ -106,7 +110,7 @@ class Reading {
     if (!config.models.empty()) config.default_model = config.models.front().model.name;
     if (options.has("model")) config.default_model = options.text("model");
     if (config.default_model == "auto" && !root->child("models")->child("auto")) config.default_model.clear();
-    if (use_ == ConfigUse::models) {
+    if (wants_models_only()) {
       config = {.default_model = config.default_model, .models = config.models, .notices = config.notices};
       return;
     }
@@ -176,7 +180,26 @@ class Reading {
     }
     model.fallback = options.texts("fallback");
     if (options.has("max_context")) take_limits(value, entry);
+    if (options.has("tokenizer") && use_ != ConfigUse::history && use_ != ConfigUse::models) {
+      entry.tokenizer = load_tokenizer(options.path("tokenizer"), value->child("tokenizer")->position);
+    }
     config.models.push_back(std::move(entry));
+  }
+
+  std::shared_ptr<const Tokenizer> load_tokenizer(const fs::path& file, Position position) {
+    std::shared_ptr<const Tokenizer>& tokenizer = tokenizers_[file];
+    if (tokenizer) return tokenizer;
+    try {
+      tokenizer = std::make_shared<const Tokenizer>(bpe::read_rank_file(file));
+    } catch (const Error& error) {
+      faults.add(position, fmt::format("cannot use the tokenizer {}: {}", file.string(), error.what()));
+    }
+    if (tokenizer && !tokenizer->is_exact()) {
+      config.notices.push_back(located(file_, position,
+                                       "this `tokenizer` is neither o200k_base nor cl100k_base, so its counts may "
+                                       "differ from the model's own"));
+    }
+    return tokenizer;
   }
 
   void take_limits(const std::shared_ptr<const Value>& value, ModelConfig& entry) {
@@ -232,6 +255,7 @@ class Reading {
   const Registry& registry_;
   Environment& environment_;
   ConfigUse use_;
+  std::map<fs::path, std::shared_ptr<const Tokenizer>> tokenizers_;
 };
 
 }  // namespace

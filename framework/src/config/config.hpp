@@ -2,11 +2,14 @@
 
 #include <confab/registry.hpp>
 #include <filesystem>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace confab {
+
+class Tokenizer;
 
 struct ModelConfig {
   Model model;
@@ -14,6 +17,8 @@ struct ModelConfig {
   Options options;
   int retries = 2;
   Duration cooldown{};
+  /// Null if it has none, or if the file was read for `history` or `models`. Models with one rank file share it.
+  std::shared_ptr<const Tokenizer> tokenizer;
   /// Neither the file nor anything else gave these, so the provider may know better.
   bool context_is_guessed = false;
   bool output_is_guessed = false;
@@ -63,6 +68,10 @@ enum class ConfigUse : std::uint8_t {
   history,
   /// Only the variables under `model` and `models` must be set, and only those sections are filled in.
   models,
+  /// As `models`, with their tokenizers.
+  gateway,
+  /// As `gateway`, but under `models` only the variables in a `tokenizer` must be set.
+  tokens,
 };
 
 /// Throws one `invalid_config` whose message has a line for each fault: `file:line:column: fault; fix`.

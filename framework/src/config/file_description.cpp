@@ -63,6 +63,7 @@ Option describe_models(const Registry& registry) {
           .defaults_to("8192"),
       Option::integer("max_output", "The most tokens in an answer; by default a quarter of the window, up to 4096.")
           .between(1, 1e9),
+      Option::path("tokenizer", "A .tiktoken rank file, by which requests are counted rather than estimated."),
       Option::list_of(Option::model("fallback", "The models that take over when this one fails, in order.")),
       Option::duration("cooldown", "How long its fallbacks go first after it has failed.").defaults_to("30s"),
       Option::integer("retries", "Further tries of a model call that may yet succeed.")

@@ -112,13 +112,13 @@ class Validator {
   }
 
   /// Returns nothing if a variable is amiss.
-  std::optional<FilledText> fill(const YamlNode& node) {
+  std::optional<FilledText> fill(const YamlNode& node, std::string_view key = {}) {
     FilledText filled = fill_variables(node.text, environment_);
     if (filled.malformed) {
       faults_.add(node.position, "`${` starts no variable here; write ${NAME} or ${NAME:-default}, or `$${` for `${`");
     }
     for (const std::string& name : filled.unset) {
-      if (!needs_variables_(section_)) break;
+      if (!needs_variables_(section_) && !needs_variables_(fmt::format("{}.{}", section_, key))) break;
       faults_.add(node.position, fmt::format("the environment variable {0} is not set; set it, give a default with "
                                              "${{{0}:-default}}, or write $${{{0}}} to keep the text",
                                              name));
@@ -129,7 +129,7 @@ class Validator {
   ValuePointer read_scalar(const Entry& entry, const Description& description) {
     const YamlNode& node = *entry.value;
     auto value = absent(entry, description);
-    auto filled = fill(node);
+    auto filled = fill(node, entry.key);
     if (!filled) return value;
 
     Origin origin = Origin::written;

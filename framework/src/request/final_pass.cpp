@@ -56,7 +56,7 @@ bool fit_by_excerpts(std::vector<Message>& messages, std::int64_t room, const To
     return shorter;
   };
   if (tokens_of(capped_at(smallest_excerpt), scale) > room) return false;
-  // No text is estimated at more than 12 bytes a token, whatever the correction.
+  // Hardly any text has more than 12 bytes a token. What does gets a shorter excerpt than it might.
   std::size_t fits = smallest_excerpt;
   std::size_t too_long = static_cast<std::size_t>(room) * 12 + smallest_excerpt;
   while (too_long - fits > std::max<std::size_t>(8, fits / 64)) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/algorithm/string/predicate.hpp>
 #include <confab/text.hpp>
 
 #include "request/retry.hpp"
@@ -64,11 +65,15 @@ bool is_same_request(const Request& a, const Request& b) {
   });
 }
 
-std::optional<Measure> measure_of(const Request& request, const Usage& usage) {
-  if (usage.input_tokens == 0) return std::nullopt;
-  Measure measure{.estimated = TokenScale().of(request), .reported = usage.input_tokens};
-  for (const Message& message : request.messages) measure.through = std::max(measure.through, message.seq());
-  return measure;
+std::optional<Measure> measure_of(const Request& request, const Usage& usage, const TokenScale& scale) {
+  // What an image costs varies so much by model that it would say nothing about the text.
+  if (usage.input_tokens == 0 || std::ranges::any_of(request.messages, &Message::has<Image>)) return std::nullopt;
+  return scale.measure(request, usage.input_tokens);
+}
+
+bool blames_extras(const Error& error) {
+  constexpr std::array words{"image", "media", "vision", "modal", "reasoning", "thinking", "signature", "encrypted"};
+  return std::ranges::any_of(words, [&error](const char* word) { return boost::icontains(error.what(), word); });
 }
 
 class Caller {
@@ -77,7 +82,7 @@ class Caller {
       : environment_(environment), supervisor_(supervisor), view_(view), plan_(std::move(plan)) {}
 
   Task<CallResult> run() {
-    FittedRequest fitted = final_pass(view_, plan_.target);
+    FittedRequest fitted = first_request();
     while (true) {
       for (const std::string& loss : std::exchange(fitted.losses, {})) notice(loss);
       const auto call = std::make_shared<Attempt>(std::move(fitted), plan_.observer);
@@ -88,7 +93,7 @@ class Caller {
       const std::optional<Error> error = co_await attempt(generate(call));
       if (settle) co_await settle(usage_of(*call, error));
       if (!error) {
-        const auto measure = measure_of(call->request(), call->reply.usage);
+        const auto measure = measure_of(call->request(), call->reply.usage, plan_.target.scale);
         co_return CallResult{std::move(call->reply), call->fitted.cut_at, remedy_, plan_.target.room, measure};
       }
       if (call->has_text || error->code() == Errc::cancelled) throw Error(*error);
@@ -96,7 +101,7 @@ class Caller {
 
       std::optional<FittedRequest> next;
       if (error->code() == Errc::context_overflow && plan_.may_cut) next = shorter_than(call->request());
-      if (error->code() == Errc::request_refused) next = with_next_remedy(call->request());
+      if (error->code() == Errc::request_refused) next = with_next_remedy(call->request(), *error);
       if (!next && co_await wait_to_retry(*error)) next = std::move(call->fitted);
       if (!next) throw Error(*error);
       fitted = std::move(*next);
@@ -104,6 +109,16 @@ class Caller {
   }
 
  private:
+  FittedRequest first_request() {
+    try {
+      return final_pass(view_, plan_.target);
+    } catch (const Error&) {
+      // One wrong report must not keep every request from being sent, and with it from being corrected.
+      plan_.target.scale = plan_.target.scale.uncorrected();
+    }
+    return final_pass(view_, plan_.target);
+  }
+
   void notice(const std::string& what) const {
     if (plan_.observer != nullptr) plan_.observer->on_notice(what);
   }
@@ -145,16 +160,19 @@ class Caller {
     }
   }
 
-  std::optional<FittedRequest> with_next_remedy(const Request& refused) {
-    while (remedies_tried_ < plan_.remedies.size()) {
+  std::optional<FittedRequest> with_next_remedy(const Request& refused, const Error& error) {
+    for (; remedies_tried_ < plan_.remedies.size(); ++remedies_tried_) {
       if (std::exchange(remedy_, std::nullopt)) plan_.target.omissions.pop_back();
       const Omission& next = plan_.remedies[remedies_tried_];
-      // A refusal that passes by itself must not cost messages, so the whole request gets a second try first.
-      if (next.whole && !std::exchange(refusal_confirmed_, true)) return final_pass(view_, plan_.target);
+      Target without = plan_.target;
+      without.omissions.push_back(next);
+      FittedRequest plainer = final_pass(view_, without);
+      if (is_same_request(plainer.request, refused)) continue;
+      // A refusal that passes by itself must cost nothing, so a mere guess waits for a second one.
+      if ((next.whole || !blames_extras(error)) && !std::exchange(refusal_confirmed_, true))
+        return final_pass(view_, plan_.target);
       ++remedies_tried_;
       remedy_ = plan_.target.omissions.emplace_back(next);
-      FittedRequest plainer = final_pass(view_, plan_.target);
-      if (is_same_request(plainer.request, refused)) continue;
       notice(fmt::format("{} refused the request; trying without {}", plan_.model.model.name,
                          remedy_->whole ? "earlier messages" : "earlier images and reasoning"));
       return plainer;

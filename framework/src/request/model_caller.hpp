@@ -18,6 +18,8 @@ struct ReadyModel {
   int retries = 0;
   /// How long its fallbacks go first after it has failed.
   Duration cooldown{};
+  /// Null if its sizes are estimated.
+  std::shared_ptr<const Tokenizer> tokenizer;
 };
 
 /// Follows a call while it runs.

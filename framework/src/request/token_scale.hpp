@@ -3,19 +3,23 @@
 #include <algorithm>
 #include <cmath>
 
+#include "request/token_count.hpp"
 #include "support/tokens.hpp"
 #include "transcript/record.hpp"
 
 namespace confab {
 
-/// Corrects token estimates by what a model reported for an earlier request.
+/// Sizes requests for one model: by its tokenizer if it has one, corrected by what it reported for an earlier request.
 ///
 /// The correction is trusted fully for the messages that were in that request. Newer ones may be of another kind
 /// (Chinese after English), so for them it can only raise the estimate.
 class TokenScale {
  public:
   TokenScale() = default;
-  explicit TokenScale(const Measure& measure) {
+  explicit TokenScale(const Tokenizer* tokenizer) : tokenizer_(tokenizer) {}
+  /// A measure that was counted in another way is ignored.
+  explicit TokenScale(const Measure& measure, const Tokenizer* tokenizer = nullptr) : tokenizer_(tokenizer) {
+    if (measure.tokenizer != counting_name(tokenizer)) return;
     const auto estimated = static_cast<double>(std::max<std::int64_t>(measure.estimated, 1));
     const auto reported = static_cast<double>(measure.reported);
     // Some servers count only what they had not cached, or had not silently dropped.
@@ -25,19 +29,31 @@ class TokenScale {
     fresh_ = std::clamp((reported + template_tokens) / (estimated + template_tokens), 1.0, most_plausible);
   }
 
+  [[nodiscard]] TokenScale uncorrected() const {
+    TokenScale plain = *this;
+    plain.measured_ = plain.fresh_ = 1;
+    return plain;
+  }
+
   [[nodiscard]] std::int64_t of(const Message& message) const {
     const bool measured = message.seq() != 0 && message.seq() <= through_;
-    return scaled(message.estimated_tokens(), measured ? measured_ : fresh_);
+    return scaled(count_tokens(message, tokenizer_), measured ? measured_ : fresh_);
   }
   [[nodiscard]] std::int64_t of_fixed(const Request& request) const {
-    return scaled(estimate_fixed_tokens(request), measured_);
+    return scaled(count_fixed_tokens(request, tokenizer_), measured_);
   }
   [[nodiscard]] std::int64_t of(const Request& request) const {
     std::int64_t tokens = of_fixed(request);
     for (const Message& message : request.messages) tokens += of(message);
     return tokens;
   }
-  /// A plain estimate that is sure to come to at least `tokens`.
+  /// What corrects later sizes, once the model has reported the size of `request`.
+  [[nodiscard]] Measure measure(const Request& request, std::int64_t reported) const {
+    Measure made{uncorrected().of(request), reported, 0, std::string(counting_name(tokenizer_))};
+    for (const Message& message : request.messages) made.through = std::max(made.through, message.seq());
+    return made;
+  }
+  /// An uncorrected size that is sure to come to at least `tokens`.
   [[nodiscard]] std::int64_t estimate_reaching(std::int64_t tokens) const {
     return scaled(tokens, 1 / std::min(measured_, 1.0));
   }
@@ -52,6 +68,7 @@ class TokenScale {
     return static_cast<std::int64_t>(std::ceil(static_cast<double>(tokens) * factor));
   }
 
+  const Tokenizer* tokenizer_ = nullptr;
   Seq through_ = 0;
   double measured_ = 1;
   double fresh_ = 1;

@@ -75,6 +75,8 @@ struct Measure {
   std::int64_t reported = 0;
   /// The request's newest message.
   Seq through = 0;
+  /// The name of the ranks that `estimated` was counted by; empty for the plain estimate.
+  std::string tokenizer;
 };
 
 /// A model call that gave a reply.

@@ -143,7 +143,8 @@ JsonWriter& write_fields(JsonWriter& out, const Omission& omission) {
 JsonWriter& write_fields(JsonWriter& out, const Measure& measure) {
   return out.field("estimated", measure.estimated)
       .field("reported", measure.reported)
-      .field("through", measure.through);
+      .field("through", measure.through)
+      .field_if_set("tokenizer", measure.tokenizer);
 }
 
 JsonWriter& write_fields(JsonWriter& out, const Usage& usage) {

@@ -102,6 +102,7 @@ Assembly::Assembly(Environment& environment, const Config& config, std::vector<C
   for (const ModelConfig& entry : config.models) {
     BotModel& ready =
         models_.emplace_back(BotModel{{.model = entry.model, .retries = entry.retries, .cooldown = entry.cooldown}});
+    ready.tokenizer = entry.tokenizer;
     collect_fault(entry.model.name,
                   [&] { ready.provider = entry.provider->create(environment, ready.model, entry.options); });
     name_cut_limits(ready);
@@ -115,7 +116,7 @@ void Assembly::name_cut_limits(BotModel& ready) {
   for (const std::string& cutter : cutters_)
     ready.cut_limits.push_back(fmt::format("{}/{}", cutter, ready.model.room()));
   ready.cut_limits.push_back(fmt::format("model:{}/{}", ready.model.name, ready.model.room()));
-  horizon.set(ready.model, ready.cut_limits);
+  horizon.set(ready, ready.cut_limits);
 }
 
 void Assembly::set_limits(const ModelConfig& entry, const ModelLimits& limits) {

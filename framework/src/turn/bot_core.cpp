@@ -34,7 +34,7 @@ std::pair<const BotModel&, std::string> BotCore::usual_model(const Window& windo
   const Request request = view(window);
   const Message* prompt = prompt_of(window.open_turn);
   const auto rank = [&](const Model& model) {
-    const std::int64_t tokens = scale_for(window.checkpoint, model.name).of(request);
+    const std::int64_t tokens = scale_for(window.checkpoint, assembly.model(model.name)).of(request);
     const bool is_unfit =
         (!model.vision && prompt != nullptr && prompt->has<Image>()) || (!model.tools && !request.tools.empty());
     const double cost = model.price.value_or(Price{}).of({.input_tokens = tokens, .output_tokens = typical_output});

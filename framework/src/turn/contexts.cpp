@@ -44,7 +44,7 @@ Task<Reply> call_on_the_side(BotCore& bot, const Context& caller, const BotModel
   const Message prompt = request.messages.empty() ? Message(Role::user, "") : request.messages.back();
   CallPlan plan{ready,
                 {ready.model, ready.provider->rules(), prompt.role() == Role::user ? prompt : Message(Role::user, ""),
-                 ready.model.room()}};
+                 ready.model.room(), TokenScale(ready.tokenizer.get())}};
   plan.admit = guards_for(bot, caller.conversation(), caller.user(), ready.model);
   CallResult result = co_await call_model(bot.environment, bot.supervisor, request, std::move(plan));
   co_return std::move(result.reply);

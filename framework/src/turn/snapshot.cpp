@@ -56,7 +56,7 @@ class WindowSnapshot : public Snapshot {
       : bot_(bot), plugin_(plugin), conversation_(conversation.scope()) {
     const Window& window = conversation.window();
     view_ = bot.view(window);
-    scale_ = scale_for(window.checkpoint, model.model.name);
+    scale_ = scale_for(window.checkpoint, model);
     revision_ = window.revision;
     summary_ = summary_seq(window);
     if (window.summary) through_ = window.summary->as<Summary>()->through;

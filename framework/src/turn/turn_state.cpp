@@ -40,8 +40,8 @@ const Json& TurnState::metadata() {
 }
 
 TokenScale TurnState::scale() const {
-  return account.measure ? TokenScale(*account.measure)
-                         : scale_for(conversation->window().checkpoint, model->model.name);
+  return account.measure ? TokenScale(*account.measure, model->tokenizer.get())
+                         : scale_for(conversation->window().checkpoint, *model);
 }
 
 Seq TurnState::cut_under(const std::string& limit) const {
@@ -99,6 +99,7 @@ void TurnState::on_reset() {
 }
 
 void TurnState::on_request(const FittedRequest& fitted, const Target& target) {
+  offered_tools = fitted.request.tools;
   Fill fill = fill_of(fitted, target, previous_request);
   if (account.fill && !account.fill->prefix_break.empty()) fill.prefix_break = account.fill->prefix_break;
   account.fill = std::move(fill);

@@ -17,18 +17,18 @@ Seq oldest_visible(const Window& window, const Horizon& horizon) {
 /// Keeps one message more than fills the horizon, so that a request is always seen to be too long and gets a cut.
 void drop_past_horizon(Window& window, const Horizon& horizon) {
   const Seq oldest = oldest_visible(window, horizon);
-  std::int64_t room = horizon.tokens(window.checkpoint);
+  Horizon::Room room = horizon.room(window.checkpoint);
   auto first = window.history.end();
-  while (first != window.history.begin() && room >= 0 && std::prev(first)->seq() >= oldest) {
-    room -= (--first)->estimated_tokens();
+  while (first != window.history.begin() && !room.is_exceeded() && std::prev(first)->seq() >= oldest) {
+    room.take(*--first);
   }
   window.history.erase(window.history.begin(), first);
 }
 
 Task<> read_recent_turns(Store& store, const Scope& conversation, const Horizon& horizon, Window& window) {
   const Seq oldest = oldest_visible(window, horizon);
-  std::int64_t room = horizon.tokens(window.checkpoint);
-  std::int64_t room_within_turn = room;
+  Horizon::Room room = horizon.room(window.checkpoint);
+  Horizon::Room room_within_turn = room;
   bool may_be_open = true;
   // Both are newest first.
   std::vector<Record> turn;
@@ -37,7 +37,7 @@ Task<> read_recent_turns(Store& store, const Scope& conversation, const Horizon&
   const auto take_closed_turn = [&] {
     std::ranges::reverse(turn);
     const std::vector<Message> view = view_of(turn, true);
-    for (const Message& message : view) room -= message.estimated_tokens();
+    for (const Message& message : view) room.take(message);
     history.insert(history.end(), view.rbegin(), view.rend());
     room_within_turn = room;
     turn.clear();
@@ -46,10 +46,10 @@ Task<> read_recent_turns(Store& store, const Scope& conversation, const Horizon&
   StandingReader reader(store, conversation);
   while (std::optional<Record> record = co_await reader.next()) {
     if (record->as<TurnEnd>() != nullptr) may_be_open = false;
-    if (!may_be_open && (record->seq < oldest || room_within_turn < 0)) break;
+    if (!may_be_open && (record->seq < oldest || room_within_turn.is_exceeded())) break;
     // A result may yet turn out to be transient, so it counts only when its turn has been read.
     const auto* message = record->as<Message>();
-    if (message != nullptr && message->role() != Role::tool) room_within_turn -= message->estimated_tokens();
+    if (message != nullptr && message->role() != Role::tool) room_within_turn.take(*message);
 
     if (turn.emplace_back(std::move(*record)).as<TurnStart>() == nullptr) continue;
     if (std::exchange(may_be_open, false)) {
@@ -67,14 +67,20 @@ Task<> read_recent_turns(Store& store, const Scope& conversation, const Horizon&
 
 }  // namespace
 
-TokenScale scale_for(const Checkpoint& checkpoint, std::string_view model) {
-  const auto found = checkpoint.measures.find(model);
-  return found == checkpoint.measures.end() ? TokenScale() : TokenScale(found->second);
+TokenScale scale_for(const Checkpoint& checkpoint, const ReadyModel& ready) {
+  const auto found = checkpoint.measures.find(ready.model.name);
+  const Tokenizer* tokenizer = ready.tokenizer.get();
+  return found == checkpoint.measures.end() ? TokenScale(tokenizer) : TokenScale(found->second, tokenizer);
 }
 
-void Horizon::set(const Model& model, std::vector<std::string> limits) {
-  std::erase_if(models_, [&model](const auto& entry) { return entry.first.name == model.name; });
-  models_.emplace_back(model, std::move(limits));
+void Horizon::Room::take(const Message& message) {
+  for (auto& [tokenizer, tokens] : left_) tokens -= count_tokens(message, tokenizer);
+  std::erase_if(left_, [](const auto& entry) { return entry.second < 0; });
+}
+
+void Horizon::set(const ReadyModel& ready, std::vector<std::string> limits) {
+  std::erase_if(models_, [&ready](const auto& entry) { return entry.first == &ready; });
+  models_.emplace_back(&ready, std::move(limits));
   ++version_;
 }
 
@@ -88,12 +94,13 @@ Seq Horizon::oldest(const Checkpoint& checkpoint) const {
   return oldest;
 }
 
-std::int64_t Horizon::tokens(const Checkpoint& checkpoint) const {
-  std::int64_t most = 0;
-  for (const auto& [model, limits] : models_) {
-    most = std::max(most, scale_for(checkpoint, model.name).estimate_reaching(model.max_context));
+Horizon::Room Horizon::room(const Checkpoint& checkpoint) const {
+  Room room;
+  for (const auto& [ready, limits] : models_) {
+    std::int64_t& most = room.left_[ready->tokenizer.get()];
+    most = std::max(most, scale_for(checkpoint, *ready).estimate_reaching(ready->model.max_context));
   }
-  return most;
+  return room;
 }
 
 void Window::advance(Record record, const Horizon& horizon) {

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "request/model_caller.hpp"
 #include "request/token_scale.hpp"
 #include "transcript/checkpoint.hpp"
 
@@ -12,22 +14,34 @@ namespace confab {
 /// How far back any configured model can see.
 class Horizon {
  public:
-  /// Adds or replaces a model. `limits` name the cuts that apply to its requests.
-  void set(const Model& model, std::vector<std::string> limits);
+  /// What the models can still take, each by its own count.
+  class Room {
+   public:
+    void take(const Message& message);
+    /// No request holds all that was taken.
+    [[nodiscard]] bool is_exceeded() const { return left_.empty(); }
+
+   private:
+    friend Horizon;
+    /// The most tokens that are left, for each way of counting by which some are.
+    std::map<const Tokenizer*, std::int64_t> left_;
+  };
+
+  /// Adds or replaces a model, which must outlive this. `limits` name the cuts that apply to its requests.
+  void set(const ReadyModel& ready, std::vector<std::string> limits);
   /// Changes with each `set`; a window read under another version may be too short.
   [[nodiscard]] std::uint64_t version() const { return version_; }
 
   /// No request starts before this record.
   [[nodiscard]] Seq oldest(const Checkpoint& checkpoint) const;
-  /// No request holds messages that are estimated at more than this.
-  [[nodiscard]] std::int64_t tokens(const Checkpoint& checkpoint) const;
+  [[nodiscard]] Room room(const Checkpoint& checkpoint) const;
 
  private:
-  std::vector<std::pair<Model, std::vector<std::string>>> models_;
+  std::vector<std::pair<const ReadyModel*, std::vector<std::string>>> models_;
   std::uint64_t version_ = 0;
 };
 
-TokenScale scale_for(const Checkpoint& checkpoint, std::string_view model);
+TokenScale scale_for(const Checkpoint& checkpoint, const ReadyModel& ready);
 
 /// The end of a conversation's log: all that its next turn needs.
 struct Window {

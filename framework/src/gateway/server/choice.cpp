@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <confab/error.hpp>
 #include <confab/text.hpp>
+#include <limits>
+#include <map>
 
 #include "gateway/frames.hpp"
 #include "request/token_scale.hpp"
@@ -28,7 +30,7 @@ std::vector<Offer> named_by(const Order& order, std::vector<Offer> offers) {
 }  // namespace
 
 Needs::Needs(const Order& order)
-    : tokens_(TokenScale().of(order.request)),
+    : request_(order.request),
       max_output_(order.max_output),
       tools_(!order.request.tools.empty()),
       vision_(std::ranges::any_of(order.request.messages, &Message::has<Image>)) {}
@@ -37,14 +39,20 @@ std::int64_t Needs::answer_from(const Model& model) const {
   return max_output_ > 0 ? std::min(max_output_, model.max_output) : model.max_output;
 }
 
-bool Needs::surely_fit(const Model& model) const { return tokens_ + answer_from(model) <= model.max_context; }
+std::int64_t Needs::tokens_for(const Offer& offer) const { return TokenScale(offer.tokenizer).of(request_); }
 
-std::optional<std::string> Needs::obstacle(const Model& model) const {
+bool Needs::surely_fit(const Offer& offer) const {
+  return tokens_for(offer) + answer_from(offer.model) <= offer.model.max_context;
+}
+
+std::optional<std::string> Needs::obstacle(const Offer& offer) const {
+  const Model& model = offer.model;
+  const std::int64_t tokens = tokens_for(offer);
   if (tools_ && !model.tools) return fmt::format("{} takes no tools", model.name);
   if (vision_ && !model.vision) return fmt::format("{} takes no images", model.name);
-  if (tokens_ / worst_overestimate + answer_from(model) <= model.max_context) return std::nullopt;
+  if (tokens / worst_overestimate + answer_from(model) <= model.max_context) return std::nullopt;
   return fmt::format("{} holds {} tokens, too few for up to {} of messages and {} of answer", model.name,
-                     model.max_context, tokens_, answer_from(model));
+                     model.max_context, tokens, answer_from(model));
 }
 
 std::vector<Offer> candidates_for(const Order& order, const Needs& needs, std::vector<Offer> offers) {
@@ -60,7 +68,7 @@ std::vector<Offer> candidates_for(const Order& order, const Needs& needs, std::v
 
   std::vector<std::string> obstacles;
   std::erase_if(offers, [&](const Offer& offer) {
-    const std::optional<std::string> obstacle = needs.obstacle(offer.model);
+    const std::optional<std::string> obstacle = needs.obstacle(offer);
     if (obstacle) obstacles.push_back(*obstacle);
     return obstacle.has_value();
   });
@@ -69,9 +77,14 @@ std::vector<Offer> candidates_for(const Order& order, const Needs& needs, std::v
                 fmt::format("{}; send less, or choose another model", fmt::join(obstacles, "; ")));
   }
 
-  const auto doubtful =
-      std::ranges::stable_partition(offers, [&](const Offer& offer) { return needs.surely_fit(offer.model); });
-  std::ranges::stable_sort(doubtful, std::greater(), [](const Offer& offer) { return offer.model.max_context; });
+  std::multimap<std::int64_t, Offer, std::greater<>> ranked;
+  for (Offer& offer : offers) {
+    const bool is_sure = needs.surely_fit(offer);
+    const std::int64_t rank = is_sure ? std::numeric_limits<std::int64_t>::max() : offer.model.max_context;
+    ranked.emplace(rank, std::move(offer));
+  }
+  offers.clear();
+  for (auto& [rank, offer] : ranked) offers.push_back(std::move(offer));
   return offers;
 }
 

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "request/token_count.hpp"
+
 /// Which model gets a turn.
 namespace confab::gateway {
 
@@ -14,6 +16,7 @@ struct Offer {
   /// The type of its provider.
   std::string provider;
   Model model;
+  const Tokenizer* tokenizer = nullptr;
 };
 
 /// What a turn asks for.
@@ -29,17 +32,20 @@ struct Order {
 /// What a turn asks of a model.
 class Needs {
  public:
+  /// `order` must outlive it.
   explicit Needs(const Order& order);
 
   /// The tokens that `model` may answer with.
   [[nodiscard]] std::int64_t answer_from(const Model& model) const;
-  [[nodiscard]] bool surely_fit(const Model& model) const;
-  /// Why `model` cannot take the turn; nothing if it plausibly can.
-  [[nodiscard]] std::optional<std::string> obstacle(const Model& model) const;
+  [[nodiscard]] bool surely_fit(const Offer& offer) const;
+  /// Why `offer` cannot take the turn; nothing if it plausibly can.
+  [[nodiscard]] std::optional<std::string> obstacle(const Offer& offer) const;
 
  private:
   /// Errs high.
-  std::int64_t tokens_;
+  [[nodiscard]] std::int64_t tokens_for(const Offer& offer) const;
+
+  const Request& request_;
   std::int64_t max_output_;
   bool tools_;
   bool vision_;

@@ -99,7 +99,7 @@ class Models::Generation : private CallObserver {
   std::optional<Offer> successor(FallbackChain& chain, const Error& error) const {
     while (const std::optional<std::string> name = chain.next_after(error)) {
       Offer offer = models_.offer_of(*name);
-      if (!tried_.contains(*name) && !needs_.obstacle(offer.model)) return offer;
+      if (!tried_.contains(*name) && !needs_.obstacle(offer)) return offer;
     }
     if (error.code() != Errc::context_overflow) return std::nullopt;
     // The choice rested on an estimate, which the model has now corrected.
@@ -131,7 +131,8 @@ Models::Models(Environment& environment, Config config)
 
 Task<std::vector<Offer>> Models::offers() {
   co_await limit_finder_.refresh();
-  std::vector<Offer> offers{offer_of(config_.default_model)};
+  std::vector<Offer> offers;
+  if (!config_.default_model.empty()) offers.push_back(offer_of(config_.default_model));
   for (const ModelConfig& entry : config_.models) {
     if (entry.model.name != config_.default_model) offers.push_back(offer_of(entry.model.name));
   }
@@ -157,7 +158,7 @@ const ModelConfig& Models::entry_of(std::string_view name) const {
 }
 
 Offer Models::offer_of(std::string_view name) const {
-  return {entry_of(name).provider->name, assembly_.model(name).model};
+  return {entry_of(name).provider->name, assembly_.model(name).model, entry_of(name).tokenizer.get()};
 }
 
 }  // namespace confab::gateway

@@ -24,7 +24,7 @@ class Progress {
 /// The models of one file, as a gateway offers them.
 class Models {
  public:
-  /// `config` was read for `ConfigUse::models`. Throws `invalid_config`.
+  /// `config` was read for `ConfigUse::gateway`. Throws `invalid_config`.
   Models(Environment& environment, Config config);
 
   /// The file's default model, then the others in their order.

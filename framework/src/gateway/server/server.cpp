@@ -45,7 +45,7 @@ int status_of(const Error& error) {
 std::vector<CatalogEntry> catalog_of(const std::vector<Offer>& offers) {
   std::vector<CatalogEntry> catalog;
   catalog.reserve(offers.size());
-  for (const auto& [provider, model] : offers) {
+  for (const auto& [provider, model, tokenizer] : offers) {
     catalog.push_back({provider, model.name, model.max_context, model.tools, model.vision});
   }
   return catalog;

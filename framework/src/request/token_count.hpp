@@ -1,0 +1,19 @@
+#pragma once
+
+#include <confab/model.hpp>
+#include <cstdint>
+#include <string_view>
+
+/// Sizes before any correction. With no tokenizer they are the plain estimates. With one, text is counted by it, while
+/// images and what a chat template adds are still estimated.
+namespace confab {
+
+class Tokenizer;
+
+std::int64_t count_tokens(const Message& message, const Tokenizer* tokenizer);
+/// All of a request but its `messages`.
+std::int64_t count_fixed_tokens(const Request& request, const Tokenizer* tokenizer);
+/// Sizes compare only if this is the same for both. It is empty with no tokenizer.
+std::string_view counting_name(const Tokenizer* tokenizer);
+
+}  // namespace confab
