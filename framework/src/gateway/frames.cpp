@@ -9,6 +9,7 @@
 
 #include "gateway/vocabulary.hpp"
 #include "providers/json_view.hpp"
+#include "providers/wire.hpp"
 #include "support/json_writer.hpp"
 
 namespace confab::gateway {
@@ -76,7 +77,8 @@ class Frames::Impl : public Assumed {
         out.begin_object().field("type", image_part.type()).field(image_part["media_type"], image->media_type);
         out.field(image_part["data"], image->data).end_object();
       } else if (const auto* made = each.as<ToolCall>()) {
-        write_call(out.begin_object().field("type", call_part.type()), call_part, *made).end_object();
+        const ToolCall readable{made->id, made->name, object_arguments(*made)};
+        write_call(out.begin_object().field("type", call_part.type()), call_part, readable).end_object();
       } else if (const auto* result = each.as<ToolResult>()) {
         out.begin_object().field("type", result_part.type()).field(result_part["id"], result->call_id);
         out.field(result_part["text"], result->text).field_if_set(result_part["is_error"], result->is_error);
