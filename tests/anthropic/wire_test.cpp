@@ -135,6 +135,17 @@ TEST_CASE("what a cut leaves unsigned or unreadable is never sent back") {
   CHECK(reply.parts == std::vector<Part>{Reasoning{"so"}});
 }
 
+TEST_CASE("a reply loses its signatures if it thinks after a block that cannot go back as it came") {
+  const std::string thinking = start(9, R"({"type":"thinking","thinking":"hm","signature":"s"})");
+  const std::string call = start(0, R"({"type":"tool_use","id":"a","name":"f","input":{}})");
+  for (const std::string& altered : {text_start(0) + text(0, " "), text_start(0) + text(0, "\u3000"),
+                                     call + delta(0, "input_json_delta", R"("partial_json":"{oops")")}) {
+    const std::string before = thinking + altered;
+    CHECK(decode({before}).parts.front().opaque().maker == "A");
+    for (const Part& part : decode({before, thinking}).parts) CHECK(part.opaque().maker.empty());
+  }
+}
+
 TEST_CASE("later counts replace earlier ones, and cached tokens count as input") {
   const Reply reply =
       decode({event("message_start", R"("message":{"usage":{"input_tokens":5,"cache_creation_input_tokens":20,)"

@@ -147,10 +147,10 @@ class RandomHistory:
         if prompt.endswith("last"):
             return Reply(*thinking, "The end.")
         if prompt.endswith("halt") and self.halt and chance() < 0.6:
-            halt, self.halt = self.halt, None
-            if isinstance(halt, Gate):
-                return Reply(*thinking, *pick([[], ["Half"]]), halt, " a reply")
-            return Reply(*thinking, Call("lookup"), Call("slow"), Call("quiet"))
+            gate, self.halt = self.halt, None
+            if service.entry["tools"] and chance() < 0.5:
+                return Reply(*thinking, Call("lookup"), Call("slow"), Call("quiet"))
+            return Reply(*thinking, *pick([[], ["Half"]]), gate, " a reply")
 
         names = ("lookup", "quiet", "broken", "chatty", "no.such tool")
         calls = [Call(pick(names), pick(self.ARGUMENTS), pick(self.CALL_IDS)) for _ in range(pick([1, 1, 2, 3]))]
@@ -194,7 +194,7 @@ class RandomHistory:
         """Ends in a turn that is cancelled or killed, within a reply or a tool."""
         self._edit_file()
         gate, runs = Gate(), self.slow_tool.runs
-        self.halt = self.user.choice([gate, "in a tool"])
+        self.halt = gate
         process = self.bot.start("chat")
         process.send("\n".join([*self._lines(), "prompt halt", "/quit", ""]))
         wait_until(lambda: gate.arrivals or self.slow_tool.runs > runs or process.popen.poll() is not None, "the halt")

@@ -304,7 +304,7 @@ class _Binding:
     def add(self, role, block):
         if block.get("type") in _THINKING:
             self.earlier = [*self.earlier, _signature_of(block)]
-        elif block.get("type") != "text" or block["text"].strip():
+        else:
             self.prefix = _hashed(self.prefix, role, _unmarked(block))
 
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "providers/anthropic/blocks.hpp"
 #include "providers/service_error.hpp"
 #include "providers/wire.hpp"
 #include "support/strings.hpp"
@@ -115,7 +116,7 @@ void Decoder::take_text(Block& block, std::string_view text) {
   block.streamed += text;
   if (block.is_shown) return call_.stream_text(text);
   // A block of white space alone is no part of the reply, so it is held back until something follows it.
-  if (is_blank(text)) return;
+  if (is_only_space(text)) return;
   block.is_shown = true;
   if (std::exchange(has_shown_text_, true)) call_.stream_text("\n\n");
   call_.stream_text(block.streamed);
@@ -165,6 +166,22 @@ std::optional<Part> Decoder::to_part(Block block) const {
   return Part(OtherPart{block.type}, ours(fields));
 }
 
+void Decoder::add_parts(std::vector<Block> blocks, std::vector<Part>& parts) {
+  for (Block& block : blocks) {
+    std::optional<Part> part = to_part(std::move(block));
+    const auto* call = part ? part->as<ToolCall>() : nullptr;
+    if (!part || (call != nullptr && object_arguments(*call) != call->arguments)) is_altered_ = true;
+    if (!part) continue;
+    if (is_altered_ && part->as<Reasoning>() != nullptr) has_void_signature_ = true;
+    parts.push_back(std::move(*part));
+  }
+  if (!has_void_signature_) return;
+  // A reply's thinking goes back whole or not at all.
+  for (Part& part : parts) {
+    if (part.as<Reasoning>() != nullptr) part.set_opaque({});
+  }
+}
+
 bool Decoder::finish_response(Reply& reply) {
   Response response = std::exchange(response_, {});
   const std::string& reason = response.stop_reason;
@@ -180,9 +197,7 @@ bool Decoder::finish_response(Reply& reply) {
     throw Error(error);
   }
 
-  for (Block& block : response.blocks) {
-    if (auto part = to_part(std::move(block))) reply.parts.push_back(std::move(*part));
-  }
+  add_parts(std::move(response.blocks), reply.parts);
   const Counts& counts = response.counts;
   reply.usage += {.input_tokens = counts.input + counts.cache_written + counts.cache_read,
                   .cached_input_tokens = counts.cache_read,

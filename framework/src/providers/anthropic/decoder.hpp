@@ -64,6 +64,7 @@ class Decoder : public EventDecoder {
   void take_thinking(Block& block, std::string_view text);
   Json keep(const JsonView& value);
   [[nodiscard]] std::optional<Part> to_part(Block block) const;
+  void add_parts(std::vector<Block> blocks, std::vector<Part>& parts);
 
   ModelCall& call_;
   JsonReader& reader_;
@@ -71,6 +72,9 @@ class Decoder : public EventDecoder {
   Response response_;
   std::size_t size_ = 0;
   bool has_shown_text_ = false;
+  /// A block cannot go back as it came, which voids the signature of any thinking after it.
+  bool is_altered_ = false;
+  bool has_void_signature_ = false;
 };
 
 }  // namespace confab::anthropic
