@@ -177,11 +177,11 @@ def test_with_stdout_redirected_the_prompt_stays_on_the_terminal(bot):
     assert (bot.folder / "replies").read_text() == echo("hi") + "\n"
 
 
-def test_a_pipe_gets_the_replies_and_nothing_else(bot):
+def test_a_pipe_gets_replies_and_reports_and_nothing_else(bot):
     bot.say("earlier")
-    result = bot.run("chat", stdin="\ufeffone\r\n\r\n/help\r\ntwo\\\r\n/quit\r\nnever", code=0)
-    assert result.stdout == "Re: one\nRe: two\\\n"
-    assert "> earlier" in result.stderr and "/retry" in result.stderr and "\x1b" not in result.stderr
+    result = bot.run("chat", stdin="\ufeffone\r\n\r\n/undo\r\ntwo\\\r\n/quit\r\nnever", code=0)
+    assert result.stdout == 'Re: one\nTook back "one" and its reply.\nRe: two\\\n'
+    assert "> earlier" in result.stderr and "\x1b" not in result.stderr
 
 
 def test_a_path_is_a_message_and_two_slashes_are_one(bot, server):

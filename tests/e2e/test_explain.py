@@ -64,7 +64,7 @@ def test_the_chat_offers_the_same_explanations(make_bot):
     result = bot.run("chat", stdin="/context\nHello\nAgain\n/why 1\n/context\n", code=0)
 
     for words in ("Nothing has been sent", "Turn 1,", "clock: attached a note", "in 3 messages", "from turn 1"):
-        assert words in result.stdout + result.stderr
+        assert words in result.stdout
 
 
 def test_usage_sums_by_person_and_counts_a_fork_once(server, make_bot):

@@ -9,6 +9,8 @@
 #include "chat/chat_input.hpp"
 #include "chat/recap.hpp"
 #include "chat/typed_line.hpp"
+#include "console/output.hpp"
+#include "console/printable.hpp"
 #include "program/reply_view.hpp"
 #include "program/signals.hpp"
 #include "support/scope_exit.hpp"
@@ -169,7 +171,7 @@ class Chat {
       co_return;
     }
 
-    if (!is_blank(reply.text)) view_.aside(Tone::plain, reply.text.substr(0, reply.text.find_last_not_of('\n') + 1));
+    show(reply);
     if (word == "/help" && interactive_) view_.aside(Tone::dim, terminal_help);
     if (reply.switch_to) {
       address_.conversation = *reply.switch_to;
@@ -177,6 +179,14 @@ class Chat {
     }
     std::ranges::move(reply.attach, std::back_inserter(attached_));
     if (!reply.send.empty()) co_await send(std::move(reply.send));
+  }
+
+  void show(const CommandReply& reply) {
+    if (is_blank(reply.text)) return;
+    const std::string text = reply.text.substr(0, reply.text.find_last_not_of('\n') + 1);
+    // Words that only accompany something for the chat to do are no result.
+    if (interactive_ || reply.switch_to || !reply.attach.empty()) return view_.aside(Tone::plain, text);
+    write_out(printable(text) + '\n');
   }
 
   Task<> send(std::vector<Part> parts) {
