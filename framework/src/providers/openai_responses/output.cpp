@@ -74,7 +74,7 @@ std::string unit_digest(std::span<const Part> parts) {
 bool is_self_contained(const Part& part) {
   if (!is_reasoning(part)) return true;
   const Json blob = fields_of(part.opaque()).value("encrypted_content", Json());
-  return blob.is_string() && blob != "";
+  return blob.is_string() && !blob.get_ref<const std::string&>().empty();
 }
 
 bool needs_unit(const Part& part) {
