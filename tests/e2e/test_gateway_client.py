@@ -72,6 +72,12 @@ def test_a_conversation_with_a_tool_runs_in_one_session(gateway, make_client, ma
     assert len(gateway.sessions) == 1
 
 
+def test_an_idle_connection_is_closed_with_a_close_frame(gateway, make_client):
+    make_client(gateway).say("Hi")
+
+    assert wait_until(lambda: gateway.close_codes) == [1000]
+
+
 def test_wss_is_verified_and_goes_through_the_proxy(started, make_client, tmp_path):
     authority = Authority(tmp_path)
     catalog = [{"provider": "acme", "model": "m", "capabilities": {"max_context": 4000}}]

@@ -18,8 +18,11 @@ std::vector<std::string> describe_models(const Config& config) {
   for (const ModelConfig& entry : config.models) {
     const Model& model = entry.model;
     const bool is_default = config.models.size() > 1 && model.name == config.default_model;
-    lines.push_back(fmt::format("{}{}: {} by {}, window {}, output {}", model.name, is_default ? " (default)" : "",
-                                model.id, entry.provider->name, model.max_context, model.max_output));
+    const std::string limits = entry.context_is_guessed && entry.provider->name == "gateway"
+                                   ? "window from its catalog"
+                                   : fmt::format("window {}, output {}", model.max_context, model.max_output);
+    lines.push_back(fmt::format("{}{}: {} by {}, {}", model.name, is_default ? " (default)" : "", model.id,
+                                entry.provider->name, limits));
   }
   return lines;
 }

@@ -173,6 +173,7 @@ class Link : public std::enable_shared_from_this<Link> {
     if (std::exchange(closing_, true) || protocol_over_) return;
     protocol_.async_close(static_cast<std::uint16_t>(code), in_steps([this](error_code) { protocol_over_ = true; }));
     has_message_ = false;
+    write_soon();
     advance();
     changed.set();
   }

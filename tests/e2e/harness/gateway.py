@@ -79,7 +79,7 @@ class ScriptedGateway(WebSocketServer):
         self.sessions, self.turns, self.upgrades, self.stated_windows = {}, [], [], {}
         self.default = lambda turn: [echo(turn.dialogue[-1][1])]
         self.replay = lambda events, from_seq: events[from_seq:]
-        self.answers_pings = True
+        self.answers_pings, self.close_codes = True, []
         self._queue, self._lock = collections.deque(), threading.RLock()
         super().__init__(self._route, tls)
         self.url = f"{'wss' if tls else 'ws'}://127.0.0.1:{self.port}{STREAM}"
@@ -129,7 +129,10 @@ class ScriptedGateway(WebSocketServer):
             ready = {"session_id": session.id, "last_seq": last_seq, "active_request_id": session.running}
             self._send(session, {"type": "session.ready"} | ready)
         while True:
-            frame = self._understood(socket.receive())
+            try:
+                frame = self._understood(socket.receive())
+            except Closed as closed:
+                return self.close_codes.append(closed.code)
             with self._lock:
                 if session.socket is socket:
                     received.append(frame["type"])
