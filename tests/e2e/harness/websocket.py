@@ -55,6 +55,8 @@ class WebSocket:
         with self._lock:
             if self._protocol.state in (ConnectionState.CLOSED, ConnectionState.LOCAL_CLOSING):
                 return
+            if self._protocol.state is ConnectionState.REMOTE_CLOSING:
+                outgoing = [event for event in outgoing if isinstance(event, events.CloseConnection)]
             self.socket.sendall(b"".join(self._protocol.send(event) for event in outgoing))
 
     def receive(self):
