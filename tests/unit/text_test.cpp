@@ -88,6 +88,8 @@ TEST_CASE("estimates are not fooled by dense text") {
   CHECK(estimate_tokens(chinese) >= 6000);
   CHECK(estimate_tokens("3 1 4 1 5 9 2 6") >= 15);
   CHECK(estimate_tokens("the quick brown fox") >= 4);
+  CHECK(estimate_tokens("q83vEjRWeJq83vEjRWeJaZk0Xy7Lm2Qp") >= 24);
+  CHECK(estimate_tokens("Հայաստան") >= 16);
 }
 
 TEST_CASE("every message reads back as it was written") {

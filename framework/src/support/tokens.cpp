@@ -16,38 +16,57 @@ constexpr std::int64_t per_tool_list = 100;
 /// Words up to this long take a token per four letters; longer runs are likely noise, at a token per two.
 constexpr int longest_word = 12;
 
+/// A run of letters and digits that starts anew this often is encoded data, at three tokens for four letters.
+constexpr int most_restarts = 3;
+
+/// In quarters of a token, for the character that `lead` starts. Scripts that vocabularies know less cost up to a
+/// token for each byte.
+int quarters_for(unsigned char lead) {
+  if (lead >= 0xF0 || lead == 0xE1 || lead == 0xE2) return 12;
+  if (lead >= 0xE0) return 8;
+  const bool is_latin_or_cyrillic = lead <= 0xC5 || lead == 0xD0 || lead == 0xD1;
+  const bool is_greek_hebrew_or_arabic = lead == 0xCE || lead == 0xCF || (lead >= 0xD7 && lead <= 0xDB);
+  if (is_latin_or_cyrillic) return 4;
+  return is_greek_hebrew_or_arabic ? 6 : 9;
+}
+
 }  // namespace
 
 std::int64_t estimate_tokens(std::string_view text) {
-  std::int64_t halves = 0;
+  std::int64_t quarters = 0;
   int letters = 0;
+  int restarts = 0;
   unsigned char previous = 0;
   for (const char character : text) {
     const auto byte = static_cast<unsigned char>(character);
     const bool upper = byte >= 'A' && byte <= 'Z';
     if (upper || (byte >= 'a' && byte <= 'z')) {
-      if (upper && previous >= 'a') letters = 0;
+      if ((upper && previous >= 'a') || (previous >= '0' && previous <= '9')) {
+        letters = 0;
+        restarts = std::min(restarts + 1, most_restarts);
+      }
       const bool dense = upper || letters >= longest_word;
-      if (letters % (dense ? 2 : 4) == 0) halves += 2;
+      if (restarts == most_restarts) {
+        quarters += letters == 0 ? 4 : 3;
+      } else if (letters % (dense ? 2 : 4) == 0) {
+        quarters += 4;
+      }
       ++letters;
     } else {
       letters = 0;
+      if (byte < '0' && byte != '+' && byte != '/' && byte != '-') restarts = 0;
       if (byte == ' ') {
-        halves += previous == ' ' ? 1 : 0;
+        quarters += previous == ' ' ? 2 : 0;
       } else if (byte < 0x80) {
         // A space joins the word after it, but not a digit.
-        halves += previous == ' ' && byte >= '0' && byte <= '9' ? 4 : 2;
-      } else if (byte >= 0xF0) {
-        halves += 6;
-      } else if (byte >= 0xE0) {
-        halves += 4;
+        quarters += previous == ' ' && byte >= '0' && byte <= '9' ? 8 : 4;
       } else if (byte >= 0xC0) {
-        halves += 2;
+        quarters += quarters_for(byte);
       }
     }
     previous = byte;
   }
-  return std::max((halves + 1) / 2, (static_cast<std::int64_t>(text.size()) * 2 + 6) / 7);
+  return std::max((quarters + 3) / 4, (static_cast<std::int64_t>(text.size()) * 2 + 6) / 7);
 }
 
 std::int64_t estimate_tokens(const std::vector<Part>& message) {
