@@ -1,13 +1,13 @@
 #!/usr/bin/env python3
 """Measures whether a running bot grows dearer: CPU per turn and resident memory at turn 500 and at turn 10,000.
 
-One process is taken to each of those turns, and then the two talk side by side, so that both see the same machine.
-Exits 1 if the older one takes more than 1.2 times the CPU or memory of the younger.
+Memory is that of one process at both turns. For CPU, its last 400 turns alternate with turns 101 to 500 of a second
+process, so that both see the same machine. Exits 1 if either grows more than 1.2 times.
 """
 
 import contextlib
 import ctypes
-import os
+import itertools
 import sys
 import tempfile
 import time
@@ -37,8 +37,11 @@ def cpu_seconds(bot: Talk) -> float:
     return time.clock_gettime(clock.value)
 
 
-def resident_mib(bot: Talk) -> float:
-    return int(Path(f"/proc/{bot.pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 2**20
+def memory_mib(bot: Talk) -> tuple[float, float]:
+    """All that is resident, and the part of it that is not mapped from files."""
+    report = Path(f"/proc/{bot.pid}/smaps_rollup").read_text().split()
+    resident, anonymous = (int(report[report.index(field) + 1]) / 1024 for field in ("Rss:", "Anonymous:"))
+    return resident, anonymous
 
 
 def measure(program: Path, folder: Path, store: str, plugins: str, turns: int) -> bool:
@@ -46,31 +49,35 @@ def measure(program: Path, folder: Path, store: str, plugins: str, turns: int) -
     with contextlib.ExitStack() as stack:
         server = stack.enter_context(contextlib.closing(start_server()))
         config = config_for(server, PLUGINS[plugins])
-        bots = [
+        bots = young, old = [
             stack.enter_context(talk(program, write_bot(folder, f"{store}-{plugins}-{age}", config, store)))
             for age in ("young", "old")
         ]
+        seeds = itertools.count()
 
-        def say(bot: Talk, turn: int) -> None:
-            bot.say(prose(turn, MESSAGE_CHARACTERS))
-            server.requests.clear()
+        def say(bot: Talk, times: int) -> None:
+            for _ in range(times):
+                bot.say(prose(next(seeds), MESSAGE_CHARACTERS))
+                server.requests.clear()
 
-        for bot, last in zip(bots, (YOUNG, turns), strict=True):
-            for turn in range(last - MEASURED_TURNS):
-                say(bot, turn)
+        say(old, YOUNG)
+        early = memory_mib(old)
+        say(old, turns - YOUNG - MEASURED_TURNS)
+        say(young, YOUNG - MEASURED_TURNS)
         before = [cpu_seconds(bot) for bot in bots]
-        for turn in range(MEASURED_TURNS):
+        for _ in range(MEASURED_TURNS):
             for bot in bots:
-                say(bot, turns + turn)
+                say(bot, 1)
         cpu = [(cpu_seconds(bot) - start) * 1000 / MEASURED_TURNS for bot, start in zip(bots, before, strict=True)]
-        memory = [resident_mib(bot) for bot in bots]
+        late = memory_mib(old)
 
-    met = all(old <= GOAL * young for young, old in (cpu, memory))
-    cells = (
-        f"{young:6.2f} -> {old:6.2f} {unit} ({old / young:.2f}x)"
-        for unit, (young, old) in (("ms CPU a turn", cpu), ("MiB", memory))
+    met = cpu[1] <= GOAL * cpu[0] and late[0] <= GOAL * early[0]
+    print(
+        f"{store:<8} {plugins:<8} {cpu[0]:.2f} -> {cpu[1]:.2f} ms CPU a turn ({cpu[1] / cpu[0]:.2f}x)  "
+        f"{early[0]:.1f} -> {late[0]:.1f} MiB ({late[0] / early[0]:.2f}x; heap {early[1]:.1f} -> {late[1]:.1f})  "
+        f"{'ok' if met else f'PAST {GOAL}x'}",
+        flush=True,
     )
-    print(f"{store:<8} {plugins:<8} {'  '.join(cells)}  {'ok' if met else f'PAST {GOAL}x'}", flush=True)
     return met
 
 
@@ -82,8 +89,8 @@ def main() -> int:
     )
     parser.add_argument("--turns", type=int, default=10_000, help="of the older process")
     arguments = parser.parse_args()
-    if arguments.turns <= YOUNG:
-        parser.error(f"--turns must be above {YOUNG}")
+    if arguments.turns < YOUNG + MEASURED_TURNS:
+        parser.error(f"--turns must be at least {YOUNG + MEASURED_TURNS}")
     with tempfile.TemporaryDirectory(prefix="confab-steady-") as name:
         met = [
             measure(arguments.program, Path(name), store, plugins, arguments.turns)
