@@ -7,5 +7,4 @@ models:
     provider: gateway
     url: wss://gateway.vaktex.com/vaktex/v1/stream
     api_key: ${VAKTEX_KEY}
-    upstream: auto   # or a provider from the gateway's catalog
-    model: auto      # or one of its models; the catalog gives the window
+    model: auto   # or PROVIDER/MODEL from the gateway's catalog, which also gives the window

@@ -68,8 +68,7 @@ TEST_CASE("every turn carries all the messages, and its pieces make the reply") 
 
 TEST_CASE("provider and model may be auto or named, and may change between turns") {
   GatewayRig rig;
-  rig.start("model: auto, max_context: 8000",
-            "  named: {provider: gateway, upstream: acme, model: m1, max_context: 8000}\n");
+  rig.start("model: auto, max_context: 8000", "  named: {provider: gateway, model: acme/m1, max_context: 8000}\n");
   rig.converse("One", 0);
   rig.bot.command("/model named");
   rig.converse("Two", 0);
@@ -155,7 +154,7 @@ TEST_CASE("the catalog's max_context feeds trim, and auto takes the largest") {
     CHECK(rig.turns.back()["max_output_tokens"] == 500);
   }
   SUBCASE("any model of a named provider") {
-    rig.start("model: auto, upstream: acme");
+    rig.start("model: acme/auto");
     CHECK(messages_sent_in_sixth_turn(rig) < 11);
   }
   SUBCASE("any model") {

@@ -18,7 +18,7 @@ std::vector<std::string> describe_models(const Config& config) {
   for (const ModelConfig& entry : config.models) {
     const Model& model = entry.model;
     const bool is_default = config.models.size() > 1 && model.name == config.default_model;
-    const std::string limits = entry.context_is_guessed && entry.provider->name == "gateway"
+    const std::string limits = entry.context_is_guessed && entry.provider->finds_limits
                                    ? "window from its catalog"
                                    : fmt::format("window {}, output {}", model.max_context, model.max_output);
     lines.push_back(fmt::format("{}{}: {} by {}, {}", model.name, is_default ? " (default)" : "", model.id,

@@ -28,6 +28,8 @@ struct ProviderType {
   std::string name;
   std::string help;
   std::vector<Option> options;
+  /// Its providers answer `look_up_limits`, so a model needs no `max_context`.
+  bool finds_limits = false;
   /// Must not block or connect: `check` calls it too.
   std::function<std::unique_ptr<Provider>(Environment&, const Model&, const Options&)> create;
 };

@@ -206,8 +206,8 @@ class Reading {
     Model& model = entry.model;
     const Options options(value);
     const auto is_left_out = [&value](std::string_view key) { return value->child(key)->origin == Origin::defaulted; };
-    // A gateway's catalog is asked before the first turn, and knows better than any table.
-    const bool has_catalog = entry.provider != nullptr && entry.provider->name == "gateway";
+    // A service's catalog is asked before the first turn, and knows better than any table.
+    const bool has_catalog = entry.provider != nullptr && entry.provider->finds_limits;
     const std::optional<KnownModel> known = has_catalog ? std::nullopt : find_known_model(model.id);
     const bool guessed = is_left_out("max_context") && !known;
     model.max_context = known && is_left_out("max_context") ? known->max_context : options.integer("max_context");

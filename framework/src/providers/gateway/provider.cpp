@@ -43,6 +43,13 @@ std::string more_fields(const Options& options, const gateway::Frames& frames) {
   return dump_json(extra_request_fields(options, {}));
 }
 
+/// Reads `PROVIDER/MODEL`, where the model may hold further slashes, or a model alone.
+std::pair<std::string, std::string> provider_and_model(const std::string& id) {
+  const std::size_t slash = id.find('/');
+  if (slash == std::string::npos) return {"auto", id};
+  return {id.substr(0, slash), id.substr(slash + 1)};
+}
+
 class GatewayProvider : public Provider {
  public:
   GatewayProvider(Environment& environment, const Model& model, const Options& options)
@@ -52,8 +59,8 @@ class GatewayProvider : public Provider {
         client_{.environment = environment,
                 .frames = frames_,
                 .sessions = sessions_,
-                .provider = options.text("upstream"),
-                .model = model.id,
+                .provider = provider_and_model(model.id).first,
+                .model = provider_and_model(model.id).second,
                 .max_output = model.max_output,
                 .more_fields = more_fields(options, frames_),
                 .patience = {options.duration("ping_interval"), options.duration("idle_timeout")},
@@ -159,7 +166,7 @@ std::optional<std::string> check_ping_interval(const std::string& value) {
 
 ProviderType provider_type() {
   std::vector<Option> options = Endpoint::describe("wss://gateway.vaktex.com/vaktex/v1/stream", {"ws", "wss"});
-  options.push_back(Option::text("upstream", "The provider that the gateway is to use.").defaults_to("auto"));
+
   options.push_back(Option::duration("ping_interval", "The time between pings, and that a pong may take.")
                         .defaults_to("10s")
                         .checked_by(check_ping_interval));
@@ -168,6 +175,7 @@ ProviderType provider_type() {
   return {.name = name,
           .help = "A model gateway behind one WebSocket, whose replies outlive a drop or a crash.",
           .options = std::move(options),
+          .finds_limits = true,
           .create = [](Environment& environment, const Model& model, const Options& given) {
             return std::make_unique<GatewayProvider>(environment, model, given);
           }};
