@@ -123,6 +123,7 @@ TEST_CASE("a report corrects the messages that it measured, and never lowers the
 
   CHECK(TokenScale({.estimated = 10000, .reported = 5000, .through = 5}).of(message(5)) == 500);
   CHECK(TokenScale({.estimated = 10000, .reported = 5000, .through = 5}).of(message(6)) == 1000);
+  CHECK(TokenScale({.estimated = 10000, .reported = 5000, .through = 5, .from = 3}).of(message(2)) == 1000);
   CHECK(TokenScale({.estimated = 10000, .reported = 20000, .through = 5}).of(message(6)) > 1900);
   CHECK(TokenScale({.estimated = 10000, .reported = 12, .through = 5}).of(message(5)) == 1000);
 }

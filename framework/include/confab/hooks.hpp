@@ -83,7 +83,8 @@ class AfterReceive : public TurnContext {
   [[nodiscard]] virtual const Error* error() const = 0;
   /// Whether the turn has anything to show for itself: a reply with text, or a tool that was started.
   [[nodiscard]] virtual bool has_effects() const = 0;
-  /// Takes the failing turn out of the history and frees its id. Does nothing once a tool has been started.
+  /// Takes the failing turn out of the history and frees its id. Does nothing once a tool has been started, nor for a
+  /// message without an id whose recovery meets a passing failure, since nobody would send that again.
   virtual void retract() = 0;
 };
 
@@ -132,7 +133,7 @@ class AfterTurn : public TurnContext {
  public:
   /// Null if the turn completed.
   [[nodiscard]] virtual const Error* error() const = 0;
-  /// As the turn left it.
+  /// As the turn left it, or as it is now if a summary has been stored since.
   [[nodiscard]] virtual Snapshot& snapshot() = 0;
 };
 

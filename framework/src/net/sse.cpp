@@ -79,7 +79,8 @@ std::optional<SseParser::Event> SseParser::next() {
   }
   while (const auto line = next_line()) {
     // Nearly every event is one line of data, which needs no copy.
-    if (constexpr std::string_view field = "data: "; !has_data_ && !after_cr_ && line->starts_with(field) && input_.starts_with('\n')) {
+    if (constexpr std::string_view field = "data: ";
+        !has_data_ && !after_cr_ && line->starts_with(field) && input_.starts_with('\n')) {
       input_.remove_prefix(1);
       dispatched_ = true;
       return Event{name_, line->substr(field.size())};

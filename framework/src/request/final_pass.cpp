@@ -88,6 +88,7 @@ void shrink_current_turn(FittedRequest& fitted, std::int64_t room, const Target&
                               target.room, target.model.name));
     }
   }
+  fitted.has_excerpts = true;
   fitted.losses.push_back(fmt::format("this turn is too long for {}, which gets only an excerpt", target.model.name));
 }
 

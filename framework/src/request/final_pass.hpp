@@ -32,6 +32,7 @@ struct FittedRequest {
   std::vector<std::string> losses;
   /// The first message is the summary.
   bool has_summary = false;
+  bool has_excerpts = false;
 };
 
 /// Throws `context_overflow` if even the system prompt, the tools and an excerpt of the prompt do not fit.

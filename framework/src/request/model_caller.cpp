@@ -65,10 +65,13 @@ bool is_same_request(const Request& a, const Request& b) {
   });
 }
 
-std::optional<Measure> measure_of(const Request& request, const Usage& usage, const TokenScale& scale) {
+std::optional<Measure> measure_of(const FittedRequest& sent, const Usage& usage, const TokenScale& scale) {
+  const Request& request = sent.request;
   // What an image costs varies so much by model that it would say nothing about the text.
   if (usage.input_tokens == 0 || std::ranges::any_of(request.messages, &Message::has<Image>)) return std::nullopt;
-  return scale.measure(request, usage.input_tokens);
+  Measure measure = scale.measure(request, usage.input_tokens);
+  if (sent.has_excerpts) measure.through = 0;
+  return measure;
 }
 
 bool blames_extras(const Error& error) {
@@ -93,7 +96,7 @@ class Caller {
       const std::optional<Error> error = co_await attempt(generate(call));
       if (settle) co_await settle(usage_of(*call, error));
       if (!error) {
-        const auto measure = measure_of(call->request(), call->reply.usage, plan_.target.scale);
+        const auto measure = measure_of(call->fitted, call->reply.usage, plan_.target.scale);
         co_return CallResult{std::move(call->reply), call->fitted.cut_at, remedy_, plan_.target.room, measure};
       }
       if (call->has_text || error->code() == Errc::cancelled) throw Error(*error);

@@ -11,7 +11,7 @@ namespace confab {
 
 /// Sizes requests for one model: by its tokenizer if it has one, corrected by what it reported for an earlier request.
 ///
-/// The correction is trusted fully for the messages that were in that request. Newer ones may be of another kind
+/// The correction is trusted fully for the messages that were in that request. Others may be of another kind
 /// (Chinese after English), so for them it can only raise the estimate.
 class TokenScale {
  public:
@@ -24,6 +24,7 @@ class TokenScale {
     const auto reported = static_cast<double>(measure.reported);
     // Some servers count only what they had not cached, or had not silently dropped.
     if (reported < estimated * least_plausible) return;
+    from_ = measure.from;
     through_ = measure.through;
     measured_ = std::min(reported / estimated, most_plausible);
     fresh_ = std::clamp((reported + template_tokens) / (estimated + template_tokens), 1.0, most_plausible);
@@ -36,7 +37,7 @@ class TokenScale {
   }
 
   [[nodiscard]] std::int64_t of(const Message& message) const {
-    const bool measured = message.seq() != 0 && message.seq() <= through_;
+    const bool measured = message.seq() != 0 && message.seq() >= from_ && message.seq() <= through_;
     return scaled(count_tokens(message, tokenizer_), measured ? measured_ : fresh_);
   }
   [[nodiscard]] std::int64_t of_fixed(const Request& request) const {
@@ -50,7 +51,10 @@ class TokenScale {
   /// What corrects later sizes, once the model has reported the size of `request`.
   [[nodiscard]] Measure measure(const Request& request, std::int64_t reported) const {
     Measure made{uncorrected().of(request), reported, 0, std::string(counting_name(tokenizer_))};
-    for (const Message& message : request.messages) made.through = std::max(made.through, message.seq());
+    for (const Message& message : request.messages) {
+      if (made.from == 0) made.from = message.seq();
+      made.through = std::max(made.through, message.seq());
+    }
     return made;
   }
   /// An uncorrected size that is sure to come to at least `tokens`.
@@ -69,6 +73,7 @@ class TokenScale {
   }
 
   const Tokenizer* tokenizer_ = nullptr;
+  Seq from_ = 0;
   Seq through_ = 0;
   double measured_ = 1;
   double fresh_ = 1;

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
-/// Token estimates that err high for common tokenizers, on prose, code, encoded data and CJK alike.
+/// Token estimates that err high for common tokenizers, on most text. docs/performance.md has the exceptions.
 namespace confab {
 
 std::int64_t estimate_tokens(std::string_view text);

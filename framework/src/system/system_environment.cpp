@@ -66,7 +66,8 @@ Processes& SystemEnvironment::processes() { return *parts_->processes; }
 std::uint64_t SystemEnvironment::random() { return std::uniform_int_distribution<std::uint64_t>()(parts_->random); }
 
 std::optional<std::string> SystemEnvironment::variable(std::string_view name) const {
-  const char* value = std::getenv(std::string(name).c_str());  // NOLINT(concurrency-mt-unsafe): none is set once threads run
+  const char* value =
+      std::getenv(std::string(name).c_str());  // NOLINT(concurrency-mt-unsafe): none is set once threads run
   return value == nullptr ? std::nullopt : std::optional<std::string>(value);
 }
 

@@ -73,10 +73,12 @@ struct Change {
 struct Measure {
   std::int64_t estimated = 0;
   std::int64_t reported = 0;
-  /// The request's newest message.
+  /// The request's newest message; 0 if it held excerpts, which say little of the whole messages.
   Seq through = 0;
   /// The name of the ranks that `estimated` was counted by; empty for the plain estimate.
   std::string tokenizer;
+  /// The request's oldest message.
+  Seq from = 0;
 };
 
 /// A model call that gave a reply.

@@ -138,7 +138,7 @@ Omission read_omission(const Json& fields) {
 
 Measure read_measure(const Json& fields) {
   return {fields.at("estimated").get<std::int64_t>(), fields.at("reported").get<std::int64_t>(),
-          fields.at("through").get<Seq>(), fields.value("tokenizer", "")};
+          fields.at("through").get<Seq>(), fields.value("tokenizer", ""), fields.value("from", Seq{0})};
 }
 
 Fingerprint read_fingerprint(const Json& fields) {

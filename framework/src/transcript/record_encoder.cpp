@@ -143,6 +143,7 @@ JsonWriter& write_fields(JsonWriter& out, const Omission& omission) {
 JsonWriter& write_fields(JsonWriter& out, const Measure& measure) {
   return out.field("estimated", measure.estimated)
       .field("reported", measure.reported)
+      .field_if_set("from", measure.from)
       .field("through", measure.through)
       .field_if_set("tokenizer", measure.tokenizer);
 }
