@@ -25,6 +25,7 @@ include(cmake/targets.cmake)
 add_subdirectory(framework)
 add_subdirectory(stores)
 add_subdirectory(plugins)
+include(cmake/library.cmake)
 add_subdirectory(bots)
 
 enable_testing()

@@ -7,6 +7,9 @@ if(CONFAB_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
 endif()
 
 add_compile_options(-Wall -Wextra -Wshadow -Werror -Wno-missing-field-initializers)
+# Programs too, so that all share one precompiled header.
+add_compile_options(-fPIC -fno-semantic-interposition -fvisibility-inlines-hidden -ffunction-sections -fdata-sections)
+add_link_options(LINKER:--gc-sections LINKER:--as-needed)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   add_compile_options("SHELL:-Xclang -fno-pch-timestamp")
   include(CheckLinkerFlag)
@@ -33,10 +36,29 @@ file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/empty.cpp" CONTENT "")
 add_library(confab_pch OBJECT "${PROJECT_BINARY_DIR}/empty.cpp")
 target_precompile_headers(confab_pch PRIVATE ${CONFAB_COMMON_HEADERS})
 
-# confab_library(NAME SOURCES… [USES targets…]): a library that sees the public API and what it names under USES.
+# Adds each folder in the current one that has a CMakeLists.txt.
+function(confab_add_subdirectories)
+  file(GLOB lists RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" CONFIGURE_DEPENDS */CMakeLists.txt)
+  foreach(list ${lists})
+    cmake_path(GET list PARENT_PATH folder)
+    add_subdirectory(${folder})
+  endforeach()
+endfunction()
+
+# confab_library(NAME SOURCES… [USES targets…]): a part of libconfab, which sees the public API and what it USES.
 function(confab_library name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" USES)
-  add_library(${name} STATIC ${arg_UNPARSED_ARGUMENTS})
+  add_library(${name} OBJECT ${arg_UNPARSED_ARGUMENTS})
   target_link_libraries(${name} PUBLIC confab_api fmt::fmt ${arg_USES})
   target_precompile_headers(${name} REUSE_FROM confab_pch)
+  set_property(GLOBAL APPEND PROPERTY CONFAB_PARTS ${name})
+endfunction()
+
+# confab_program_library(NAME SOURCES… [USES targets…]): a part of the program, which sees all of libconfab.
+function(confab_program_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" USES)
+  add_library(${name} STATIC ${arg_UNPARSED_ARGUMENTS})
+  target_link_libraries(${name} PUBLIC confab_internals ${arg_USES})
+  target_precompile_headers(${name} REUSE_FROM confab_pch)
+  set_property(GLOBAL APPEND PROPERTY CONFAB_PROGRAM_PARTS ${name})
 endfunction()

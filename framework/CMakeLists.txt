@@ -3,6 +3,4 @@ add_library(confab_api INTERFACE)
 target_include_directories(confab_api INTERFACE include)
 target_link_libraries(confab_api INTERFACE Boost::headers nlohmann_json::nlohmann_json Threads::Threads)
 
-foreach(subject support net system tokenizer config transcript history explain gateway providers request turn sessions server)
-  add_subdirectory(src/${subject})
-endforeach()
+add_subdirectory(src)

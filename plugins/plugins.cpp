@@ -1,5 +1,6 @@
 #include <confab_plugins/plugins.hpp>
 
+#include "approvals/approvals.hpp"
 #include "budget/budget.hpp"
 #include "clock/clock.hpp"
 #include "command/command.hpp"
@@ -16,6 +17,7 @@ void add_builtin_plugins(Registry& registry) {
   add_trim_plugin(registry);
   add_record_tools_plugin(registry);
   add_rollback_plugin(registry);
+  add_approvals_plugin(registry);
   add_clock_plugin(registry);
   add_summarize_plugin(registry);
   add_route_plugin(registry);

@@ -1,11 +1,3 @@
-option(CONFAB_STATIC_ROCKSDB "Link RocksDB statically, which saves some 3 MiB of memory and 5 ms at each start" ON)
-if(CONFAB_STATIC_ROCKSDB)
-  find_library(CONFAB_ROCKSDB_ARCHIVE librocksdb.a REQUIRED)
-  set(rocksdb_libraries "${CONFAB_ROCKSDB_ARCHIVE}" bz2 lz4 snappy z zstd)
-else()
-  set(rocksdb_libraries rocksdb)
-endif()
-
 configure_file(common/release.hpp.in common/release.hpp @ONLY)
 
 confab_library(confab_stores
@@ -15,5 +7,5 @@ confab_library(confab_stores
   json/runs.cpp
   memory/memory_engine.cpp memory/memory_store.cpp
   rocksdb/database.cpp rocksdb/disk.cpp rocksdb/rocksdb_engine.cpp rocksdb/tuning.cpp
-  USES OpenSSL::Crypto ${rocksdb_libraries})
+  USES OpenSSL::Crypto)
 target_include_directories(confab_stores PUBLIC include PRIVATE . "${CMAKE_CURRENT_BINARY_DIR}")

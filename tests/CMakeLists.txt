@@ -6,7 +6,7 @@ target_precompile_headers(confab_test_pch PRIVATE ${CONFAB_COMMON_HEADERS} <doct
 
 add_library(confab_test_support STATIC support/fake_environment.cpp support/main.cpp)
 target_include_directories(confab_test_support PUBLIC .)
-target_link_libraries(confab_test_support PUBLIC confab_support)
+target_link_libraries(confab_test_support PUBLIC confab_internals confab_shared)
 target_precompile_headers(confab_test_support REUSE_FROM confab_test_pch)
 set_source_files_properties(support/main.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 
@@ -21,6 +21,4 @@ function(confab_test name)
   set_tests_properties(${name} PROPERTIES TIMEOUT 300)
 endfunction()
 
-foreach(subject unit gateway_client gateway_server anthropic responses config tokenizer stores history bots plugins)
-  add_subdirectory(${subject})
-endforeach()
+confab_add_subdirectories()

@@ -1,5 +1,4 @@
-add_subdirectory(console)
-add_subdirectory(history)
+confab_add_subdirectories()
 
 find_package(CLI11 REQUIRED)
 find_package(spdlog REQUIRED)
@@ -14,19 +13,23 @@ endforeach()
 configure_file(commands/starter_bots.hpp.in generated/starter_bots.hpp @ONLY)
 configure_file(version.hpp.in generated/version.hpp @ONLY)
 
-confab_library(confab_program
+confab_program_library(confab_program
   chat/chat.cpp chat/chat_input.cpp chat/folds.cpp chat/keyboard.cpp chat/line_editor.cpp chat/recap.cpp
   chat/typed_line.cpp
   commands/ask.cpp commands/batch.cpp commands/batch_line.cpp commands/check.cpp commands/init.cpp commands/ollama.cpp
-  commands/explain.cpp commands/gateway.cpp commands/resume.cpp commands/tokens.cpp
+  commands/decide.cpp commands/explain.cpp commands/gateway.cpp commands/resume.cpp commands/tokens.cpp
   program/faults.cpp program/log.cpp program/outcome_writer.cpp program/program.cpp program/signals.cpp
   program/spinner.cpp program/reply_view.cpp
-  USES confab_console confab_turn confab_config confab_transcript confab_net confab_gateway_server PkgConfig::libedit)
+  USES confab_console PkgConfig::libedit)
 target_include_directories(confab_program PUBLIC "${CMAKE_CURRENT_BINARY_DIR}/generated")
 # Only for linking: spdlog's definitions are in cmake/targets.cmake, and more would not match the precompiled header.
 target_link_libraries(confab_program INTERFACE $<LINK_ONLY:spdlog::spdlog>)
 
-add_executable(confab command_line.cpp main.cpp)
-target_link_libraries(confab PRIVATE
-  confab_program confab_history_command confab_plugins confab_stores confab_providers confab_system CLI11::CLI11)
+add_executable(confab
+  arguments/command_line.cpp arguments/history_commands.cpp arguments/report_commands.cpp arguments/server_commands.cpp
+  arguments/setup_commands.cpp arguments/turn_commands.cpp
+  main.cpp)
+get_property(program_parts GLOBAL PROPERTY CONFAB_PROGRAM_PARTS)
+target_link_libraries(confab PRIVATE ${program_parts} CLI11::CLI11)
+confab_build_in(confab)
 target_precompile_headers(confab REUSE_FROM confab_pch)

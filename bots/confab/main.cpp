@@ -11,7 +11,7 @@
 #include <exception>
 #include <string_view>
 
-#include "command_line.hpp"
+#include "arguments/command_line.hpp"
 #include "commands/ollama.hpp"
 #include "console/output.hpp"
 #include "console/printable.hpp"

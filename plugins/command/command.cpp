@@ -8,6 +8,8 @@
 #include <confab/text.hpp>
 #include <nlohmann/json.hpp>
 
+#include "common/approval.hpp"
+
 namespace confab {
 namespace {
 
@@ -106,7 +108,8 @@ void create(PluginSetup& setup) {
   const Options& options = setup.options();
   Tool tool{.spec = {.name = options.text("name"), .description = options.text("description")},
             .idempotent = options.boolean("idempotent"),
-            .timeout = options.duration("timeout")};
+            .timeout = options.duration("timeout"),
+            .approve = approval_in(options)};
   if (options.has("parameters") && !options.json("parameters").empty()) {
     const Json& schema = options.json("parameters");
     if (!schema.contains("type") || schema["type"] != "object") {
@@ -142,6 +145,7 @@ void add_command_tools(Registry& registry) {
               Option::map_of(Option::text("env", "Environment variables, beside PATH, HOME and LANG.")),
               Option::boolean("idempotent", "Whether a call that a crash caught may be started again.")
                   .defaults_to("false"),
+              approve_option(),
           },
       .create = create,
   });

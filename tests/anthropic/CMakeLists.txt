@@ -1,1 +1,1 @@
-confab_test(anthropic_tests wire_test.cpp USES confab_providers confab_request)
+confab_test(anthropic_tests wire_test.cpp)

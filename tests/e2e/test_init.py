@@ -91,7 +91,7 @@ def test_check_describes_the_bot_and_touches_nothing(confab, make_bot, server, m
     assert report == {
         "name": "helper",
         "models": "main: test-model by openai-chat, window 32768, output 512",
-        "plugins": "clock, trim, record_tools, rollback",
+        "plugins": "clock, trim, record_tools, rollback, approvals",
         "tools": "now (command)",
         "history": f"{confab.home}/data/confab/helper (rocksdb)",
     }

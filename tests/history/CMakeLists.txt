@@ -1,2 +1,1 @@
-confab_test(history_test chat_log_test.cpp erasure_test.cpp export_test.cpp fork_test.cpp history_fixture.cpp
-  USES confab_history confab_stores)
+confab_test(history_test chat_log_test.cpp erasure_test.cpp export_test.cpp fork_test.cpp history_fixture.cpp)

@@ -1,1 +1,1 @@
-confab_test(responses_tests wire_test.cpp USES confab_providers)
+confab_test(responses_tests wire_test.cpp)

@@ -6,10 +6,10 @@ target_link_libraries(confab_store_contract PUBLIC confab_test_support)
 target_precompile_headers(confab_store_contract REUSE_FROM confab_test_pch)
 
 add_executable(busy_writer busy_writer.cpp)
-target_link_libraries(busy_writer PRIVATE confab_stores confab_config confab_system)
+target_link_libraries(busy_writer PRIVATE confab_internals confab_shared)
 set_target_properties(busy_writer PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
 
 confab_test(stores_test
   cost_test.cpp crash_test.cpp fake_disk.cpp folder_test.cpp json_files_test.cpp process_test.cpp subjects.cpp
-  USES confab_store_contract confab_stores confab_config confab_system)
+  USES confab_store_contract)
 add_dependencies(stores_test busy_writer)

@@ -1,5 +1,5 @@
 add_library(confab_test_bot STATIC test_bot.cpp)
-target_link_libraries(confab_test_bot PUBLIC confab_plugins confab_stores confab_turn confab_providers confab_test_support)
+target_link_libraries(confab_test_bot PUBLIC confab_test_support)
 target_precompile_headers(confab_test_bot REUSE_FROM confab_test_pch)
 
 confab_test(core_tests

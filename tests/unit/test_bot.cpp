@@ -180,7 +180,7 @@ void TestBot::start(const std::string& yaml) {
   yaml_ = yaml;
   store.fault_for = {};
   const std::string whole = yaml.find("models:") == std::string::npos ? yaml + default_models : yaml;
-  bot = std::make_unique<Bot>(environment, parse_config(whole, "/nowhere/bot.yaml", registry, environment));
+  bot = std::make_unique<BotRuntime>(environment, parse_config(whole, "/nowhere/bot.yaml", registry, environment));
   bot->open(store);
 }
 
@@ -217,7 +217,7 @@ std::shared_ptr<std::optional<Outcome>> TestBot::send_later(const std::string& t
   return outcome;
 }
 
-CommandReply TestBot::command(const std::string& line) { return environment.run(bot->run_command({}, line)); }
+CommandReply TestBot::command(const std::string& line) { return environment.run(bot->run_command({.line = line})); }
 
 Texts TestBot::transcript(const std::string& conversation) {
   Texts texts =

@@ -9,7 +9,7 @@
 #include "support/fake_environment.hpp"
 #include "support/printing.hpp"
 #include "transcript/record.hpp"
-#include "turn/bot.hpp"
+#include "turn/runtime.hpp"
 
 namespace confab::testing {
 
@@ -95,7 +95,7 @@ class TestBot {
   std::unique_ptr<Store> memory;
   FaultyStore store;
   Registry registry;
-  std::unique_ptr<Bot> bot;
+  std::unique_ptr<BotRuntime> bot;
 
   /// When it runs out, the model answers "re: " and the last message.
   std::deque<Script> script;

@@ -215,7 +215,7 @@ std::vector<Texts> requests_of_random_life(unsigned seed, bool restart_often) {
   test.start("plugins: [kept, noisy, {record_tools: {exclude: [noisy]}}]");
   for (int step = 0; step < 80; ++step) {
     const auto dice = random() % 12;
-    if (dice == 0) test.environment.error_of(test.bot->run_command({}, "/undo"));
+    if (dice == 0) test.environment.error_of(test.bot->run_command({.line = "/undo"}));
     if (dice == 1) test.command(random() % 2 == 0 ? "/model large" : "/model small");
     if (dice == 2) test.script = {fails(Errc::unauthorized)};
     if (dice == 3) test.script = {fails(Errc::stream_broken, "partial")};

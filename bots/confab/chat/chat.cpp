@@ -24,7 +24,7 @@ constexpr std::string_view terminal_help =
 A line that ends in \ goes on in the next, and a paste is one message.
 Start a message with // to send a leading slash.)";
 
-std::vector<std::string> command_words(const Bot& bot) {
+std::vector<std::string> command_words(const BotRuntime& bot) {
   std::vector<std::string> words{"/quit"};
   for (const Command* command : bot.commands()) words.push_back("/" + command->name);
   std::ranges::sort(words);
@@ -43,7 +43,7 @@ std::vector<int> signals_to_watch(bool interactive) {
 
 class Chat {
  public:
-  Chat(Program& program, Bot& bot, Address address)
+  Chat(Program& program, BotRuntime& bot, Address address)
       : environment_(program.environment),
         bot_(bot),
         address_(std::move(address)),
@@ -112,7 +112,12 @@ class Chat {
     view_.begin();
     const ScopeExit end([this] { view_.end(); });
     const std::optional<Outcome> outcome = co_await bot_.resume(address_, listener());
-    if (outcome) co_await finish(*outcome);
+    if (outcome) co_return co_await finish(*outcome);
+    if (std::optional<Outcome> parked = co_await bot_.parked(address_)) {
+      // The recap has shown it.
+      parked->text.clear();
+      co_await finish(*parked);
+    }
   }
 
   void show(const Recap& recap) {
@@ -164,7 +169,7 @@ class Chat {
     try {
       view_.begin();
       const ScopeExit end([this] { view_.end(); });
-      reply = co_await bot_.run_command(address_, std::move(line));
+      reply = co_await bot_.run_command({address_, std::move(line)});
     } catch (const std::exception& error) {
       report(error.what());
       if (!known) view_.aside(Tone::dim, fmt::format("(to send it as a message, start it with /{})", word));
@@ -178,6 +183,7 @@ class Chat {
       co_await enter_conversation();
     }
     std::ranges::move(reply.attach, std::back_inserter(attached_));
+    if (reply.proceed) co_await proceed();
     if (!reply.send.empty()) co_await send(std::move(reply.send));
   }
 
@@ -185,7 +191,8 @@ class Chat {
     if (is_blank(reply.text)) return;
     const std::string text = reply.text.substr(0, reply.text.find_last_not_of('\n') + 1);
     // Words that only accompany something for the chat to do are no result.
-    if (interactive_ || reply.switch_to || !reply.attach.empty()) return view_.aside(Tone::plain, text);
+    if (interactive_ || reply.switch_to || !reply.attach.empty() || reply.proceed)
+      return view_.aside(Tone::plain, text);
     write_out(printable(text) + '\n');
   }
 
@@ -198,8 +205,19 @@ class Chat {
     co_await finish(outcome);
   }
 
+  Task<> proceed() {
+    view_.begin();
+    const ScopeExit end([this] { view_.end(); });
+    const std::optional<Outcome> outcome = co_await bot_.proceed(address_, {}, listener());
+    if (outcome) co_await finish(*outcome);
+  }
+
   Task<> finish(const Outcome& outcome) {
-    if (outcome.status != Status::completed) failed_ = true;
+    if (outcome.error) failed_ = true;
+    if (!outcome.awaiting.empty()) {
+      co_await view_.finish(outcome);
+      co_return view_.aside(Tone::dim, "(/approve runs it, and /deny refuses; a new message drops it)");
+    }
     co_await view_.finish(outcome);
     if (interactive_ && outcome.error && outcome.error->retryable()) view_.aside(Tone::dim, "(/retry sends it again)");
   }
@@ -216,7 +234,7 @@ class Chat {
   }
 
   Environment& environment_;
-  Bot& bot_;
+  BotRuntime& bot_;
   Address address_;
   ReplyView view_;
   std::vector<std::string> commands_;
@@ -237,7 +255,7 @@ class Chat {
 }  // namespace
 
 Task<int> run_chat(Program& program, ChatArguments arguments) {
-  Bot bot = program.load_bot(arguments.bot_file);
+  BotRuntime bot = program.load_bot(arguments.bot_file);
   Chat chat(program, bot, std::move(arguments.address));
   co_return co_await with_open_bot(bot, [&] { return chat.run(); });
 }

@@ -38,9 +38,7 @@ Task<std::string> read_message(Environment& environment) {
   co_return text;
 }
 
-int exit_code_of(const Outcome& outcome) { return outcome.status == Status::completed ? exit_done : exit_failed; }
-
-Task<int> ask_for_program(Program& program, Bot& bot, Prompt prompt) {
+Task<int> ask_for_program(Program& program, BotRuntime& bot, Prompt prompt) {
   OutcomeWriter writer(program.environment);
   Listener listener{.on_recovered = [&](const Outcome& recovered) { writer.write(recovered); }};
   const Outcome outcome = co_await bot.send(std::move(prompt), std::move(listener));
@@ -49,7 +47,7 @@ Task<int> ask_for_program(Program& program, Bot& bot, Prompt prompt) {
   co_return exit_code_of(outcome);
 }
 
-Task<int> ask_for_person(Program& program, Bot& bot, Prompt prompt) {
+Task<int> ask_for_person(Program& program, BotRuntime& bot, Prompt prompt) {
   ReplyView view(program.environment);
   const Log::Diversion diversion(program.log, program.environment.executor(),
                                  [&](const std::string& line) { view.aside(Tone::dim, line); });
@@ -74,7 +72,7 @@ Task<int> ask_for_person(Program& program, Bot& bot, Prompt prompt) {
 }  // namespace
 
 Task<int> run_ask(Program& program, AskArguments arguments) {
-  Bot bot = program.load_bot(arguments.bot_file);
+  BotRuntime bot = program.load_bot(arguments.bot_file);
 
   std::string text = fmt::to_string(fmt::join(arguments.words, " "));
   if (text == "-") text = co_await read_message(program.environment);

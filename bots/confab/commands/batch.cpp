@@ -32,7 +32,7 @@ bool blames_line(const Outcome& outcome) {
 /// and lanes start in the order of the input.
 class Batch {
  public:
-  Batch(Environment& environment, Bot& bot, std::size_t jobs)
+  Batch(Environment& environment, BotRuntime& bot, std::size_t jobs)
       : environment_(environment),
         bot_(bot),
         jobs_(jobs),
@@ -47,7 +47,7 @@ class Batch {
     co_await writer_.finish();
     if (input_failure_) throw Error(*input_failure_);
     if (stopped_) complain(fmt::format("stopped; lines after line {} were not read", last_line_));
-    co_return writer_.all_completed() && !stopped_ ? exit_done : exit_failed;
+    co_return writer_.none_failed() && !stopped_ ? exit_done : exit_failed;
   }
 
   /// Every line that was read still gets its outcome.
@@ -137,7 +137,7 @@ class Batch {
   }
 
   Environment& environment_;
-  Bot& bot_;
+  BotRuntime& bot_;
   std::size_t jobs_;
   OutcomeWriter writer_;
   TaskGroup reading_;
@@ -156,7 +156,7 @@ class Batch {
 }  // namespace
 
 Task<int> run_batch(Program& program, BatchArguments arguments) {
-  Bot bot = program.load_bot(arguments.bot_file);
+  BotRuntime bot = program.load_bot(arguments.bot_file);
   Batch batch(program.environment, bot, arguments.jobs);
   const StopOnSignal stop(program.environment, [&] { batch.stop(); });
   co_return co_await with_open_bot(bot, [&] { return batch.run(); });

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "console/line_reader.hpp"
-#include "turn/bot.hpp"
+#include "turn/runtime.hpp"
 
 namespace confab::cli {
 

@@ -48,7 +48,7 @@ std::vector<std::string> describe_tools(const Config& config) {
 
 Task<int> run_check(Program& program, CheckArguments arguments) {
   Environment& environment = program.environment;
-  const Bot bot = program.load_bot(arguments.bot_file);
+  const BotRuntime bot = program.load_bot(arguments.bot_file);
   const Config& config = bot.config();
   const std::string place = config.store->locate(config.store_setup(environment, Access::read));
 

@@ -7,19 +7,19 @@
 namespace confab::cli {
 namespace {
 
-Task<int> resume_all(Program& program, Bot& bot) {
+Task<int> resume_all(Program& program, BotRuntime& bot) {
   OutcomeWriter writer(program.environment);
   const std::optional<Error> failure =
       co_await attempt(bot.resume_all([&](const Outcome& outcome) { writer.write(outcome); }));
   co_await writer.finish();
   if (failure) throw Error(*failure);
-  co_return writer.all_completed() ? exit_done : exit_failed;
+  co_return writer.none_failed() ? exit_done : exit_failed;
 }
 
 }  // namespace
 
 Task<int> run_resume(Program& program, ResumeArguments arguments) {
-  Bot bot = program.load_bot(arguments.bot_file);
+  BotRuntime bot = program.load_bot(arguments.bot_file);
   bool stopped = false;
   const StopOnSignal stop(program.environment, [&] {
     stopped = true;

@@ -1,2 +1,2 @@
-confab_library(confab_console input.cpp line_reader.cpp output.cpp printable.cpp style.cpp USES confab_support)
+confab_program_library(confab_console input.cpp line_reader.cpp output.cpp printable.cpp style.cpp)
 target_include_directories(confab_console PUBLIC ..)

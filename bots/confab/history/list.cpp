@@ -24,7 +24,8 @@ class Table {
     if (!std::exchange(has_heading_, true)) add_cells({"CONVERSATION", "USER", "TURNS", "UPDATED (UTC)"});
     add_cells({printable_line(info.scope.conversation, limits::id_bytes),
                printable_line(info.scope.owner, limits::id_bytes), fmt::to_string(info.turns),
-               format_minute(info.updated) + (info.has_open_turn ? "  open turn" : "")});
+               format_minute(info.updated) + (info.has_open_turn ? "  open turn" : "") +
+                   (info.is_parked ? "  awaiting approval" : "")});
     if (rows_.size() == page_rows) flush();
   }
 
@@ -56,11 +57,12 @@ class Table {
 };
 
 std::string json_line(const ConversationInfo& info) {
-  const Json line = {{"conversation", info.scope.conversation},
-                     {"user", info.scope.owner},
-                     {"turns", info.turns},
-                     {"updated", format_time(info.updated)},
-                     {"open", info.has_open_turn}};
+  Json line = {{"conversation", info.scope.conversation},
+               {"user", info.scope.owner},
+               {"turns", info.turns},
+               {"updated", format_time(info.updated)},
+               {"open", info.has_open_turn}};
+  if (info.is_parked) line["parked"] = true;
   return printable_json(dump_json(line)) + '\n';
 }
 

@@ -2,6 +2,7 @@
 
 #include "console/output.hpp"
 #include "console/printable.hpp"
+#include "program/program.hpp"
 #include "support/limits.hpp"
 
 namespace confab::cli {
@@ -18,7 +19,7 @@ OutcomeWriter::OutcomeWriter(Environment& environment, std::function<void()> on_
       to_terminal_(is_terminal(Stream::out)) {}
 
 void OutcomeWriter::write(const Outcome& outcome) {
-  if (outcome.status != Status::completed) all_completed_ = false;
+  if (exit_code_of(outcome) != exit_done) none_failed_ = false;
   if (failure_) return;
   unwritten_ += to_terminal_ ? printable_json(outcome_line(outcome)) : outcome_line(outcome);
   unwritten_ += '\n';

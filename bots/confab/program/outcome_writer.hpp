@@ -23,7 +23,7 @@ class OutcomeWriter {
   /// Waits until all is written, and throws if it could not be. Needed before destruction.
   Task<> finish();
 
-  [[nodiscard]] bool all_completed() const { return all_completed_; }
+  [[nodiscard]] bool none_failed() const { return none_failed_; }
 
  private:
   Task<> drain();
@@ -35,7 +35,7 @@ class OutcomeWriter {
   Signal taken_;
   std::optional<Error> failure_;
   bool draining_ = false;
-  bool all_completed_ = true;
+  bool none_failed_ = true;
   bool to_terminal_;
 };
 

@@ -9,12 +9,12 @@
 
 namespace confab::cli {
 
-Bot Program::load_bot(const std::filesystem::path& file) const {
+BotRuntime Program::load_bot(const std::filesystem::path& file) const {
   environment.log(LogLevel::debug, "loading " + file.string());
   return {environment, load_config(file, registry, environment)};
 }
 
-Task<int> with_open_bot(Bot& bot, std::function<Task<int>()> work) {
+Task<int> with_open_bot(BotRuntime& bot, std::function<Task<int>()> work) {
   co_await bot.open();
   int code = exit_failed;
   std::exception_ptr failure;

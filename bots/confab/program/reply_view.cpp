@@ -158,6 +158,8 @@ Task<> ReplyView::finish(const Outcome& outcome) {
 void ReplyView::show_ending(const Outcome& outcome) {
   if (outcome.status == Status::cancelled) {
     aside(Tone::dim, "(stopped)");
+  } else if (!outcome.awaiting.empty()) {
+    aside(Tone::strong, describe_awaited(outcome.awaiting));
   } else if (outcome.error) {
     aside(Tone::error, fmt::format("error: {} [{}]", outcome.error->what(), to_string(outcome.error->code())));
   } else if (outcome.stop == Stop::length) {

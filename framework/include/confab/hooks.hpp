@@ -3,12 +3,16 @@
 #include <confab/error.hpp>
 #include <confab/model.hpp>
 #include <confab/state.hpp>
+#include <confab/turn.hpp>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 namespace confab {
+
+class Archive;
 
 /// A person: an entry under `users`, or else a bare id.
 struct User {
@@ -34,6 +38,8 @@ class Context {
 
   /// Up to `limit` standing messages numbered below `before`, newest first, trimmed and summarized ones included.
   virtual Task<std::vector<Message>> read_history(Seq before, std::size_t limit) = 0;
+  /// The conversations that whoever reads this one may see; search.hpp has the class. Valid as long as the context.
+  [[nodiscard]] virtual std::unique_ptr<Archive> archive() const = 0;
   /// Asks a model on the side: fitted and retried like any request, but with no hooks, and nothing is stored.
   virtual Task<Reply> call_model(std::string model, Request request) = 0;
 };
@@ -81,7 +87,7 @@ class AfterReceive : public TurnContext {
   [[nodiscard]] virtual Reply& edit_reply() = 0;
   /// Null unless the turn is failing or cancelled.
   [[nodiscard]] virtual const Error* error() const = 0;
-  /// Whether the turn has anything to show for itself: a reply with text, or a tool that was started.
+  /// Whether the turn has anything to show for itself: a reply with text, or a tool that was started or awaited.
   [[nodiscard]] virtual bool has_effects() const = 0;
   /// Takes the failing turn out of the history and frees its id. Does nothing once a tool has been started, nor for a
   /// message without an id whose recovery meets a passing failure, since nobody would send that again.
@@ -100,6 +106,12 @@ class BeforeTool : public ToolContext {
  public:
   /// Keeps the tool from running; the model gets `reason` as an error.
   virtual void deny(std::string reason) = 0;
+
+  /// The consent that the call still lacks. If it lacks any after the last hook, the turn is parked; when it proceeds,
+  /// the hooks run again.
+  [[nodiscard]] virtual Approval needs() const = 0;
+  /// Says that the consent has been given, and `by` whom.
+  virtual void approve(std::string_view by) = 0;
 };
 
 class AfterTool : public ToolContext {

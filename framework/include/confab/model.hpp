@@ -57,6 +57,13 @@ struct ToolSpec {
   std::string parameters = R"({"type":"object","properties":{}})";
 };
 
+/// Overrides of a model's settings, for one request.
+struct Sampling {
+  std::optional<double> temperature;
+  /// No more than the model's own `max_output` is asked for.
+  std::optional<std::int64_t> max_output;
+};
+
 /// What one model call is sent.
 struct Request {
   std::string system;
@@ -64,6 +71,7 @@ struct Request {
   /// Stands for the turns before `messages`. Providers never see it here: the final pass makes it a message.
   std::string summary;
   std::vector<Message> messages;
+  Sampling sampling;
 };
 
 enum class Stop : std::uint8_t {

@@ -10,15 +10,22 @@
 
 namespace confab {
 
+class TaskGroup;
+struct Service;
+
 struct Tool {
   ToolSpec spec;
   /// Safe to start again when a crash hid its outcome.
   bool idempotent = false;
   /// Then it is cancelled, and the model is told that the outcome is unknown.
   Duration timeout = std::chrono::seconds(60);
-  /// Returns the result. The arguments are a JSON object. What it throws goes to the model as an error.
+  /// Returns the result. The arguments fit the tool's schema. What it throws goes to the model as an error.
   std::function<Task<std::string>(ToolContext&)> run;
+  Approval approve = Approval::none;
 };
+
+/// Gives all of a plugin's tools that are known only at run time, or nothing if they are as it last said.
+using ToolFinder = std::function<Task<std::optional<std::vector<Tool>>>()>;
 
 class CommandContext : public Context {
  public:
@@ -26,6 +33,10 @@ class CommandContext : public Context {
   [[nodiscard]] virtual const std::string& argument() const = 0;
   /// Waits for the turns that are under way. The result is valid as long as this context is.
   virtual Task<std::unique_ptr<Snapshot>> snapshot() = 0;
+  /// Waits likewise, and gives the calls for which the conversation's turn is parked.
+  virtual Task<std::vector<AwaitedCall>> awaited_calls() = 0;
+  /// Whether it was typed at this machine, rather than sent through a server or a channel.
+  [[nodiscard]] virtual bool is_local() const = 0;
 };
 
 /// What the front end does after a command, in this order.
@@ -36,6 +47,8 @@ struct CommandReply {
   std::optional<std::string> switch_to;
   /// Added to the next message.
   std::vector<Part> attach;
+  /// Takes the parked turn further.
+  bool proceed = false;
   /// Sent as the user's message, if not empty.
   std::vector<Part> send;
 };
@@ -49,9 +62,12 @@ struct Command {
   std::string help;
   /// It reaches this machine's files, so only the terminal offers it.
   bool local_only = false;
+  /// To tell the user of a mistake, it throws `refused`, `not_found` or `invalid_input`.
   std::function<Task<CommandReply>(CommandContext&)> run;
   /// By default, `hook_timeout`.
   std::optional<Duration> timeout;
+  /// Through a server or a channel, only administrators may use it.
+  bool admin_only = false;
 };
 
 template <class HookContext>
@@ -79,7 +95,17 @@ class PluginSetup {
   virtual void guard(Hook<GuardedCall> admit, Hook<GuardedCall> settle) = 0;
 
   virtual void add_tool(Tool tool) = 0;
+  /// `find` is awaited before each turn, by several turns at once too. If it throws, its tools stay as they were.
+  virtual void add_tool_finder(ToolFinder find) = 0;
   virtual void add_command(Command command) = 0;
+  /// Work that `confab serve` keeps running, such as a channel. host.hpp has the type.
+  virtual void add_service(Service service) = 0;
+
+  /// For work that outlives the hook or tool which starts it; async.hpp has the class. It lives as long as the bot,
+  /// which cancels and joins the tasks when it closes. The factory itself must start none.
+  [[nodiscard]] virtual TaskGroup& tasks() const = 0;
+  /// Runs when the bot closes, after its last turn and before those tasks are cancelled.
+  virtual void on_close(std::function<Task<>()> close) = 0;
 };
 
 }  // namespace confab

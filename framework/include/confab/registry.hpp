@@ -12,7 +12,7 @@
 
 namespace confab {
 
-/// What an entry under `plugins` or `tools` can name.
+/// What an entry under `plugins`, `tools` or `channels` can name.
 struct PluginType {
   std::string name;
   std::string help;
@@ -60,17 +60,25 @@ class Registry {
   void add_plugin(PluginType type);
   /// Like a plugin, but listed under `tools`, as often as the file likes.
   void add_tool_source(PluginType type);
+  /// Like a plugin, but listed under `channels`.
+  void add_channel(PluginType type);
+  /// A plugin that every bot has, and whose options are keys at the top of the file.
+  void add_section(PluginType type);
   void add_provider(ProviderType type);
   void add_store(StoreType type);
 
   [[nodiscard]] const std::deque<PluginType>& plugins() const { return plugins_; }
   [[nodiscard]] const std::deque<PluginType>& tool_sources() const { return tool_sources_; }
+  [[nodiscard]] const std::deque<PluginType>& channels() const { return channels_; }
+  [[nodiscard]] const std::deque<PluginType>& sections() const { return sections_; }
   [[nodiscard]] const std::deque<ProviderType>& providers() const { return providers_; }
   [[nodiscard]] const std::deque<StoreType>& stores() const { return stores_; }
 
  private:
   std::deque<PluginType> plugins_;
   std::deque<PluginType> tool_sources_;
+  std::deque<PluginType> channels_;
+  std::deque<PluginType> sections_;
   std::deque<ProviderType> providers_;
   std::deque<StoreType> stores_;
 };

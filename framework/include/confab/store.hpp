@@ -84,6 +84,9 @@ struct KeyRange {
 class Claim {
  public:
   virtual ~Claim() = default;
+
+  /// False once a shared store has given it to someone else. What it guarded can then no longer be written.
+  [[nodiscard]] virtual bool is_held() const { return true; }
 };
 
 enum class Access : std::uint8_t {
@@ -92,6 +95,8 @@ enum class Access : std::uint8_t {
   /// Creates the store if need be. An embedded store throws `store_locked`, naming the holder, to a second writer.
   write,
 };
+
+class SearchIndex;
 
 /// Append-only logs of records, and keyed state. tests/stores/ holds the suite that every store must pass.
 ///
@@ -130,6 +135,11 @@ class Store {
 
   /// Null while someone else holds `name`. A claim ends with its holder's process.
   virtual Task<std::unique_ptr<Claim>> claim(const std::string& name) = 0;
+
+  /// Whether other processes may write to it too, so that what was read of an unclaimed conversation goes stale.
+  [[nodiscard]] virtual bool is_shared() const { return false; }
+  /// The store's own index of words, if it has one. It lives as long as the store.
+  [[nodiscard]] virtual SearchIndex* search_index() { return nullptr; }
 
   /// Waits for background work and makes the next opening quick. No call may be running, and none may follow.
   /// Destroying an idle store without this loses nothing.

@@ -11,7 +11,7 @@ struct BotCore;
 
 /// The commands keep `bot`, and do not touch it until they run.
 std::vector<Command> builtin_commands(BotCore& bot);
-Task<CommandReply> dispatch_command(BotCore& bot, Scope conversation, std::string line);
+Task<CommandReply> dispatch_command(BotCore& bot, CommandLine typed);
 
 /// `/new`, `/switch`, `/fork`, `/undo` and `/retry`.
 void add_conversation_commands(BotCore& bot, std::vector<Command>& commands);

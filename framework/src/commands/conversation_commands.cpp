@@ -93,6 +93,8 @@ Task<CommandReply> fork(BotCore& bot, CommandContext& context) {
 
 /// The records of the newest turn that stands. With `or_rolled_back`, of the very last turn if it was rolled back.
 Task<std::vector<Record>> last_turn(BotCore& bot, const Conversation& conversation, bool or_rolled_back) {
+  if (parking_of(conversation.window().open_turn) != nullptr)
+    throw Error(Errc::invalid_input, "the last turn is waiting; settle it first, with /approve or /deny");
   if (!conversation.window().open_turn.empty()) {
     throw Error(Errc::invalid_input,
                 "the last turn is unfinished; send a message, or run `confab resume`, to finish it");
@@ -126,8 +128,10 @@ std::optional<std::string> tool_with_effects(const BotCore& bot, TurnRecords tur
   for (const Message& message : view_of(turn, false)) {
     for (const Part& part : message.parts()) {
       const auto* call = part.as<ToolCall>();
-      const Owned<Tool>* tool = call != nullptr ? bot.assembly.find_tool(call->name) : nullptr;
-      if (tool != nullptr && !tool->value.idempotent) return call->name;
+      if (call == nullptr) continue;
+      // A tool that is found at run time may not be known yet.
+      const auto tool = bot.assembly.tools.find(call->name);
+      if (!tool || !tool->value.idempotent) return call->name;
     }
   }
   return std::nullopt;

@@ -5,6 +5,8 @@
 #include "commands/commands.hpp"
 #include "support/strings.hpp"
 #include "turn/contexts.hpp"
+#include "turn/intake.hpp"
+#include "turn/parking.hpp"
 #include "turn/snapshot.hpp"
 
 namespace confab {
@@ -12,15 +14,17 @@ namespace {
 
 class Invocation : public ContextOf<CommandContext> {
  public:
-  Invocation(BotCore& bot, const ReadyPlugin& owner, Scope conversation, std::string_view argument)
+  Invocation(BotCore& bot, const ReadyPlugin& owner, const CommandLine& typed, std::string_view argument)
       : ContextOf(bot, owner),
-        conversation_(std::move(conversation)),
-        user_(bot.config.user(conversation_.owner)),
-        argument_(argument) {}
+        conversation_(scope_of(bot, typed.to)),
+        user_(bot.config.user(typed.author.empty() ? typed.to.owner : typed.author)),
+        argument_(argument),
+        is_local_(typed.is_local) {}
 
   [[nodiscard]] const Scope& conversation() const override { return conversation_; }
   [[nodiscard]] const User& user() const override { return user_; }
   [[nodiscard]] const std::string& argument() const override { return argument_; }
+  [[nodiscard]] bool is_local() const override { return is_local_; }
 
   Task<std::unique_ptr<Snapshot>> snapshot() override {
     const Conversations::Lease lease(*bot().conversations, conversation_);
@@ -30,22 +34,34 @@ class Invocation : public ContextOf<CommandContext> {
     co_return take_snapshot(bot(), *lease, bot().usual_model(lease->window()).first, plugin());
   }
 
+  Task<std::vector<AwaitedCall>> awaited_calls() override {
+    const std::optional<Outcome> parked = co_await find_parked_turn(bot(), conversation_);
+    co_return parked ? parked->awaiting : std::vector<AwaitedCall>();
+  }
+
   CommandReply reply;
 
  private:
   Scope conversation_;
   User user_;
   std::string argument_;
+  bool is_local_;
 };
 
-Task<CommandReply> help(const BotCore& bot) {
+bool may_use(const Command& command, const CommandContext& context) {
+  return context.is_local() || (!command.local_only && (!command.admin_only || context.user().admin));
+}
+
+Task<CommandReply> help(const BotCore& bot, const CommandContext& context) {
   const auto usage = [](const Command& command) { return fmt::format("/{} {}", command.name, command.argument); };
   std::size_t width = 0;
   for (const auto& command : bot.assembly.commands) width = std::max(width, usage(command.value).size());
   std::vector<std::string> lines;
   lines.reserve(bot.assembly.commands.size());
-  for (const auto& command : bot.assembly.commands)
-    lines.push_back(fmt::format("{:{}}  {}", usage(command.value), width, command.value.help));
+  for (const auto& command : bot.assembly.commands) {
+    if (may_use(command.value, context))
+      lines.push_back(fmt::format("{:{}}  {}", usage(command.value), width, command.value.help));
+  }
   co_return CommandReply{.text = fmt::to_string(fmt::join(lines, "\n"))};
 }
 
@@ -63,8 +79,9 @@ const Owned<Command>& find_command(const BotCore& bot, std::string_view name) {
 }  // namespace
 
 std::vector<Command> builtin_commands(BotCore& bot) {
-  std::vector<Command> commands{
-      {.name = "help", .help = "List the commands.", .run = [&bot](CommandContext&) { return help(bot); }}};
+  std::vector<Command> commands{{.name = "help", .help = "List the commands.", .run = [&bot](CommandContext& context) {
+                                   return help(bot, context);
+                                 }}};
   add_conversation_commands(bot, commands);
   add_model_commands(bot, commands);
   add_explain_commands(bot, commands);
@@ -72,13 +89,18 @@ std::vector<Command> builtin_commands(BotCore& bot) {
   return commands;
 }
 
-Task<CommandReply> dispatch_command(BotCore& bot, Scope conversation, std::string line) {
+Task<CommandReply> dispatch_command(BotCore& bot, CommandLine typed) {
+  const std::string line = valid_utf8(std::move(typed.line));
   std::string_view rest = trimmed(line);
   if (rest.starts_with('/')) rest.remove_prefix(1);
   const std::string_view name = rest.substr(0, rest.find_first_of(" \t\r\n"));
   const Owned<Command>& command = find_command(bot, name);
-  const auto context =
-      std::make_shared<Invocation>(bot, *command.plugin, std::move(conversation), trimmed(rest.substr(name.size())));
+  const auto context = std::make_shared<Invocation>(bot, *command.plugin, typed, trimmed(rest.substr(name.size())));
+  if (!may_use(command.value, *context)) {
+    throw Error(
+        Errc::refused,
+        fmt::format("/{} {}", name, command.value.local_only ? "works only in the terminal" : "is for administrators"));
+  }
 
   // Built-in commands write to the store, which a deadline must not cut in half.
   if (command.plugin->index == 0) co_return co_await command.value.run(*context);

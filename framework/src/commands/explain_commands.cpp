@@ -35,10 +35,12 @@ void add_explain_commands(BotCore& bot, std::vector<Command>& commands) {
   commands.push_back({.name = "why",
                       .argument = "[TURN]",
                       .help = "Explain the last turn, or another.",
-                      .run = [&bot](CommandContext& context) { return why(bot, context); }});
+                      .run = [&bot](CommandContext& context) { return why(bot, context); },
+                      .admin_only = true});
   commands.push_back({.name = "context",
                       .help = "Show what fills the model's window.",
-                      .run = [&bot](CommandContext& context) { return show_context(bot, context); }});
+                      .run = [&bot](CommandContext& context) { return show_context(bot, context); },
+                      .admin_only = true});
 }
 
 }  // namespace confab

@@ -64,7 +64,8 @@ void add_model_commands(BotCore& bot, std::vector<Command>& commands) {
   commands.push_back({.name = "model",
                       .argument = "[NAME|auto]",
                       .help = "Pick the model for this conversation, or list them.",
-                      .run = [&bot](CommandContext& context) { return choose_model(bot, context); }});
+                      .run = [&bot](CommandContext& context) { return choose_model(bot, context); },
+                      .admin_only = true});
   commands.push_back({.name = "usage",
                       .help = "Show the tokens that this conversation has used.",
                       .run = [&bot](CommandContext& context) { return show_usage(bot, context); }});

@@ -32,6 +32,15 @@ const typename Types::value_type* find_type(const Types& types, std::string_view
   return found == types.end() ? nullptr : &*found;
 }
 
+std::vector<PluginConfig> entries_in(const Value& list, const std::deque<PluginType>& types) {
+  std::vector<PluginConfig> entries;
+  for (const auto& entry : list.children) {
+    const auto& [name, value] = entry.second->children.front();
+    if (value->origin != Origin::absent) entries.push_back({find_type(types, name), Options(value)});
+  }
+  return entries;
+}
+
 /// A limit among a request's own fields replaces `max_output` on the wire, so the window must leave room for it too.
 std::int64_t output_limit_in(const Json& fields) {
   for (const char* key : {"max_tokens", "max_completion_tokens", "max_output_tokens"}) {
@@ -115,11 +124,10 @@ class Reading {
       return;
     }
     take_plugins(*root->child("plugins"), *find_option(description.description().children, "plugins"));
-    for (const auto& entry : root->child("tools")->children) {
-      const auto& [name, tool] = entry.second->children.front();
-      if (tool->origin != Origin::absent)
-        config.tools.push_back({find_type(registry_.tool_sources(), name), Options(tool)});
-    }
+    for (const PluginType& section : registry_.sections()) config.plugins.push_back({&section, options});
+    config.tools = entries_in(*root->child("tools"), registry_.tool_sources());
+    config.channels = entries_in(*root->child("channels"), registry_.channels());
+    if (options.has("retention")) config.retention = options.duration("retention");
     if (use_ == ConfigUse::history) config = for_history;
   }
 

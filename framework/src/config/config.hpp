@@ -48,6 +48,9 @@ struct Config {
   /// In running order, the default ones included.
   std::vector<PluginConfig> plugins;
   std::vector<PluginConfig> tools;
+  std::vector<PluginConfig> channels;
+  /// Turns that are older than this are erased.
+  std::optional<Duration> retention;
 
   /// Model calls in one turn, retries aside.
   int max_steps = 25;

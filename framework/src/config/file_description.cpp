@@ -100,26 +100,31 @@ Option describe_users() {
 }  // namespace
 
 Option describe_file(const Registry& registry) {
-  return Option::object(
-      "", "A bot.",
-      {
-          Option::text("name", "The bot's identity in the store; by default the file's name without its ending.")
-              .checked_by(check_id),
-          Option::text("system", "The system prompt."),
-          Description::model_or("auto", "model",
-                                "The model that answers, or `auto` for the cheapest that fits; by default the first."),
-          describe_models(registry),
-          describe_store(registry),
-          describe_users(),
-          Option::list_of(
-              Description::named("plugins", "Plugins, in running order.", "plugin", variants_of(registry.plugins()))),
-          Option::list_of(Description::named("tools", "Where the model's tools come from.", "tool source",
-                                             variants_of(registry.tool_sources()))),
-          Option::integer("max_steps", "The most model calls in one turn, retries aside.")
-              .between(1, 10'000)
-              .defaults_to("25"),
-          Option::duration("hook_timeout", "How long one hook of a plugin may take.").defaults_to("30s"),
-      });
+  std::vector<Option> keys{
+      Option::text("name", "The bot's identity in the store; by default the file's name without its ending.")
+          .checked_by(check_id),
+      Option::text("system", "The system prompt."),
+      Description::model_or("auto", "model",
+                            "The model that answers, or `auto` for the cheapest that fits; by default the first."),
+      describe_models(registry),
+      describe_store(registry),
+      describe_users(),
+      Option::list_of(
+          Description::named("plugins", "Plugins, in running order.", "plugin", variants_of(registry.plugins()))),
+      Option::list_of(Description::named("tools", "Where the model's tools come from.", "tool source",
+                                         variants_of(registry.tool_sources()))),
+      Option::list_of(Description::named("channels", "The chat platforms on which `confab serve` answers.", "channel",
+                                         variants_of(registry.channels()))),
+      Option::duration("retention", "Turns that are older than this are erased; by default none are."),
+      Option::integer("max_steps", "The most model calls in one turn, retries aside.")
+          .between(1, 10'000)
+          .defaults_to("25"),
+      Option::duration("hook_timeout", "How long one hook of a plugin may take.").defaults_to("30s"),
+  };
+  for (const PluginType& section : registry.sections()) {
+    keys.insert(keys.end(), section.options.begin(), section.options.end());
+  }
+  return Option::object("", "A bot.", std::move(keys));
 }
 
 }  // namespace confab

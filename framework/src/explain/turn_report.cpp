@@ -37,6 +37,8 @@ Task<Record> first_record_from(Store& store, const Scope& conversation, std::uin
 void take(TurnReport& report, const Record& record) {
   if (const auto* start = record.as<TurnStart>()) report.id = start->id;
   if (const auto* end = record.as<TurnEnd>()) report.end = *end;
+  if (record.as<Parked>() != nullptr) report.is_parked = true;
+  if (record.as<Resumed>() != nullptr) report.is_parked = false;
   if (record.as<Recovery>() != nullptr) ++report.recoveries;
   if (record.as<Retraction>() != nullptr) report.rolled_back = true;
   const auto* message = record.as<Message>();
@@ -87,7 +89,7 @@ Json as_json(const TurnReport& report) {
   const TurnEnd end = report.end.value_or(TurnEnd{});
   Json json{{"turn", report.turn}, {"time", format_time(report.time)}};
   if (report.id) json["id"] = *report.id;
-  json.update({{"status", report.end ? to_string(end.status) : "open"},
+  json.update({{"status", report.end ? to_string(end.status) : (report.is_parked ? "awaiting_approval" : "open")},
                {"rolled_back", report.rolled_back},
                {"recoveries", report.recoveries},
                {"model", end.model},

@@ -18,6 +18,7 @@ struct TurnReport {
   /// Nothing while the turn is open.
   std::optional<TurnEnd> end;
   bool rolled_back = false;
+  bool is_parked = false;
   std::size_t recoveries = 0;
   /// The tools that were called, in order.
   std::vector<std::string> tools;

@@ -83,9 +83,10 @@ std::string window_as_text(const TurnReport& report) {
 }
 
 std::string as_text(const TurnReport& report) {
-  Lines text{fmt::format("Turn {}, {}: {}{}", report.turn, format_time(report.time).substr(0, 19) + 'Z',
-                         report.end ? to_string(report.end->status) : "still open",
-                         report.rolled_back ? ", and rolled back" : "")};
+  Lines text{
+      fmt::format("Turn {}, {}: {}{}", report.turn, format_time(report.time).substr(0, 19) + 'Z',
+                  report.end ? to_string(report.end->status) : (report.is_parked ? "awaiting approval" : "still open"),
+                  report.rolled_back ? ", and rolled back" : "")};
   add(text, "message", {first_words(report.message)});
   if (report.recoveries > 0) add(text, "crashes", {fmt::format("{}, each followed by a recovery", report.recoveries)});
   if (!report.tools.empty()) add(text, "tools", {fmt::to_string(fmt::join(report.tools, ", "))});

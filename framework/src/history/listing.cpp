@@ -14,8 +14,12 @@ Task<> list_conversations(Store& store, Scope within, std::function<void(const C
     if (newest.empty() || co_await is_draft(store, *scope)) continue;
     const Record last = decode_record(newest.front());
     const StateWrite mark = keys::mark_open(*scope);
-    const bool is_open = (co_await store.read_state(mark.scope, mark.key)).has_value();
-    visit({.scope = *scope, .turns = last.turn, .updated = last.time, .has_open_turn = is_open});
+    const std::optional<std::string> state = co_await store.read_state(mark.scope, mark.key);
+    visit({.scope = *scope,
+           .turns = last.turn,
+           .updated = last.time,
+           .has_open_turn = state == mark.value,
+           .is_parked = state == keys::parked_value});
   }
 }
 

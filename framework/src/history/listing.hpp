@@ -12,6 +12,7 @@ struct ConversationInfo {
   std::uint64_t turns = 0;
   Time updated;
   bool has_open_turn = false;
+  bool is_parked = false;
 };
 
 /// Streams the conversations of a bot or an owner that have records, in order, reading only the end of each.

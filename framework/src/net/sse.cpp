@@ -1,4 +1,4 @@
-#include "net/sse.hpp"
+#include <confab/sse.hpp>
 
 #include <fmt/format.h>
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "net/sse.hpp"
+#include <confab/sse.hpp>
 
 namespace confab {
 

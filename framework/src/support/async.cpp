@@ -110,6 +110,40 @@ Task<> TaskGroup::join() {
   co_await asio::this_coro::throw_if_cancelled(throws);
 }
 
+Task<bool> within(Environment& environment, Duration patience, std::function<Task<>()> body) {
+  TaskGroup task(environment);
+  Signal ended;
+  std::exception_ptr failure;
+  bool is_late = false;
+  const Alarm alarm(environment.clock(), patience, [&] {
+    is_late = !ended.is_set();
+    task.cancel_all();
+  });
+  task.start_now([&]() -> Task<> {
+    try {
+      co_await body();
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    ended.set();
+  });
+
+  // The caller may be cancelled too, and `body` must still end before its locals do.
+  std::exception_ptr interruption;
+  co_await asio::this_coro::throw_if_cancelled(false);
+  try {
+    co_await ended.wait();
+  } catch (...) {
+    interruption = std::current_exception();
+    task.cancel_all();
+  }
+  co_await task.join();
+  co_await asio::this_coro::throw_if_cancelled(true);
+  if (interruption) std::rethrow_exception(interruption);
+  if (failure && !is_late) std::rethrow_exception(failure);
+  co_return !failure;
+}
+
 void StopSource::request() {
   requested_ = true;
   for (Signal* watcher : watchers_) watcher->set();

@@ -24,6 +24,8 @@ void add(std::deque<Type>& types, Type type, std::string_view kind) {
 
 void Registry::add_plugin(PluginType type) { add(plugins_, std::move(type), "plugin"); }
 void Registry::add_tool_source(PluginType type) { add(tool_sources_, std::move(type), "tool source"); }
+void Registry::add_channel(PluginType type) { add(channels_, std::move(type), "channel"); }
+void Registry::add_section(PluginType type) { add(sections_, std::move(type), "section"); }
 void Registry::add_provider(ProviderType type) { add(providers_, std::move(type), "provider"); }
 void Registry::add_store(StoreType type) { add(stores_, std::move(type), "store"); }
 

@@ -18,8 +18,10 @@ inline const std::string id_prefix = "id/";
 inline const std::string imported_prefix = "imported/";
 /// Conversation scope: the last record that a fork copied from its source.
 inline const std::string inherited = "inherited";
-/// Bot scope, followed by the JSON array `[owner, conversation]`: present while that conversation has an open turn.
+/// Bot scope, followed by the JSON array `[owner, conversation]`: present while that conversation's last turn is
+/// open or parked.
 inline const std::string open_prefix = "open/";
+inline const std::string parked_value = R"("parked")";
 /// Bot scope: until when each model that has failed cools down.
 inline const std::string cooldowns = "cooldowns";
 /// Any scope, followed by the plugin's name, a slash and its own key.
@@ -30,6 +32,7 @@ inline const std::string provider_prefix = "provider/";
 inline const std::string ticket = provider_prefix + "ticket";
 
 StateWrite mark_open(const Scope& conversation);
+StateWrite mark_parked(const Scope& conversation);
 StateWrite mark_closed(const Scope& conversation);
 /// The conversation that a key under `open_prefix` names.
 Scope open_conversation(const std::string& bot, std::string_view key);

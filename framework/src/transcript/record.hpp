@@ -2,6 +2,7 @@
 
 #include <confab/error.hpp>
 #include <confab/model.hpp>
+#include <confab/turn.hpp>
 #include <optional>
 #include <string>
 #include <variant>
@@ -10,8 +11,7 @@
 /// The records of a transcript. docs/formats/records.md gives their stored form.
 namespace confab {
 
-enum class Status : std::uint8_t { completed, failed, cancelled };
-std::string_view to_string(Status status);
+std::string_view to_string(Approval approval);
 std::string_view to_string(Stop stop);
 
 struct TurnStart {
@@ -20,6 +20,21 @@ struct TurnStart {
 
 /// Written before an open turn is taken up again, so that crashes can be counted.
 struct Recovery {};
+
+/// The turn waits, for as long as it takes, for these calls of its last reply to be settled.
+struct Parked {
+  struct Call {
+    std::string id;
+    Approval needs = Approval::none;
+  };
+
+  std::vector<Call> calls;
+  /// The model that made them.
+  std::string model;
+};
+
+/// A parked turn is open again.
+struct Resumed {};
 
 /// The intent to run a tool, written before it starts.
 struct ToolStart {
@@ -147,7 +162,7 @@ struct OtherRecord {};
 
 struct Record {
   using Body = std::variant<OtherRecord, Message, Note, TurnStart, Recovery, ToolStart, Cut, Omission, Summary,
-                            Retraction, ModelChoice, SideCall, Step, TurnEnd>;
+                            Retraction, ModelChoice, SideCall, Step, TurnEnd, TurnSettings, Parked, Resumed>;
 
   Seq seq = 0;
   /// Counts from 1. A record written between turns has the number of the turn before it.

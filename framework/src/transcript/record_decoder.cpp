@@ -106,6 +106,25 @@ TurnEnd read_turn_end(Json& json) {
   return end;
 }
 
+TurnSettings read_settings(Json& json) {
+  TurnSettings settings{.instructions = take_text(json, "instructions")};
+  if (json.contains("temperature")) settings.sampling.temperature = json.at("temperature").get<double>();
+  if (json.contains("max_output")) settings.sampling.max_output = json.at("max_output").get<std::int64_t>();
+  for (Json& tool : json["tools"])
+    settings.tools.push_back({take_text(tool, "name"), take_text(tool, "description"), dump_json(tool["parameters"])});
+  return settings;
+}
+
+Parked read_parked(Json& json) {
+  Parked parked{.model = take_text(json, "model")};
+  for (Json& call : json["calls"]) {
+    const std::string needs = take_text(call, "approve");
+    parked.calls.push_back(
+        {take_text(call, "id"), needs == "none" ? Approval::none : (needs == "ask" ? Approval::ask : Approval::admin)});
+  }
+  return parked;
+}
+
 Record::Body read_body(Json& json, const Record& record) {
   const std::string kind = take_text(json, "kind");
   const auto text = [&json](const char* key) { return take_text(json, key); };
@@ -115,6 +134,9 @@ Record::Body read_body(Json& json, const Record& record) {
   if (kind == "note") return Note{text("from"), text("text")};
   if (kind == "step") return Step{read_usage(json["usage"]), read_changes(json), read_calls(json)};
   if (kind == "side_call") return SideCall{text("user"), read_call(json)};
+  if (kind == "settings") return read_settings(json);
+  if (kind == "parked") return read_parked(json);
+  if (kind == "resumed") return Resumed{};
   if (kind == "recovery") return Recovery{};
   if (kind == "tool_start") return ToolStart{text("id"), text("key")};
   if (kind == "cut") return read_cut(json);

@@ -110,6 +110,26 @@ void write(JsonWriter& out, const ToolStart& start) {
   out.field("kind", "tool_start").field("id", start.call_id).field("key", start.key);
 }
 
+void write(JsonWriter& out, const TurnSettings& settings) {
+  out.field("kind", "settings").field_if_set("instructions", settings.instructions);
+  if (settings.sampling.temperature) out.key("temperature").raw(fmt::to_string(*settings.sampling.temperature));
+  if (settings.sampling.max_output) out.field("max_output", *settings.sampling.max_output);
+  out.key("tools").begin_array();
+  for (const ToolSpec& tool : settings.tools) {
+    out.begin_object().field("name", tool.name).field("description", tool.description);
+    out.key("parameters").raw(tool.parameters).end_object();
+  }
+  out.end_array();
+}
+
+void write(JsonWriter& out, const Parked& parked) {
+  out.field("kind", "parked").field_if_set("model", parked.model).key("calls").begin_array();
+  for (const Parked::Call& call : parked.calls)
+    out.begin_object().field("id", call.id).field("approve", to_string(call.needs)).end_object();
+  out.end_array();
+}
+
+void write(JsonWriter& out, const Resumed&) { out.field("kind", "resumed"); }
 void write(JsonWriter& out, const Cut& cut) { write_fields(out.field("kind", "cut"), cut); }
 void write(JsonWriter& out, const Omission& omission) { write_fields(out.field("kind", "omission"), omission); }
 void write(JsonWriter& out, const Retraction& undone) { out.field("kind", "retraction").field("from", undone.from); }
@@ -123,7 +143,13 @@ void write(JsonWriter& out, const OtherRecord&) { out.field("kind", "other"); }
 
 std::string_view to_string(Status status) {
   if (status == Status::completed) return "completed";
+  if (status == Status::awaiting_approval) return "awaiting_approval";
   return status == Status::failed ? "failed" : "cancelled";
+}
+
+std::string_view to_string(Approval approval) {
+  if (approval == Approval::none) return "none";
+  return approval == Approval::ask ? "ask" : "admin";
 }
 
 std::string_view to_string(Stop stop) {

@@ -21,7 +21,7 @@ class ReceiveContext : public TurnContextOf<AfterReceive> {
     const auto has_text = [](const Message* message) {
       return message != nullptr && message->role() == Role::assistant && !is_blank(message->text());
     };
-    return !is_blank(reply().text()) || has_started_a_tool() ||
+    return !is_blank(reply().text()) || has_started_a_tool() || last_of<Parked>(turn().records()) != nullptr ||
            std::ranges::any_of(turn().records(), has_text, &Record::as<Message>);
   }
 

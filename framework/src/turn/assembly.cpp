@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
+#include <confab/host.hpp>
 
 #include "support/strings.hpp"
 
@@ -33,16 +33,20 @@ class Setup : public PluginSetup {
 
   void add_tool(Tool tool) override {
     try {
-      tool.spec = checked_tool_spec(std::move(tool.spec));
+      assembly_.tools.add(*plugin_, std::move(tool));
     } catch (const Error& error) {
       options_.refuse("name", error.what());
     }
-    if (assembly_.find_tool(tool.spec.name) != nullptr) {
-      options_.refuse("name", fmt::format("there is a tool named `{}` already; rename one", tool.spec.name));
-    }
-    assembly_.tool_specs.push_back(std::make_shared<const ToolSpec>(tool.spec));
-    assembly_.tools.push_back({plugin_, std::move(tool)});
   }
+
+  void add_tool_finder(ToolFinder find) override { assembly_.tools.add_finder(*plugin_, std::move(find)); }
+
+  void add_service(Service service) override {
+    assembly_.services.push_back({plugin_, std::make_shared<Service>(std::move(service))});
+  }
+
+  [[nodiscard]] TaskGroup& tasks() const override { return assembly_.plugin_tasks; }
+  void on_close(std::function<Task<>()> close) override { assembly_.on_close.push_back({plugin_, std::move(close)}); }
 
   void add_command(Command command) override {
     const auto is_taken = [&](const Owned<Command>& other) { return other.value.name == command.name; };
@@ -62,19 +66,8 @@ class Setup : public PluginSetup {
 
 }  // namespace
 
-ToolSpec checked_tool_spec(ToolSpec spec) {
-  if (!is_plain_name(spec.name, 64)) {
-    throw Error(Errc::invalid_config,
-                fmt::format("`{}` cannot name a tool; use 1 to 64 letters, digits, _ and -", spec.name));
-  }
-  const Json schema = parse_json(spec.parameters);
-  if (!schema.is_object()) {
-    throw Error(Errc::invalid_config, fmt::format("the parameters of `{}` must be a JSON Schema object", spec.name));
-  }
-  return {spec.name, valid_utf8(std::move(spec.description)), dump_json(schema)};
-}
-
-Assembly::Assembly(Environment& environment, const Config& config, std::vector<Command> builtin_commands) {
+Assembly::Assembly(Environment& environment, const Config& config, std::vector<Command> builtin_commands)
+    : plugin_tasks(environment) {
   std::vector<std::string> faults;
   const auto collect_fault = [&](const std::string& name, const auto& create) {
     try {
@@ -90,7 +83,7 @@ Assembly::Assembly(Environment& environment, const Config& config, std::vector<C
   for (Command& command : builtin_commands) commands.push_back({&builtin, std::move(command)});
 
   cutters_.push_back(builtin.name);
-  for (const auto* entries : {&config.plugins, &config.tools}) {
+  for (const auto* entries : {&config.plugins, &config.tools, &config.channels}) {
     for (const PluginConfig& entry : *entries) {
       Setup setup(*this, environment, plugins_.emplace_back(ReadyPlugin{entry.type->name, cutters_.size()}),
                   entry.options);
@@ -144,12 +137,6 @@ const BotModel& Assembly::model(std::string_view name) const {
   names.reserve(listed_models.size());
   for (const Model& listed : listed_models) names.push_back(listed.name);
   throw Error(Errc::not_found, fmt::format("there is no model `{}`; choose one of: {}", name, fmt::join(names, ", ")));
-}
-
-const Owned<Tool>* Assembly::find_tool(std::string_view name) const {
-  const auto found =
-      std::ranges::find_if(tools, [name](const Owned<Tool>& tool) { return tool.value.spec.name == name; });
-  return found == tools.end() ? nullptr : &*found;
 }
 
 }  // namespace confab

@@ -7,16 +7,10 @@
 
 #include "config/config.hpp"
 #include "request/model_caller.hpp"
+#include "turn/toolbox.hpp"
 #include "turn/window.hpp"
 
 namespace confab {
-
-/// An entry under `plugins` or `tools`, or the built-in commands.
-struct ReadyPlugin {
-  std::string name;
-  /// Its place in `BotModel::cut_limits`.
-  std::size_t index = 0;
-};
 
 /// Something that a plugin added.
 template <class T>
@@ -35,7 +29,8 @@ struct BotModel : ReadyModel {
   std::vector<std::string> cut_limits;
 };
 
-/// What a bot's file makes: providers, hooks, tools and commands. Only a model's limits change while the bot runs.
+/// What a bot's file makes: providers, hooks, tools and commands. Only a model's limits and the tools that are found
+/// change while the bot runs.
 class Assembly {
  public:
   /// Throws one `invalid_config` for all the factories that refuse.
@@ -45,7 +40,6 @@ class Assembly {
   [[nodiscard]] const BotModel* find_model(std::string_view name) const;
   /// Throws `not_found`, listing the names.
   [[nodiscard]] const BotModel& model(std::string_view name) const;
-  [[nodiscard]] const Owned<Tool>* find_tool(std::string_view name) const;
 
   /// Takes over what the provider said of the model that `entry` describes, unless the file says less.
   void set_limits(const ModelConfig& entry, const ModelLimits& limits);
@@ -57,9 +51,11 @@ class Assembly {
   std::vector<Owned<Hook<AfterTool>>> after_tool;
   std::vector<Owned<Hook<AfterTurn>>> after_turn;
   std::vector<Owned<Guard>> guards;
-  std::vector<Owned<Tool>> tools;
-  std::vector<std::shared_ptr<const ToolSpec>> tool_specs;
+  Toolbox tools;
   std::vector<Owned<Command>> commands;
+  std::vector<Owned<std::shared_ptr<Service>>> services;
+  std::vector<Owned<std::function<Task<>()>>> on_close;
+  TaskGroup plugin_tasks;
   Horizon horizon;
 
  private:
@@ -70,8 +66,5 @@ class Assembly {
   std::vector<std::string> cutters_;
   std::deque<BotModel> models_;
 };
-
-/// `spec` with valid text and a compact schema. Throws `invalid_config` for what no provider would take.
-ToolSpec checked_tool_spec(ToolSpec spec);
 
 }  // namespace confab

@@ -6,6 +6,19 @@
 #include "turn/turn_view.hpp"
 
 namespace confab {
+namespace {
+
+void apply(const TurnSettings& settings, Request& request) {
+  if (!request.system.empty() && !settings.instructions.empty()) request.system += "\n\n";
+  request.system += settings.instructions;
+  request.sampling = settings.sampling;
+  for (const ToolSpec& tool : settings.tools) {
+    std::erase_if(request.tools, [&tool](const auto& other) { return other->name == tool.name; });
+    request.tools.push_back(std::make_shared<const ToolSpec>(tool));
+  }
+}
+
+}  // namespace
 
 BotCore::BotCore(Environment& bot_environment, Config bot_config)
     : environment(bot_environment),
@@ -17,7 +30,8 @@ Error BotCore::presentable(const Error& error) const {
 }
 
 Request BotCore::view(const Window& window) const {
-  Request request{.system = config.system, .tools = assembly.tool_specs};
+  Request request{.system = config.system, .tools = assembly.tools.specs()};
+  if (const auto* settings = last_of<TurnSettings>(window.open_turn)) apply(*settings, request);
   if (window.summary) request.summary = window.summary->as<Summary>()->text;
   request.messages.reserve(window.history.size() + window.open_turn.size());
   request.messages.assign(window.history.begin(), window.history.end());

@@ -43,7 +43,7 @@ struct BotCore {
   Cooldowns cooldowns{environment, config.name};
   /// Every turn passes it, so that one can run with no other beside it.
   Gate turns{std::numeric_limits<std::size_t>::max()};
-  /// Requested by `Bot::cancel_all`.
+  /// Requested by `BotRuntime::cancel_all`.
   StopSource shutdown;
 };
 

@@ -14,7 +14,7 @@ void check_added_tools(Request& request, const Assembly& assembly) {
   std::erase(request.tools, nullptr);
   std::set<std::string> names;
   for (auto& tool : request.tools) {
-    if (std::ranges::find(assembly.tool_specs, tool) == assembly.tool_specs.end()) {
+    if (std::ranges::count(assembly.tools.specs(), tool) == 0) {
       tool = std::make_shared<const ToolSpec>(checked_tool_spec(*tool));
     }
     if (!names.insert(tool->name).second) {
@@ -59,6 +59,8 @@ Task<> run_plugin_code(BotCore& bot, const ReadyPlugin& plugin, std::string_view
     ending = co_await bot.supervisor.run(std::move(code), deadline, stop);
   } catch (...) {
     const Error error = Error::from(std::current_exception());
+    if (where.starts_with('/') && (error.code() == Errc::not_found || error.code() == Errc::invalid_input))
+      throw Error(error);
     if (error.code() == Errc::refused) throw error.with_message(fmt::format("{}: {}", plugin.name, error.what()));
     Error failure(Errc::plugin_failed, fmt::format("the plugin {} failed in {}: {}", plugin.name, where, error.what()));
     failure.set_retryable(error.retryable());

@@ -4,6 +4,7 @@
 
 #include "transcript/keys.hpp"
 #include "transcript/reader.hpp"
+#include "turn/archive.hpp"
 #include "turn/turn_state.hpp"
 
 /// The parts that the contexts of hooks, tools and commands have in common.
@@ -32,6 +33,10 @@ class ContextOf : public Interface {
 
   Task<std::vector<Message>> read_history(Seq before, std::size_t limit) override {
     return read_messages_before(*bot_.store, this->conversation(), before, limit);
+  }
+
+  [[nodiscard]] std::unique_ptr<Archive> archive() const override {
+    return make_archive(bot_, this->conversation(), this->user());
   }
 
   Task<Reply> call_model(std::string model, Request request) override {

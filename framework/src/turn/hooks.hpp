@@ -19,8 +19,14 @@ Task<Reply> run_after_receive(TurnState& turn, Reply reply);
 /// For a failing turn. Every hook runs, whatever the others do, and it never throws.
 Task<Reply> run_after_failure(TurnState& turn, Reply partial, Error error);
 
-/// Returns the reason, if a plugin denied the call.
-Task<std::optional<std::string>> run_before_tool(TurnState& turn, const PendingCall& call);
+struct Verdict {
+  /// The reason, if a plugin denied the call.
+  std::optional<std::string> denial;
+  /// The consent that no plugin has given.
+  Approval needs = Approval::none;
+};
+
+Task<Verdict> run_before_tool(TurnState& turn, const PendingCall& call, Approval needs);
 Task<ToolResult> run_after_tool(TurnState& turn, const PendingCall& call, ToolResult result);
 
 /// Starts them in the background. Call it as soon as the turn is closed.

@@ -42,6 +42,7 @@ void check_prompt(Prompt& prompt) {
   if (prompt.id) keys::check_id("message id", *prompt.id);
   if (!prompt.author.empty()) keys::check_id("author", prompt.author);
   check_parts(prompt.parts);
+  if (prompt.settings) check_settings(*prompt.settings);
   if (prompt.metadata.empty()) return;
   if (prompt.metadata.size() > limits::metadata_bytes) {
     throw Error(Errc::too_large,
@@ -57,14 +58,6 @@ Error id_conflict(const std::string& id) {
           fmt::format("the id \"{}\" belongs to another message in this conversation; use a new id", id)};
 }
 
-Outcome failed_outcome(const BotCore& bot, const Address& address, std::optional<std::string> id, const Error& error) {
-  return {.conversation = address.conversation,
-          .user = address.owner,
-          .id = std::move(id),
-          .status = error.code() == Errc::cancelled ? Status::cancelled : Status::failed,
-          .error = bot.presentable(error)};
-}
-
 /// The turn that has the prompt's id; none if the id is free. Throws `id_conflict`.
 Task<std::vector<Record>> turn_with_id(BotCore& bot, const Scope& scope, const Prompt& prompt) {
   const std::string key = keys::id_prefix + *prompt.id;
@@ -78,26 +71,29 @@ Task<std::vector<Record>> turn_with_id(BotCore& bot, const Scope& scope, const P
   co_return turn;
 }
 
-Outcome stored_outcome(const Scope& scope, TurnRecords turn) {
-  const Message* reply = last_reply_of(turn);
-  return make_outcome(scope, last_of<TurnStart>(turn)->id, *last_of<TurnEnd>(turn),
-                      reply != nullptr ? reply->text() : "");
-}
+bool is_settled(TurnRecords turn) { return last_of<TurnEnd>(turn) != nullptr || parking_of(turn) != nullptr; }
 
-/// Makes the conversation's next turn one that `cancel` reaches.
-class Running {
- public:
-  Running(const BotCore& bot, Conversation& conversation) : conversation_(conversation) {
-    if (bot.shutdown.requested()) throw Error(Errc::cancelled, "cancelled before it was sent");
-    conversation_.running = std::make_shared<StopSource>();
+/// Closes the last turn, which a crash left open or which is parked. Returns its outcome if it is that of `id`.
+Task<std::optional<Outcome>> clear_the_way(BotCore& bot, const Lease& conversation,
+                                           const std::optional<std::string>& id, const Listener& listener) {
+  const std::vector<Record>& turn = conversation->window().open_turn;
+  const Running running(bot, *conversation);
+  Outcome outcome;
+  if (parking_of(turn) == nullptr) {
+    outcome = co_await recover_turn(bot, conversation.shared(), {.on_event = listener.on_event});
+    if (id && outcome.id == id) co_return outcome;
+    outcome.recovered = true;
+    if (listener.on_recovered) listener.on_recovered(outcome);
   }
-  Running(const Running&) = delete;
-  Running& operator=(const Running&) = delete;
-  ~Running() { conversation_.running.reset(); }
-
- private:
-  Conversation& conversation_;
-};
+  if (parking_of(turn) != nullptr) {
+    const std::string why = "the calls that were waiting are not run, since a new message came first";
+    outcome = co_await dismiss_turn(bot, conversation.shared(), why);
+    if (listener.on_event) listener.on_event({Event::Kind::notice, why, {}});
+  }
+  // Only a failing store leaves it open.
+  if (!turn.empty()) throw Error(*outcome.error);
+  co_return std::nullopt;
+}
 
 Task<Outcome> answer_in_order(BotCore& bot, const Lease& conversation, Prompt prompt, Listener listener) {
   // The place in line is taken before anything is awaited, so that messages keep their order of arrival.
@@ -105,22 +101,18 @@ Task<Outcome> answer_in_order(BotCore& bot, const Lease& conversation, Prompt pr
   const Scope& scope = conversation->scope();
   std::vector<Record> earlier;
   if (prompt.id) earlier = co_await turn_with_id(bot, scope, prompt);
-  if (last_of<TurnEnd>(earlier) != nullptr) co_return stored_outcome(scope, earlier);
+  if (is_settled(earlier)) co_return recorded_outcome(scope, earlier);
   co_await ticket.wait();
   // Its turn was open, and someone ahead in the line may have finished it.
   if (!earlier.empty()) earlier = co_await read_turn(*bot.store, scope, earlier.front().seq);
-  if (last_of<TurnEnd>(earlier) != nullptr) co_return stored_outcome(scope, earlier);
+  if (is_settled(earlier)) co_return recorded_outcome(scope, earlier);
 
   std::optional<Running> running(std::in_place, bot, *conversation);
   co_await bot.limit_finder.refresh();
   co_await conversation->load();
   if (!conversation->window().open_turn.empty()) {
-    Outcome outcome = co_await recover_turn(bot, conversation.shared(), listener);
-    if (prompt.id && outcome.id == prompt.id) co_return outcome;
-    outcome.recovered = true;
-    if (listener.on_recovered) listener.on_recovered(outcome);
-    // Only a failing store leaves it open.
-    if (!conversation->window().open_turn.empty()) throw Error(*outcome.error);
+    running.reset();
+    if (auto outcome = co_await clear_the_way(bot, conversation, prompt.id, listener)) co_return std::move(*outcome);
     running.emplace(bot, *conversation);
   }
   co_return co_await run_turn(bot, conversation.shared(), std::move(prompt), std::move(listener));
@@ -137,6 +129,23 @@ Task<Outcome> answer_or_fail(BotCore& bot, const Lease& conversation, Prompt pro
 }
 
 }  // namespace
+
+Outcome failed_outcome(const BotCore& bot, const Address& address, std::optional<std::string> id, const Error& error) {
+  return {.conversation = address.conversation,
+          .user = address.owner,
+          .id = std::move(id),
+          .status = error.code() == Errc::cancelled ? Status::cancelled : Status::failed,
+          .error = bot.presentable(error)};
+}
+
+void check_settings(TurnSettings& settings) {
+  settings.instructions = valid_utf8(std::move(settings.instructions));
+  try {
+    for (ToolSpec& tool : settings.tools) tool = checked_tool_spec(std::move(tool));
+  } catch (const Error& error) {
+    throw Error(Errc::invalid_input, error.what());
+  }
+}
 
 Scope scope_of(const BotCore& bot, const Address& address) {
   keys::check_id("user", address.owner);
@@ -181,11 +190,12 @@ Task<std::optional<Outcome>> finish_open_turn(BotCore& bot, Scope scope, Listene
   try {
     co_await bot.limit_finder.refresh();
     co_await conversation->load();
-    if (!conversation->window().open_turn.empty()) {
+    const std::vector<Record>& turn = conversation->window().open_turn;
+    if (!turn.empty() && parking_of(turn) == nullptr) {
       outcome = co_await recover_turn(bot, conversation.shared(), std::move(listener));
-    } else if (const StateWrite stale = keys::mark_closed(scope);
-               co_await bot.store->read_state(stale.scope, stale.key)) {
-      const std::vector<StateWrite> writes{stale};
+    } else if (const StateWrite mark = turn.empty() ? keys::mark_closed(scope) : keys::mark_parked(scope);
+               co_await bot.store->read_state(mark.scope, mark.key) != mark.value) {
+      const std::vector<StateWrite> writes{mark};
       co_await bot.store->write_state(writes);
     }
   } catch (...) {

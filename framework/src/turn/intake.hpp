@@ -1,15 +1,36 @@
 #pragma once
 
-#include "turn/bot.hpp"
 #include "turn/bot_core.hpp"
+#include "turn/runtime.hpp"
 
 /// The way from a message to its turn: checks, repeated ids, the conversation's line, and its open turn.
 namespace confab {
 
+/// Makes the conversation's next turn one that `cancel` reaches.
+class Running {
+ public:
+  Running(const BotCore& bot, Conversation& conversation) : conversation_(conversation) {
+    if (bot.shutdown.requested()) throw Error(Errc::cancelled, "cancelled before it was sent");
+    conversation_.running = std::make_shared<StopSource>();
+  }
+  Running(const Running&) = delete;
+  Running& operator=(const Running&) = delete;
+  ~Running() { conversation_.running.reset(); }
+
+ private:
+  Conversation& conversation_;
+};
+
+/// For what failed before any turn was opened or taken up.
+Outcome failed_outcome(const BotCore& bot, const Address& address, std::optional<std::string> id, const Error& error);
+
+/// Makes them fit to be stored, or throws `invalid_input`.
+void check_settings(TurnSettings& settings);
+
 /// Throws `invalid_input` for names that cannot be stored.
 Scope scope_of(const BotCore& bot, const Address& address);
 
-/// See `Bot::send`.
+/// See `BotRuntime::send`.
 Task<Outcome> take_message(BotCore& bot, Prompt prompt, Listener listener);
 
 /// Waits in the conversation's line, then finishes its open turn, if it has one.

@@ -1,10 +1,41 @@
 #include "turn/outcome.hpp"
 
+#include <fmt/format.h>
+
 #include <confab/text.hpp>
 
 #include "transcript/shared_fields.hpp"
 
 namespace confab {
+
+Outcome make_outcome(const Scope& conversation, std::optional<std::string> id, std::uint64_t turn, const TurnEnd& end,
+                     std::string text) {
+  return {.conversation = conversation.conversation,
+          .user = conversation.owner,
+          .id = std::move(id),
+          .status = end.status,
+          .text = std::move(text),
+          .stop = end.stop,
+          .model = end.model,
+          .usage = end.usage,
+          .error = end.error,
+          .turn = turn};
+}
+
+Outcome recorded_outcome(const Scope& conversation, TurnRecords turn) {
+  TurnEnd end{.status = Status::awaiting_approval};
+  if (const Parked* parked = parking_of(turn)) {
+    end.model = parked->model;
+    if (const auto* step = last_of<Step>(turn)) end.usage = step->usage;
+  } else {
+    end = *last_of<TurnEnd>(turn);
+  }
+  const Message* reply = last_reply_of(turn);
+  Outcome outcome = make_outcome(conversation, last_of<TurnStart>(turn)->id, turn.front().turn, end,
+                                 reply != nullptr ? reply->text() : "");
+  outcome.awaiting = awaited_calls(conversation, turn);
+  return outcome;
+}
 
 std::string outcome_line(const Outcome& outcome) {
   // The outcome of a bad message repeats names that were never checked.
@@ -18,7 +49,28 @@ std::string outcome_line(const Outcome& outcome) {
     write_fields(out.key("error").begin_object(), outcome.error->with_message(valid_utf8(outcome.error->what())))
         .end_object();
   }
+  if (!outcome.awaiting.empty()) {
+    out.key("awaiting").begin_array();
+    for (const AwaitedCall& awaited : outcome.awaiting) {
+      out.begin_object().field("key", awaited.key).field("tool", awaited.call.name);
+      out.field("arguments", awaited.call.arguments).field("approve", to_string(awaited.needs)).end_object();
+    }
+    out.end_array();
+  }
   return out.field_if_set("recovered", outcome.recovered).end_object().take();
+}
+
+std::string describe_awaited(const std::vector<AwaitedCall>& calls) {
+  std::vector<std::string> lines;
+  lines.reserve(calls.size());
+  for (const AwaitedCall& awaited : calls) {
+    const std::string_view what = awaited.needs == Approval::none    ? "its result from the client"
+                                  : awaited.needs == Approval::admin ? "an administrator's approval"
+                                                                     : "approval";
+    lines.push_back(fmt::format("[{}] {} awaits {}: {}", awaited.key.substr(0, 6), awaited.call.name, what,
+                                awaited.call.arguments));
+  }
+  return fmt::to_string(fmt::join(lines, "\n"));
 }
 
 }  // namespace confab

@@ -11,11 +11,18 @@ class BeforeToolContext : public ToolContextOf<BeforeTool> {
   using ToolContextOf::ToolContextOf;
 
   void deny(std::string reason) override {
-    denial = std::move(reason);
+    verdict.denial = std::move(reason);
     changed("denied a call of " + call().name);
   }
 
-  std::optional<std::string> denial;
+  [[nodiscard]] Approval needs() const override { return verdict.needs; }
+
+  void approve(std::string_view by) override {
+    verdict.needs = Approval::none;
+    changed(fmt::format("a call of {} was approved by {}", call().name, by));
+  }
+
+  Verdict verdict;
 };
 
 class AfterToolContext : public ToolContextOf<AfterTool> {
@@ -35,13 +42,16 @@ class AfterToolContext : public ToolContextOf<AfterTool> {
 
 }  // namespace
 
-Task<std::optional<std::string>> run_before_tool(TurnState& turn, const PendingCall& call) {
+Task<Verdict> run_before_tool(TurnState& turn, const PendingCall& call, Approval needs) {
+  Verdict verdict{.needs = needs};
   for (const auto& hook : turn.bot.assembly.before_tool) {
     const auto context = std::make_shared<BeforeToolContext>(turn, *hook.plugin, call);
+    context->verdict = verdict;
     co_await run_hook(turn.bot, hook, "before_tool", context, turn.stop.get());
-    if (context->denial) co_return context->denial;
+    verdict = context->verdict;
+    if (verdict.denial) break;
   }
-  co_return std::nullopt;
+  co_return verdict;
 }
 
 Task<ToolResult> run_after_tool(TurnState& turn, const PendingCall& call, ToolResult result) {

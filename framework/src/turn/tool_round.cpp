@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "schema/schema.hpp"
 #include "support/limits.hpp"
 #include "support/strings.hpp"
 #include "support/time.hpp"
@@ -23,26 +24,32 @@ class RunContext : public ToolContextOf<ToolContext> {
 MessageFields result_message(ToolResult result) { return {.role = Role::tool, .parts = {std::move(result)}}; }
 
 /// Why the model's call cannot be run as it stands, in words for the model.
-std::optional<std::string> fault_in(const ToolCall& call, const Owned<Tool>* tool) {
+std::optional<std::string> fault_in(const ToolCall& call, const ReadyTool* tool) {
   if (tool == nullptr) return fmt::format("there is no tool named \"{}\"", shorten(call.name, 100));
   try {
-    if (parse_json(call.arguments).is_object()) return std::nullopt;
-    return "the arguments must be a JSON object";
+    const Json arguments = parse_json(call.arguments);
+    if (!arguments.is_object()) return "the arguments must be a JSON object";
+    return schema_fault(tool->schema, arguments);
   } catch (const Error& error) {
     return fmt::format("the arguments cannot be read: {}", error.what());
   }
 }
 
-Task<ToolResult> run_tool(TurnState& turn, const Owned<Tool>& tool, const PendingCall& pending) {
-  const auto context = std::make_shared<RunContext>(turn, *tool.plugin, pending);
-  const auto code = [&tool, context]() -> Task<> { context->output = co_await tool.value.run(*context); };
+bool is_callers(const TurnState& turn, const ToolCall& call) {
+  const auto* settings = last_of<TurnSettings>(turn.records());
+  return settings != nullptr && std::ranges::count(settings->tools, call.name, &ToolSpec::name) > 0;
+}
+
+Task<ToolResult> run_tool(TurnState& turn, std::shared_ptr<const ReadyTool> tool, const PendingCall& pending) {
+  const auto context = std::make_shared<RunContext>(turn, *tool->plugin, pending);
+  const auto code = [tool, context]() -> Task<> { context->output = co_await tool->value.run(*context); };
   ToolResult result{.call_id = pending.call.id, .is_error = true};
   auto ending = Supervisor::Ending::finished;
   try {
-    ending = co_await turn.bot.supervisor.run(code, tool.value.timeout, turn.stop.get());
+    ending = co_await turn.bot.supervisor.run(code, tool->value.timeout, turn.stop.get());
     result.is_error = ending != Supervisor::Ending::finished;
     result.text = result.is_error
-                      ? fmt::format("timed out after {}: {}", format_duration(tool.value.timeout), interrupted_result)
+                      ? fmt::format("timed out after {}: {}", format_duration(tool->value.timeout), interrupted_result)
                       : std::move(context->output);
   } catch (...) {
     result.text = Error::from(std::current_exception()).what();
@@ -61,20 +68,15 @@ Task<> store_result(TurnState& turn, const PendingCall& pending, ToolResult resu
   turn.emit(Event::Kind::tool_finished, pending.call.name, problem);
 }
 
-Task<> answer_call(TurnState& turn, const PendingCall& pending) {
+Task<> start_call(TurnState& turn, std::shared_ptr<const ReadyTool> tool, const PendingCall& pending) {
   const ToolCall& call = pending.call;
-  const Owned<Tool>* tool = turn.bot.assembly.find_tool(call.name);
-  const bool may_start = !pending.started || (tool != nullptr && tool->value.idempotent);
-  std::optional<std::string> refusal = may_start ? fault_in(call, tool) : std::string(interrupted_result);
-  if (!refusal) refusal = co_await run_before_tool(turn, pending);
-  if (refusal) co_return co_await store_result(turn, pending, {call.id, valid_utf8(std::move(*refusal)), true});
   if (turn.stop->requested()) throw Error(Errc::cancelled, "cancelled");
 
   Commit intent;
   intent.add(ToolStart{call.id, pending.key});
   co_await turn.conversation->commit(std::move(intent));
   turn.emit(Event::Kind::tool_started, call.name, call.arguments);
-  ToolResult result = co_await run_tool(turn, *tool, pending);
+  ToolResult result = co_await run_tool(turn, std::move(tool), pending);
 
   // A failed hook may be the one that should have censored the result, so only the fact of the run is kept.
   const bool tool_failed = result.is_error;
@@ -89,28 +91,57 @@ Task<> answer_call(TurnState& turn, const PendingCall& pending) {
   if (hook_failure) std::rethrow_exception(hook_failure);
 }
 
+/// Sets `awaits` instead, for a call that must wait.
+Task<> answer_call(TurnState& turn, const PendingCall& pending, std::optional<Approval>& awaits) {
+  const ToolCall& call = pending.call;
+  if (is_callers(turn, call)) {
+    awaits = Approval::none;
+    co_return;
+  }
+  const std::shared_ptr<const ReadyTool> tool = turn.bot.assembly.tools.find(call.name);
+  const bool may_start = !pending.started || (tool && tool->value.idempotent);
+  Verdict verdict{.denial = may_start ? fault_in(call, tool.get()) : std::string(interrupted_result)};
+  // A call that was started once had its approval.
+  if (!verdict.denial)
+    verdict = co_await run_before_tool(turn, pending, pending.started ? Approval::none : tool->value.approve);
+
+  if (verdict.denial) {
+    co_await store_result(turn, pending, {call.id, valid_utf8(std::move(*verdict.denial)), true});
+  } else if (verdict.needs != Approval::none) {
+    awaits = verdict.needs;
+  } else {
+    co_await start_call(turn, tool, pending);
+  }
+}
+
 }  // namespace
 
-Task<> run_pending_calls(TurnState& turn) {
+Task<std::vector<Parked::Call>> run_pending_calls(TurnState& turn) {
   const std::vector<PendingCall> calls = pending_calls(turn.conversation->scope(), turn.records());
-  if (calls.empty()) co_return;
+  std::vector<Parked::Call> waiting;
+  if (calls.empty()) co_return waiting;
+  std::vector<std::optional<Approval>> awaits(calls.size());
   std::optional<Error> first_failure;
   TaskGroup running(turn.bot.environment);
-  for (const PendingCall& call : calls) {
-    running.spawn([&]() -> Task<> {
-      const std::optional<Error> failure = co_await attempt(answer_call(turn, call));
+  for (std::size_t at = 0; at < calls.size(); ++at) {
+    running.spawn([&, at]() -> Task<> {
+      const std::optional<Error> failure = co_await attempt(answer_call(turn, calls[at], awaits[at]));
       if (!first_failure) first_failure = failure;
     });
   }
   co_await running.join();
   if (first_failure) throw Error(*first_failure);
+  for (std::size_t at = 0; at < calls.size(); ++at) {
+    if (awaits[at]) waiting.push_back({calls[at].call.id, *awaits[at]});
+  }
+  co_return waiting;
 }
 
 std::vector<MessageFields> refuse_withheld_tools(const TurnState& turn, const std::vector<Part>& reply) {
   std::vector<MessageFields> results;
   for (const Part& part : reply) {
     const auto* call = part.as<ToolCall>();
-    if (call == nullptr || turn.bot.assembly.find_tool(call->name) == nullptr) continue;
+    if (call == nullptr || (!turn.bot.assembly.tools.find(call->name) && !is_callers(turn, *call))) continue;
     if (std::ranges::find(turn.offered_tools, call->name, &ToolSpec::name) != turn.offered_tools.end()) continue;
     results.push_back(result_message({call->id, *fault_in(*call, nullptr), true}));
   }

@@ -26,6 +26,16 @@ std::ptrdiff_t count_of(TurnRecords records) {
   return std::ranges::count_if(records, [](const Record& record) { return record.as<T>() != nullptr; });
 }
 
+/// The crashes since the turn was opened, or last taken out of its parking.
+std::ptrdiff_t count_recoveries(TurnRecords turn) {
+  std::ptrdiff_t count = 0;
+  for (const Record& record : turn) {
+    if (record.as<Recovery>() != nullptr) ++count;
+    if (record.as<Resumed>() != nullptr) count = 0;
+  }
+  return count;
+}
+
 class Turn {
  public:
   Turn(BotCore& bot, std::shared_ptr<Conversation> conversation, Listener listener)
@@ -41,6 +51,11 @@ class Turn {
   Task<Outcome> run(Occasion occasion) {
     state_->is_unattended = occasion == Occasion::recovery && !id_;
     if (const std::optional<Error> error = co_await attempt(converse(occasion))) co_await fail(*error, true);
+    co_return parking_of(state_->records()) != nullptr ? recorded_outcome(scope(), state_->records()) : outcome();
+  }
+
+  Task<Outcome> dismiss(std::string why) {
+    co_await fail(Error(Errc::cancelled, why), true);
     co_return outcome();
   }
 
@@ -59,8 +74,10 @@ class Turn {
  private:
   Task<> converse(Occasion occasion) {
     TurnState& turn = *state_;
+    co_await turn.bot.assembly.tools.refresh(turn.bot.environment, turn.bot.supervisor, turn.stop.get());
     for (;; occasion = Occasion::tool_round) {
-      co_await run_pending_calls(turn);
+      std::vector<Parked::Call> waiting = co_await run_pending_calls(turn);
+      if (!waiting.empty()) co_return co_await park(std::move(waiting));
       check_step_limit();
       if (occasion == Occasion::recovery) co_await load_ticket(turn);
       Reply reply = co_await ask(turn, occasion);
@@ -130,6 +147,13 @@ class Turn {
     state_->settle_stream();
   }
 
+  Task<> park(std::vector<Parked::Call> waiting) {
+    if (state_->stop->requested()) throw Error(Errc::cancelled, "cancelled");
+    Commit commit{.state = {keys::mark_parked(scope())}};
+    commit.add(Parked{std::move(waiting), state_->account.model});
+    co_await state_->conversation->commit(std::move(commit));
+  }
+
   Task<> close(Commit commit) {
     state_->is_closing = true;
     commit.add(state_->account);
@@ -182,7 +206,9 @@ class Turn {
   }
 
   [[nodiscard]] const Scope& scope() const { return state_->conversation->scope(); }
-  [[nodiscard]] Outcome outcome() { return make_outcome(scope(), id_, state_->account, std::move(state_->streamed)); }
+  [[nodiscard]] Outcome outcome() {
+    return make_outcome(scope(), id_, state_->prompt.turn(), state_->account, std::move(state_->streamed));
+  }
 
   std::shared_ptr<TurnState> state_;
   std::optional<std::string> id_;
@@ -203,7 +229,9 @@ Task<Outcome> run_turn(BotCore& bot, std::shared_ptr<Conversation> conversation,
   opening.add(MessageFields{.parts = std::move(prompt.parts),
                             .author = prompt.author.empty() ? scope.owner : prompt.author,
                             .metadata = std::move(prompt.metadata)});
+  if (prompt.settings) opening.add(std::move(*prompt.settings));
   co_await conversation->commit(std::move(opening));
+  if (listener.on_opened) listener.on_opened(conversation->window().turn, conversation->window().open_turn.front().seq);
 
   Turn turn(bot, std::move(conversation), std::move(listener));
   co_return co_await turn.run(Occasion::first_call);
@@ -211,7 +239,7 @@ Task<Outcome> run_turn(BotCore& bot, std::shared_ptr<Conversation> conversation,
 
 Task<Outcome> recover_turn(BotCore& bot, std::shared_ptr<Conversation> conversation, Listener listener) {
   // From the last try on, the turn runs alone: a crash then is its own fault, and takes no other turn with it.
-  const std::ptrdiff_t crashed = count_of<Recovery>(conversation->window().open_turn);
+  const std::ptrdiff_t crashed = count_recoveries(conversation->window().open_turn);
   Gate::Ticket ticket(bot.turns, crashed + 1 >= max_recoveries);
   co_await ticket.wait();
   if (conversation->running->requested()) throw Error(Errc::cancelled, "cancelled");
@@ -226,16 +254,28 @@ Task<Outcome> recover_turn(BotCore& bot, std::shared_ptr<Conversation> conversat
   co_return co_await turn.run(Occasion::recovery);
 }
 
-Outcome make_outcome(const Scope& conversation, std::optional<std::string> id, const TurnEnd& end, std::string text) {
-  return {conversation.conversation,
-          conversation.owner,
-          std::move(id),
-          end.status,
-          std::move(text),
-          end.stop,
-          end.model,
-          end.usage,
-          end.error};
+Task<Outcome> continue_turn(BotCore& bot, std::shared_ptr<Conversation> conversation, Continuation continuation,
+                            Listener listener) {
+  Gate::Ticket ticket(bot.turns);
+  co_await ticket.wait();
+  if (conversation->running->requested()) throw Error(Errc::cancelled, "cancelled");
+
+  Commit reopening{.state = {keys::mark_open(conversation->scope())}};
+  reopening.add(Resumed{});
+  for (ToolResult& result : continuation.results)
+    reopening.add(MessageFields{.role = Role::tool, .parts = {std::move(result)}});
+  if (continuation.settings) reopening.add(std::move(*continuation.settings));
+  const Seq start = conversation->window().revision + 1;
+  co_await conversation->commit(std::move(reopening));
+  if (listener.on_opened) listener.on_opened(conversation->window().turn, start);
+
+  Turn turn(bot, std::move(conversation), std::move(listener));
+  co_return co_await turn.run(Occasion::tool_round);
+}
+
+Task<Outcome> dismiss_turn(BotCore& bot, std::shared_ptr<Conversation> conversation, std::string why) {
+  Turn turn(bot, std::move(conversation), {});
+  co_return co_await turn.dismiss(std::move(why));
 }
 
 }  // namespace confab

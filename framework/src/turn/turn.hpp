@@ -1,9 +1,9 @@
 #pragma once
 
-#include "turn/bot.hpp"
 #include "turn/bot_core.hpp"
+#include "turn/runtime.hpp"
 
-/// Both need the conversation loaded, its line held, and `running` set. They throw only if the turn could not be
+/// All need the conversation loaded, its line held, and `running` set. They throw only if the turn could not be
 /// opened or taken up; after that, a failure is an outcome.
 namespace confab {
 
@@ -13,7 +13,11 @@ Task<Outcome> run_turn(BotCore& bot, std::shared_ptr<Conversation> conversation,
 /// Takes the conversation's open turn to the end.
 Task<Outcome> recover_turn(BotCore& bot, std::shared_ptr<Conversation> conversation, Listener listener);
 
-/// The outcome of a turn that ended so, and whose last reply had `text`.
-Outcome make_outcome(const Scope& conversation, std::optional<std::string> id, const TurnEnd& end, std::string text);
+/// Takes the conversation's parked turn to the end, or to where it is parked again.
+Task<Outcome> continue_turn(BotCore& bot, std::shared_ptr<Conversation> conversation, Continuation continuation,
+                            Listener listener);
+
+/// Closes the conversation's parked turn as cancelled, without running the calls that it awaits.
+Task<Outcome> dismiss_turn(BotCore& bot, std::shared_ptr<Conversation> conversation, std::string why);
 
 }  // namespace confab

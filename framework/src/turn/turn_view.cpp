@@ -102,4 +102,26 @@ std::vector<PendingCall> pending_calls(const Scope& conversation, TurnRecords tu
   return pending;
 }
 
+const Parked* parking_of(TurnRecords turn) {
+  for (auto record = turn.rbegin(); record != turn.rend(); ++record) {
+    if (const auto* parked = record->as<Parked>()) return parked;
+    if (record->as<Resumed>() != nullptr || record->as<TurnEnd>() != nullptr) break;
+  }
+  return nullptr;
+}
+
+std::vector<AwaitedCall> awaited_calls(const Scope& conversation, TurnRecords turn) {
+  std::vector<AwaitedCall> awaited;
+  const Parked* parked = parking_of(turn);
+  if (parked == nullptr) return awaited;
+  const Message* prompt = prompt_of(turn);
+  for (PendingCall& pending : pending_calls(conversation, turn)) {
+    const auto entry = std::ranges::find(parked->calls, pending.call.id, &Parked::Call::id);
+    if (entry == parked->calls.end()) continue;
+    awaited.push_back({std::move(pending.call), std::move(pending.key), entry->needs,
+                       prompt != nullptr ? prompt->fields().author : conversation.owner});
+  }
+  return awaited;
+}
+
 }  // namespace confab

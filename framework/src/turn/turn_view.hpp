@@ -41,4 +41,9 @@ struct PendingCall {
 /// The calls of the newest reply that have no result.
 std::vector<PendingCall> pending_calls(const Scope& conversation, TurnRecords turn);
 
+/// Null unless the turn is parked now.
+const Parked* parking_of(TurnRecords turn);
+/// Empty unless the turn is parked now.
+std::vector<AwaitedCall> awaited_calls(const Scope& conversation, TurnRecords turn);
+
 }  // namespace confab

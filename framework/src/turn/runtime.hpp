@@ -10,31 +10,22 @@
 
 namespace confab {
 
-/// One of a bot's conversations.
-struct Address {
-  std::string owner = "local";
-  std::string conversation = "default";
-};
-
-struct Prompt {
-  Address to;
-  std::vector<Part> parts;
-  /// Makes sending safe to repeat.
-  std::optional<std::string> id;
-  /// The owner, if empty.
-  std::string author;
-  /// A JSON object, or empty.
-  std::string metadata;
+/// What a caller brings to a parked turn.
+struct Continuation {
+  /// One for each awaited call to the caller's tools, or none.
+  std::vector<ToolResult> results;
+  /// Replace those that the turn had.
+  std::optional<TurnSettings> settings;
 };
 
 struct BotCore;
 
 /// A configured assistant. All calls are made on the environment's thread.
-class Bot {
+class BotRuntime {
  public:
   /// Builds the providers and plugins, and throws one `invalid_config` for all that refuse. Touches no store or model.
-  Bot(Environment& environment, Config config);
-  ~Bot();
+  BotRuntime(Environment& environment, Config config);
+  ~BotRuntime();
 
   /// Opens the store for writing. All that follows needs it.
   Task<> open();
@@ -44,12 +35,21 @@ class Bot {
   Task<> close();
 
   /// Runs one turn, after those sent earlier to the same conversation and after finishing its open turn, if any.
+  /// A parked turn is closed as cancelled first.
   /// Never throws: a failure is an outcome. Stop it with `cancel`, not by cancelling the awaiting task.
   Task<Outcome> send(Prompt prompt, Listener listener = {});
   /// Finishes the conversation's open turn, if it has one.
   Task<std::optional<Outcome>> resume(Address address, Listener listener = {});
   /// Finishes every open turn, several at once.
   Task<> resume_all(std::function<void(const Outcome&)> on_outcome);
+  /// The outcome of the conversation's parked turn, if it has one.
+  Task<std::optional<Outcome>> parked(Address address);
+  /// Takes the parked turn further; nothing if there is none. Never throws. If `continuation` does not fit, the outcome
+  /// is a failure and the turn stays parked.
+  Task<std::optional<Outcome>> proceed(Address address, Continuation continuation = {}, Listener listener = {});
+  /// Closes the parked turn as cancelled; nothing if there is none.
+  Task<std::optional<Outcome>> dismiss(Address address);
+
   /// Ends the conversation's running turn as cancelled. Returns whether there was one.
   bool cancel(const Address& address);
   /// Cancels every running turn. Messages that wait, or come later, get a cancelled outcome and are not stored.
@@ -57,11 +57,12 @@ class Bot {
 
   /// The built-in slash commands, then those of plugins.
   [[nodiscard]] std::vector<const Command*> commands() const;
-  /// Runs `line`, which starts with a slash. Throws for a command that is unknown or fails.
-  Task<CommandReply> run_command(Address address, std::string line);
+  /// Throws for a command that is unknown, not allowed, or fails.
+  Task<CommandReply> run_command(CommandLine command);
 
   [[nodiscard]] const Config& config() const;
   [[nodiscard]] Store& store();
+  [[nodiscard]] BotCore& core() { return *core_; }
 
  private:
   std::unique_ptr<BotCore> core_;

@@ -1,32 +1,42 @@
-#include "turn/bot.hpp"
+#include "turn/runtime.hpp"
 
 #include "commands/commands.hpp"
 #include "transcript/keys.hpp"
 #include "turn/bot_core.hpp"
+#include "turn/contexts.hpp"
 #include "turn/intake.hpp"
+#include "turn/parking.hpp"
 
 namespace confab {
 
-Bot::Bot(Environment& environment, Config config) : core_(std::make_unique<BotCore>(environment, std::move(config))) {}
-Bot::~Bot() = default;
+BotRuntime::BotRuntime(Environment& environment, Config config)
+    : core_(std::make_unique<BotCore>(environment, std::move(config))) {}
+BotRuntime::~BotRuntime() = default;
 
-Task<> Bot::open() {
+Task<> BotRuntime::open() {
   core_->owned_store = co_await config().store->open(config().store_setup(core_->environment, Access::write));
   open(*core_->owned_store);
 }
 
-void Bot::open(Store& store) {
+void BotRuntime::open(Store& store) {
   core_->store = &store;
   core_->conversations.emplace(core_->environment, store, core_->assembly.horizon);
 }
 
-Task<> Bot::close() {
+Task<> BotRuntime::close() {
   if (!core_->conversations) co_return;
   co_await core_->conversations->close();
   co_await core_->background.join();
   co_await core_->supervisor.join();
   // A call that was cancelled may have left work behind as it ended.
   co_await core_->background.join();
+  for (const auto& close : core_->assembly.on_close) {
+    const auto failure = co_await attempt(run_plugin_code(*core_, *close.plugin, "on_close", close.value, nullptr));
+    if (failure) core_->environment.log(LogLevel::warning, failure->what());
+  }
+  core_->assembly.plugin_tasks.cancel_all();
+  co_await core_->assembly.plugin_tasks.join();
+  co_await core_->supervisor.join();
   // Background work may have used some again.
   co_await core_->conversations->close();
   core_->conversations.reset();
@@ -35,15 +45,15 @@ Task<> Bot::close() {
   if (core_->owned_store) co_await core_->owned_store->close();
 }
 
-Task<Outcome> Bot::send(Prompt prompt, Listener listener) {
+Task<Outcome> BotRuntime::send(Prompt prompt, Listener listener) {
   return take_message(*core_, std::move(prompt), std::move(listener));
 }
 
-Task<std::optional<Outcome>> Bot::resume(Address address, Listener listener) {
+Task<std::optional<Outcome>> BotRuntime::resume(Address address, Listener listener) {
   co_return co_await finish_open_turn(*core_, scope_of(*core_, address), std::move(listener));
 }
 
-Task<> Bot::resume_all(std::function<void(const Outcome&)> on_outcome) {
+Task<> BotRuntime::resume_all(std::function<void(const Outcome&)> on_outcome) {
   const Scope everyone{.bot = config().name};
   KeyRange unread{.prefix = keys::open_prefix, .limit = 64};
   while (!core_->shutdown.requested()) {
@@ -51,6 +61,7 @@ Task<> Bot::resume_all(std::function<void(const Outcome&)> on_outcome) {
     if (page.empty()) break;
     TaskGroup turns(core_->environment);
     for (const StateEntry& marker : page) {
+      if (marker.value == keys::parked_value) continue;
       turns.spawn([&]() -> Task<> {
         const auto outcome = co_await finish_open_turn(*core_, keys::open_conversation(everyone.bot, marker.key), {});
         if (outcome) on_outcome(*outcome);
@@ -61,7 +72,19 @@ Task<> Bot::resume_all(std::function<void(const Outcome&)> on_outcome) {
   }
 }
 
-bool Bot::cancel(const Address& address) {
+Task<std::optional<Outcome>> BotRuntime::parked(Address address) {
+  co_return co_await find_parked_turn(*core_, scope_of(*core_, address));
+}
+
+Task<std::optional<Outcome>> BotRuntime::proceed(Address address, Continuation continuation, Listener listener) {
+  return proceed_with_parked_turn(*core_, std::move(address), std::move(continuation), std::move(listener));
+}
+
+Task<std::optional<Outcome>> BotRuntime::dismiss(Address address) {
+  co_return co_await dismiss_parked_turn(*core_, scope_of(*core_, address));
+}
+
+bool BotRuntime::cancel(const Address& address) {
   const Conversation* conversation =
       core_->conversations ? core_->conversations->find({config().name, address.owner, address.conversation}) : nullptr;
   if (conversation == nullptr || !conversation->running) return false;
@@ -69,7 +92,7 @@ bool Bot::cancel(const Address& address) {
   return true;
 }
 
-void Bot::cancel_all() {
+void BotRuntime::cancel_all() {
   core_->shutdown.request();
   if (!core_->conversations) return;
   core_->conversations->for_each([](const Conversation& conversation) {
@@ -77,22 +100,22 @@ void Bot::cancel_all() {
   });
 }
 
-std::vector<const Command*> Bot::commands() const {
+std::vector<const Command*> BotRuntime::commands() const {
   std::vector<const Command*> commands;
   commands.reserve(core_->assembly.commands.size());
   for (const Owned<Command>& command : core_->assembly.commands) commands.push_back(&command.value);
   return commands;
 }
 
-Task<CommandReply> Bot::run_command(Address address, std::string line) {
+Task<CommandReply> BotRuntime::run_command(CommandLine command) {
   try {
-    co_return co_await dispatch_command(*core_, scope_of(*core_, address), valid_utf8(std::move(line)));
+    co_return co_await dispatch_command(*core_, std::move(command));
   } catch (...) {
     throw core_->presentable(Error::from(std::current_exception()));
   }
 }
 
-const Config& Bot::config() const { return core_->config; }
-Store& Bot::store() { return *core_->store; }
+const Config& BotRuntime::config() const { return core_->config; }
+Store& BotRuntime::store() { return *core_->store; }
 
 }  // namespace confab

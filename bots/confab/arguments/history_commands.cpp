@@ -1,0 +1,92 @@
+#include "arguments/syntax.hpp"
+#include "history/history_command.hpp"
+
+namespace confab::cli {
+namespace {
+
+Task<int> run_history_action(Program& program, HistoryArguments arguments) {
+  return run_history(program.environment, program.registry, std::move(arguments));
+}
+
+struct HistoryHelp {
+  std::string summary;
+  std::string conversation;
+  std::string user;
+  std::string details;
+};
+
+Declared<HistoryArguments> add_history_action(Commands& history, const std::string& name, HistoryAction action,
+                                              const HistoryHelp& help) {
+  Declared declared = history.add(name, run_history_action, help.summary, help.details);
+  auto& [syntax, arguments] = declared;
+  arguments.action = action;
+  syntax.bot_file(arguments.bot_file);
+  syntax.id("-c,--conversation", "ID", arguments.conversation, help.conversation);
+  syntax.id("--user", "USER", arguments.user, help.user);
+  syntax.flag("--json", arguments.json, "Write JSON lines");
+  return declared;
+}
+
+}  // namespace
+
+void add_history_commands(Commands& commands) {
+  Commands history = commands.add_group("history", "Read, copy and erase conversations",
+                                        R"(These need no API key. list, show and export work while the bot is running.
+
+Examples:
+  confab history list bot.yaml
+  confab history delete --help)");
+  const std::string one = "The conversation (default: default)";
+  const std::string owner = "The conversation's owner (default: local)";
+  const std::string only = "Only this conversation";
+  const std::string person = "Only this person's; with -c, the owner (default: local)";
+
+  add_history_action(history, "list", HistoryAction::list, {"List conversations", only, person, R"(Examples:
+  confab history list bot.yaml
+  confab history list bot.yaml --user ana --json)"});
+
+  auto show = add_history_action(history, "show", HistoryAction::show,
+                                 {"Print a conversation, oldest message first", one, owner, R"(Examples:
+  confab history show bot.yaml -c holiday
+  confab history show bot.yaml --json --all)"});
+  show.syntax.flag("--all", show.arguments.all, "Add retracted messages and every other record");
+
+  add_history_action(history, "export", HistoryAction::export_,
+                     {"Write conversations and their state on stdout", only, person,
+                      R"(`history import` restores an export exactly, in any store.
+
+Examples:
+  confab history export bot.yaml > backup.jsonl
+  confab history export bot.yaml -c holiday | confab history import other.yaml -)"});
+
+  auto import = add_history_action(
+      history, "import", HistoryAction::import_,
+      {"Read an export, or an OpenAI-style chat log", "Where the file's one conversation goes, or which to restore",
+       owner, R"(Running it again adds nothing.
+
+Examples:
+  confab history import bot.yaml backup.jsonl
+  confab history import bot.yaml -c old-chat messages.json)"});
+  import.syntax.text("FILE", " ", import.arguments.file, "The file, or - for stdin", Syntax::Count::one);
+  import.syntax.flag("--append", import.arguments.append, "Add a chat log to a conversation that differs");
+
+  auto fork = add_history_action(history, "fork", HistoryAction::fork,
+                                 {"Copy a conversation, up to a closed turn", one, owner, R"(Examples:
+  confab history fork bot.yaml -c holiday
+  confab history fork bot.yaml -c holiday --turn 3 plan-b)"});
+  fork.syntax.id("NEW_ID", " ", fork.arguments.new_id, "The copy's id (default: a generated one)");
+  fork.syntax.count("--turn", fork.arguments.turn, 1'000'000'000'000, "The last turn to copy (default: the latest)");
+
+  auto erase =
+      add_history_action(history, "delete", HistoryAction::delete_,
+                         {"Erase history for good", only, person, R"(It needs -c, --user, --older-than or --all.
+
+Examples:
+  confab history delete bot.yaml -c holiday
+  confab history delete bot.yaml --older-than 90d --dry-run)"});
+  erase.syntax.text("--older-than", "AGE", erase.arguments.older_than, "Only turns older than this, as in 90d or 12h");
+  erase.syntax.flag("--all", erase.arguments.all, "All of this bot's history");
+  erase.syntax.flag("--dry-run", erase.arguments.dry_run, "Tell what would be erased, and erase nothing");
+}
+
+}  // namespace confab::cli

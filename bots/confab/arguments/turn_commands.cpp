@@ -1,0 +1,93 @@
+#include "arguments/syntax.hpp"
+#include "chat/chat.hpp"
+#include "commands/ask.hpp"
+#include "commands/batch.hpp"
+#include "commands/decide.hpp"
+#include "commands/resume.hpp"
+
+namespace confab::cli {
+namespace {
+
+void add_chat(Commands& commands) {
+  auto [syntax, arguments] = commands.add("chat", run_chat, "Talk in the terminal",
+                                          R"(/help lists the commands. Ctrl-C stops a reply, and Ctrl-D leaves.
+With piped input, each line is a message or a command.
+
+Examples:
+  confab chat bot.yaml
+  confab chat bot.yaml -c holiday
+  printf 'My name is Ana.\nWho am I?\n' | confab chat bot.yaml)");
+  syntax.bot_file(arguments.bot_file);
+  syntax.address(arguments.address);
+}
+
+void add_ask(Commands& commands) {
+  auto [syntax, arguments] =
+      commands.add("ask", run_ask, "Send one message and print the reply",
+                   R"(A terminal gets the reply as it is written; a pipe gets only the final text.
+
+Examples:
+  confab ask bot.yaml What is the capital of Peru?
+  git diff | confab ask bot.yaml -c review -
+  confab ask bot.yaml --json --id order-17 "Where is my parcel?"
+  confab ask bot.yaml -- -O2 or -O3?)");
+  syntax.bot_file(arguments.bot_file);
+  syntax.words("TEXT", arguments.words, "The message, or - to read it from stdin");
+  syntax.address(arguments.address);
+  syntax.id("--id", "MSG", arguments.id, "Answer once: the same id gets the same outcome again");
+  syntax.flag("--json", arguments.json, "Write outcome lines instead of text");
+}
+
+void add_batch(Commands& commands) {
+  auto [syntax, arguments] =
+      commands.add("batch", run_batch, "Answer the JSON lines of stdin",
+                   R"(Each line is {"conversation", "text", "id"?, "user"?, "metadata"?}, and gets an outcome line
+when its turn ends. Conversations run side by side, each in order. A bad line fails alone.
+
+Examples:
+  echo '{"conversation": "c1", "text": "Hello"}' | confab batch bot.yaml
+  confab batch bot.yaml --jobs 8 < questions.jsonl > answers.jsonl)");
+  syntax.bot_file(arguments.bot_file);
+  syntax.count("-j,--jobs", arguments.jobs, 10'000, "The most conversations at once (default: 64)");
+}
+
+void add_resume(Commands& commands) {
+  auto [syntax, arguments] = commands.add("resume", run_resume, "Finish every turn that a crash left open",
+                                          R"(Writes an outcome line for each, and nothing if there is none.
+
+Example:
+  confab resume bot.yaml)");
+  syntax.bot_file(arguments.bot_file);
+}
+
+void add_decision(Commands& commands, const std::string& name, bool approves, const std::string& summary) {
+  auto [syntax, arguments] = commands.add(name, run_decision, summary,
+                                          R"(The turn then goes on, and its reply is printed.
+
+Examples:
+  confab approve bot.yaml
+  confab deny bot.yaml -c holiday --user ana --json)");
+  arguments.approves = approves;
+  syntax.bot_file(arguments.bot_file);
+  syntax.text("KEY", " ", arguments.key, "One call's key, or its beginning (default: all that wait)");
+  syntax.address(arguments.address);
+  syntax.id("--as", "USER", arguments.decider, "Who decides (default: local)");
+  syntax.flag("--json", arguments.json, "Write an outcome line instead of text");
+}
+
+void add_decisions(Commands& commands) {
+  add_decision(commands, "approve", true, "Run the tool calls that await approval");
+  add_decision(commands, "deny", false, "Refuse the tool calls that await approval");
+}
+
+}  // namespace
+
+void add_turn_commands(Commands& commands) {
+  add_chat(commands);
+  add_ask(commands);
+  add_batch(commands);
+  add_resume(commands);
+  add_decisions(commands);
+}
+
+}  // namespace confab::cli

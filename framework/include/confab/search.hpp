@@ -1,0 +1,10 @@
+#pragma once
+
+namespace confab {
+
+class Archive {
+ public:
+  virtual ~Archive() = default;
+};
+
+}  // namespace confab

@@ -1,0 +1,124 @@
+#pragma once
+
+#include <confab/error.hpp>
+#include <confab/model.hpp>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+/// What goes into a turn and what comes out, for channels and for programs that embed a bot.
+namespace confab {
+
+/// One of a bot's conversations.
+struct Address {
+  std::string owner = "local";
+  std::string conversation = "default";
+};
+
+/// What a caller asks of one turn, beyond the bot's file.
+struct TurnSettings {
+  /// Follows the system prompt.
+  std::string instructions;
+  Sampling sampling;
+  /// Tools that the caller runs itself: a call to one parks the turn. They hide the bot's tools of the same name.
+  std::vector<ToolSpec> tools;
+};
+
+struct Prompt {
+  Address to;
+  std::vector<Part> parts;
+  /// Makes sending safe to repeat.
+  std::optional<std::string> id;
+  /// The owner, if empty.
+  std::string author;
+  /// A JSON object, or empty.
+  std::string metadata;
+  std::optional<TurnSettings> settings;
+};
+
+/// A slash command as someone typed it.
+struct CommandLine {
+  Address to;
+  std::string line;
+  /// The owner, if empty.
+  std::string author;
+  /// It comes from someone at this machine, who may use every command.
+  bool is_local = true;
+};
+
+enum class Status : std::uint8_t { completed, failed, cancelled, awaiting_approval };
+std::string_view to_string(Status status);
+
+/// Whose consent a call to a tool needs: nobody's, that of the person who asked, or an administrator's.
+enum class Approval : std::uint8_t { none, ask, admin };
+
+/// A call for which its turn is parked.
+struct AwaitedCall {
+  ToolCall call;
+  /// See `ToolContext::call_key`.
+  std::string key;
+  /// `none` for one of the caller's own tools, which awaits its result.
+  Approval needs = Approval::none;
+  /// Who wrote the message that led to it.
+  std::string asked_by;
+};
+
+/// How a turn ended, or why it is parked.
+struct Outcome {
+  std::string conversation;
+  std::string user;
+  std::optional<std::string> id;
+  Status status = Status::failed;
+  /// The last reply's text, which is partial if the turn did not complete.
+  std::string text;
+  Stop stop = Stop::end;
+  /// The model's name in the YAML; empty if none was called.
+  std::string model;
+  Usage usage;
+  /// Redacted.
+  std::optional<Error> error;
+  /// Nobody asked for this outcome: its turn was left open by a crash, and has now been finished.
+  bool recovered = false;
+  /// The turn's number; 0 if the message was not stored.
+  std::uint64_t turn = 0;
+  /// Not empty exactly if the status is `awaiting_approval`.
+  std::vector<AwaitedCall> awaiting;
+};
+
+/// For people: each call with its exact arguments, and who can settle it.
+std::string describe_awaited(const std::vector<AwaitedCall>& calls);
+
+/// Something provisional to show while a turn runs.
+struct Event {
+  enum class Kind : std::uint8_t {
+    text,
+    reasoning,
+    /// Withdraws the text and reasoning of the current model call.
+    reset,
+    /// `text` is the tool's name and `detail` its arguments.
+    tool_started,
+    /// `text` is the tool's name; `detail` is empty, or the error.
+    tool_finished,
+    /// A retry, a cut, a shortened message.
+    notice,
+    /// An open turn is being finished; `text` is its message.
+    recovering,
+  };
+
+  Kind kind = Kind::text;
+  std::string_view text;
+  std::string_view detail;
+};
+
+/// Each callback is optional, is called on the bot's thread, and must not throw.
+struct Listener {
+  std::function<void(const Event&)> on_event;
+  /// An open turn had to be finished first. Events up to this call were that turn's.
+  std::function<void(const Outcome&)> on_recovered;
+  /// The message is durable, in a turn with this number whose records begin at `start`.
+  std::function<void(std::uint64_t turn, Seq start)> on_opened;
+};
+
+}  // namespace confab

@@ -1,0 +1,1 @@
+confab_add_subdirectories()

@@ -1,0 +1,1 @@
+confab_library(confab_schema schema.cpp USES confab_support)

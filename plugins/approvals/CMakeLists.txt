@@ -1,0 +1,1 @@
+confab_library(confab_plugin_approvals approvals.cpp)
