@@ -35,14 +35,14 @@ class NodeTools:
         return [str(self.node), str(self.folder / "node_modules" / ".bin" / program)]
 
 
-def ensure() -> NodeTools:
+def ensure(manifest: Path = MANIFEST) -> NodeTools:
     """Installs what is missing. Another package.json gets its own folder, which leaves a running test's files alone."""
     node = _find_node()
-    folder = cache.root() / "node" / f"packages-{hashlib.sha256(MANIFEST.read_bytes()).hexdigest()[:12]}"
+    folder = cache.root() / "node" / f"packages-{hashlib.sha256(manifest.read_bytes()).hexdigest()[:12]}"
     quietly = ["--no-package-lock", "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"]
     steps: list[cache.Command] = [
         ["mkdir", folder],
-        ["cp", MANIFEST, folder],
+        ["cp", manifest, folder],
         ["npm", "install", "--prefix", folder, *quietly],
     ]
     advice = "Run again when npm's registry can be reached."
