@@ -26,6 +26,7 @@ add_subdirectory(framework)
 add_subdirectory(stores)
 add_subdirectory(plugins)
 include(cmake/library.cmake)
+add_subdirectory(testing)
 add_subdirectory(bots)
 
 enable_testing()
