@@ -60,17 +60,4 @@ std::string outcome_line(const Outcome& outcome) {
   return out.field_if_set("recovered", outcome.recovered).end_object().take();
 }
 
-std::string describe_awaited(const std::vector<AwaitedCall>& calls) {
-  std::vector<std::string> lines;
-  lines.reserve(calls.size());
-  for (const AwaitedCall& awaited : calls) {
-    const std::string_view what = awaited.needs == Approval::none    ? "its result from the client"
-                                  : awaited.needs == Approval::admin ? "an administrator's approval"
-                                                                     : "approval";
-    lines.push_back(fmt::format("[{}] {} awaits {}: {}", awaited.key.substr(0, 6), awaited.call.name, what,
-                                awaited.call.arguments));
-  }
-  return fmt::to_string(fmt::join(lines, "\n"));
-}
-
 }  // namespace confab

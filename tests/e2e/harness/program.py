@@ -161,7 +161,7 @@ class Bot:
         result = self.run("ask", "--json", *flags, "-", stdin=text, **options)
         assert len(result.lines) == 1, f"expected one outcome: {result}"
         outcome = result.lines[0]
-        assert result.code == (0 if outcome["status"] == "completed" else 1), result
+        assert result.code == (0 if outcome["status"] in ("completed", "awaiting_approval") else 1), result
         return outcome
 
     def say(self, text, *flags, **options):
