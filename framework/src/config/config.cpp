@@ -10,6 +10,7 @@
 #include "config/description.hpp"
 #include "config/file_description.hpp"
 #include "config/known_models.hpp"
+#include "config/loading.hpp"
 #include "config/source_text.hpp"
 #include "config/validator.hpp"
 #include "config/yaml_tree.hpp"
@@ -73,7 +74,7 @@ fs::path default_store_folder(const std::string& name, const Environment& enviro
 class Reading {
  public:
   Reading(const fs::path& file, const Registry& registry, Environment& environment, ConfigUse use)
-      : file_(file), registry_(registry), environment_(environment), use_(use) {}
+      : file_(file), registry_(&registry), environment_(environment), use_(use) {}
 
   void read(std::string_view yaml, std::size_t tab_width) {
     const auto source = SourceText::clean(yaml, tab_width, faults);
@@ -92,8 +93,13 @@ class Reading {
       if (wants_models_only()) return key == "model" || key == "models";
       return use_ == ConfigUse::run || key == "name" || key == "store" || key == "users";
     };
-    const Option description = describe_file(registry_);
-    const ConfigFile place{file_, fs::absolute(file_).parent_path()};
+    ConfigFile place{file_, fs::absolute(file_).parent_path()};
+    const std::size_t earlier_faults = faults.size();
+    place.registry = load_libraries(*root, place, *registry_, environment_, faults);
+    // Each name that a failed library was to add would be reported as unknown.
+    if (faults.size() > earlier_faults) return;
+    if (place.registry) registry_ = place.registry.get();
+    const Option description = describe_file(*registry_);
     take(validate(*root, description.description(), place, needs_variables, environment_, faults), description);
   }
 
@@ -124,9 +130,9 @@ class Reading {
       return;
     }
     take_plugins(*root->child("plugins"), *find_option(description.description().children, "plugins"));
-    for (const PluginType& section : registry_.sections()) config.plugins.push_back({&section, options});
-    config.tools = entries_in(*root->child("tools"), registry_.tool_sources());
-    config.channels = entries_in(*root->child("channels"), registry_.channels());
+    for (const PluginType& section : registry_->sections()) config.plugins.push_back({&section, options});
+    config.tools = entries_in(*root->child("tools"), registry_->tool_sources());
+    config.channels = entries_in(*root->child("channels"), registry_->channels());
     if (options.has("retention")) config.retention = options.duration("retention");
     if (use_ == ConfigUse::history) config = for_history;
   }
@@ -136,7 +142,7 @@ class Reading {
     config.store_options = options;
     config.default_store_folder = default_store_folder(config.name, environment_);
     if (!options.has("type")) return;
-    config.store = find_type(registry_.stores(), options.text("type"));
+    config.store = find_type(registry_->stores(), options.text("type"));
     if (config.default_store_folder.empty() && store->child("path") && !options.has("path")) {
       faults.add(store->position,
                  "the store has no folder, since neither XDG_DATA_HOME nor HOME is set; set one, or give `store` a "
@@ -175,7 +181,7 @@ class Reading {
     ModelConfig entry{.model = {.name = name}, .options = options};
     Model& model = entry.model;
     if (is_blank(name)) faults.add(value->position, "a model's name cannot be empty; choose one");
-    if (options.has("provider")) entry.provider = find_type(registry_.providers(), options.text("provider"));
+    if (options.has("provider")) entry.provider = find_type(registry_->providers(), options.text("provider"));
     if (options.has("model")) model.id = options.text("model");
     if (options.has("retries")) entry.retries = static_cast<int>(options.integer("retries"));
     if (options.has("cooldown")) entry.cooldown = options.duration("cooldown");
@@ -247,10 +253,10 @@ class Reading {
         faults.add(plugin->position, fmt::format("the plugin {} is listed twice (first on line {}); keep one entry",
                                                  shown(name), first->second));
       } else if (plugin->origin != Origin::absent) {
-        config.plugins.push_back({find_type(registry_.plugins(), name), Options(plugin)});
+        config.plugins.push_back({find_type(registry_->plugins(), name), Options(plugin)});
       }
     }
-    for (const PluginType& type : registry_.plugins()) {
+    for (const PluginType& type : registry_->plugins()) {
       if (!type.on_by_default || lines.contains(type.name)) continue;
       const auto defaults = validate(
           {}, *find_option(description.item().variants, type.name), *plugins.file,
@@ -260,7 +266,7 @@ class Reading {
   }
 
   const fs::path& file_;
-  const Registry& registry_;
+  const Registry* registry_;
   Environment& environment_;
   ConfigUse use_;
   std::map<fs::path, std::shared_ptr<const Tokenizer>> tokenizers_;

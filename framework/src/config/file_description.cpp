@@ -8,6 +8,7 @@
 
 #include "config/description.hpp"
 #include "config/faults.hpp"
+#include "config/loading.hpp"
 #include "support/limits.hpp"
 #include "support/strings.hpp"
 
@@ -109,6 +110,7 @@ Option describe_file(const Registry& registry) {
       describe_models(registry),
       describe_store(registry),
       describe_users(),
+      describe_load(),
       Option::list_of(
           Description::named("plugins", "Plugins, in running order.", "plugin", variants_of(registry.plugins()))),
       Option::list_of(Description::named("tools", "Where the model's tools come from.", "tool source",

@@ -13,11 +13,15 @@
 
 namespace confab {
 
+class Registry;
+
 struct ConfigFile {
   /// As the user named it.
   std::filesystem::path name;
   /// Absolute.
   std::filesystem::path folder;
+  /// With the types that `load` added, if any. A `Config` points into it, and keeps it alive through its options.
+  std::shared_ptr<const Registry> registry;
 };
 
 struct Options::Value {
