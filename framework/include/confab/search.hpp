@@ -1,10 +1,105 @@
 #pragma once
 
+#include <confab/message.hpp>
+#include <confab/store.hpp>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
 namespace confab {
 
+/// Which of a query's words a message must hold.
+enum class Match : std::uint8_t { all, any };
+
+struct SearchQuery {
+  /// Plain text, never syntax. Case and accents do not count.
+  std::string text;
+  Match match = Match::all;
+  std::size_t limit = 20;
+};
+
+/// A message of a user or of the assistant that a search found.
+struct Hit {
+  Scope conversation;
+  Seq seq = 0;
+  std::uint64_t turn = 0;
+  Role role = Role::user;
+  Time time;
+  /// The words around the match, on one line.
+  std::string excerpt;
+};
+
+/// The conversations that whoever reads the current one may see. Trimmed and summarized turns count, undone ones do
+/// not.
 class Archive {
  public:
   virtual ~Archive() = default;
+
+  /// Whether the current message's author owns the conversation. The archive then holds all that person's
+  /// conversations. Otherwise, as in a group, it holds just this one, and nothing personal may be brought into it.
+  [[nodiscard]] virtual bool is_private() const = 0;
+  /// Best first. Throws `refused` if the store has no index, and `too_large` for a query of more than 4 KiB.
+  virtual Task<std::vector<Hit>> search(SearchQuery query) = 0;
+  /// The message at `seq` and up to `each_side` before and after it, oldest first, without those that have no text.
+  /// Throws `not_found` if it is not in the archive.
+  virtual Task<std::vector<Message>> read_around(Scope conversation, Seq seq, std::size_t each_side) = 0;
+};
+
+/// An index of words, which a store may supply. It is a cache of the log: before each search the framework asks what
+/// it lacks, and adds that, so appends need not touch it. All calls work under `Access::read` too, and may overlap.
+///
+/// `Store::erase` and `erase_records` must remove the entries of what they erase, and `erase` also how far each
+/// conversation is indexed. `Store::scrub` covers the index.
+///
+/// The framework splits and folds all text. A word has up to 64 bytes, and no ASCII but `a-z` and `0-9`.
+class SearchIndex {
+ public:
+  struct Lag {
+    Scope conversation;
+    /// The `through` of its last update, or 0.
+    Seq indexed = 0;
+    Seq revision = 0;
+    /// The index's own, and given back in updates: a way to notice an erasure that came in between.
+    std::uint64_t stamp = 0;
+  };
+
+  struct Entry {
+    Seq seq = 0;
+    /// With one space between them. At most 512 KiB, and maybe empty.
+    std::string words;
+  };
+
+  /// Brings a conversation from `follows` to `through`.
+  struct Update {
+    Scope conversation;
+    Seq follows = 0;
+    Seq through = 0;
+    std::uint64_t stamp = 0;
+    /// The entries from this number on are removed before the new ones are added.
+    std::optional<Seq> retracted_from;
+    std::vector<Entry> entries;
+  };
+
+  struct Place {
+    Scope conversation;
+    Seq seq = 0;
+  };
+
+  virtual ~SearchIndex() = default;
+
+  /// The conversations, from `within` down, whose revision is above what is indexed.
+  virtual Task<std::vector<Lag>> lagging(const Scope& within) = 0;
+  /// Applies the updates in order, each whole or not at all. It passes over one whose `follows` is not what is indexed,
+  /// or whose records may have been erased since `lagging`, and then returns false.
+  virtual Task<bool> add(const std::vector<Update>& updates) = 0;
+  /// The best matches in any of the scopes, best first. There are 1 to 64 `words`, all different.
+  virtual Task<std::vector<Place>> find(const std::vector<Scope>& within, const std::vector<std::string>& words,
+                                        Match match, std::size_t limit) = 0;
+  /// The numbers of the entry `seq` and of up to `each_side` before and after it, rising; none if it is no entry.
+  virtual Task<std::vector<Seq>> around(const Scope& conversation, Seq seq, std::size_t each_side) = 0;
+  /// Forgets a bot's entries, and how far its conversations are indexed.
+  virtual Task<> clear(const std::string& bot) = 0;
 };
 
 }  // namespace confab

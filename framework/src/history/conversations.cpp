@@ -15,6 +15,12 @@ std::string describe(const Scope& conversation) {
   return fmt::format("conversation {:?} of user {:?}", conversation.conversation, conversation.owner);
 }
 
+bool is_within(const Scope& conversation, const Scope& scope) {
+  if (scope.bot != conversation.bot) return false;
+  return scope.owner.empty() ||
+         (scope.owner == conversation.owner && (scope.conversation.empty() || scope == conversation));
+}
+
 Task<bool> is_draft(Store& store, const Scope& conversation) {
   co_return (co_await store.read_state(conversation, keys::draft)).has_value();
 }

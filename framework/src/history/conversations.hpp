@@ -17,6 +17,9 @@ using OnProgress = std::function<void(std::string_view what, std::uint64_t count
 /// As in `conversation "x" of user "ana"`.
 std::string describe(const Scope& conversation);
 
+/// Whether `scope` is that conversation, its owner or its bot.
+bool is_within(const Scope& conversation, const Scope& scope);
+
 Task<bool> is_draft(Store& store, const Scope& conversation);
 /// Whether it has a revision or state, and is not a draft.
 Task<bool> conversation_exists(Store& store, const Scope& conversation);

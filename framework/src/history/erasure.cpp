@@ -1,5 +1,10 @@
 #include "history/erasure.hpp"
 
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <span>
+
 #include "history/conversations.hpp"
 #include "history/draft.hpp"
 #include "history/remote_copies.hpp"
@@ -12,10 +17,20 @@ namespace {
 
 using Report = std::function<void(const ErasedConversation&)>;
 
-/// Which of a conversation's turns are old. A turn reaches from its start to the start of the next one.
-class Ages {
+/// What is to go of a conversation.
+struct Doomed {
+  SeqRanges records;
+  std::uint64_t turns = 0;
+  bool is_whole = false;
+  bool has_open_turn = false;
+  /// The latest one, which stays even among `records`.
+  Seq model_choice = 0;
+};
+
+/// Picks the turns that meet each condition that is given. A turn reaches from its start to the start of the next one.
+class TurnPicker {
  public:
-  explicit Ages(Time before) : before_(before) {}
+  TurnPicker(std::optional<Time> before, std::span<const std::string> authors) : before_(before), authors_(authors) {}
 
   void add(const Record& record) {
     if (record.as<TurnStart>() != nullptr) {
@@ -23,61 +38,62 @@ class Ages {
       start_ = record.seq;
       is_open_ = true;
       is_old_ = true;
+      has_author_ = false;
     }
     // An undo or a summary that was written later does not make the turn younger.
-    if ((is_open_ || start_ == 0) && record.time >= before_) is_old_ = false;
+    if (before_ && (is_open_ || start_ == 0) && record.time >= *before_) is_old_ = false;
+    if (const auto* message = record.as<Message>()) {
+      has_author_ = has_author_ || std::ranges::count(authors_, message->fields().author) > 0;
+    }
     if (record.as<TurnEnd>() != nullptr) is_open_ = false;
-    if (record.as<ModelChoice>() != nullptr) model_choice = record.seq;
+    if (record.as<ModelChoice>() != nullptr) doomed_.model_choice = record.seq;
     last_ = record.seq;
   }
 
-  void finish() {
-    has_old_open_turn = is_open_ && is_old_;
-    is_all_old = last_ != 0 && is_old_ && !has_young_turn_;
+  Doomed finish() {
+    doomed_.has_open_turn = is_open_ && is_picked();
+    doomed_.is_whole = last_ != 0 && is_picked() && !has_other_turn_;
     end_turn(last_);
+    return std::move(doomed_);
   }
-
-  SeqRanges old;
-  std::uint64_t old_turns = 0;
-  bool is_all_old = false;
-  bool has_old_open_turn = false;
-  /// The latest one.
-  Seq model_choice = 0;
 
  private:
+  [[nodiscard]] bool is_picked() const { return is_old_ && (has_author_ || authors_.empty()); }
+
   void end_turn(Seq end) {
     if (start_ == 0) return;
-    has_young_turn_ = has_young_turn_ || !is_old_;
-    if (!is_old_) return;
-    old.add(start_, end);
-    ++old_turns;
+    has_other_turn_ = has_other_turn_ || !is_picked();
+    if (!is_picked()) return;
+    doomed_.records.add(start_, end);
+    ++doomed_.turns;
   }
 
-  Time before_;
+  std::optional<Time> before_;
+  std::span<const std::string> authors_;
+  Doomed doomed_;
   Seq start_ = 0;
   Seq last_ = 0;
   bool is_open_ = false;
   bool is_old_ = true;
-  bool has_young_turn_ = false;
+  bool has_author_ = false;
+  bool has_other_turn_ = false;
 };
+
+Task<Doomed> pick_turns(Store& store, const Scope& conversation, TurnPicker picker) {
+  RecordReader records(store, conversation);
+  while (const StoredRecord* stored = co_await records.next()) picker.add(decode_record(*stored));
+  co_return picker.finish();
+}
 
 /// What goes of a conversation that keeps some turns, and the checkpoint of what stays.
 struct Plan {
-  /// Summaries of old turns that lie among the young ones.
+  /// Summaries of doomed records that lie among those that stay.
   std::vector<Seq> summaries;
   SeqRanges records;
   std::optional<std::string> checkpoint;
 };
 
-Task<Ages> read_ages(Store& store, const Scope& conversation, Time before) {
-  Ages ages(before);
-  RecordReader records(store, conversation);
-  while (const StoredRecord* stored = co_await records.next()) ages.add(decode_record(*stored));
-  ages.finish();
-  co_return ages;
-}
-
-Task<Plan> make_plan(Store& store, const Scope& conversation, const Ages& ages) {
+Task<Plan> make_plan(Store& store, const Scope& conversation, const Doomed& doomed) {
   Plan plan;
   Checkpoint checkpoint;
   bool has_checkpoint = false;
@@ -87,12 +103,12 @@ Task<Plan> make_plan(Store& store, const Scope& conversation, const Ages& ages) 
     const Record record = decode_record(*stored);
     const auto* summary = record.as<Summary>();
     const auto* retraction = record.as<Retraction>();
-    const bool is_still_needed = record.seq == ages.model_choice || (retraction && retraction->from <= last_kept);
-    if (ages.old.contains(record.seq) && !is_still_needed) {
+    const bool is_still_needed = record.seq == doomed.model_choice || (retraction && retraction->from <= last_kept);
+    if (doomed.records.contains(record.seq) && !is_still_needed) {
       plan.records.add(last_kept + 1, record.seq);
       continue;
     }
-    if (summary != nullptr && summary->through >= ages.old.ranges().front().from) {
+    if (summary != nullptr && summary->through >= doomed.records.ranges().front().from) {
       plan.summaries.push_back(record.seq);
       continue;
     }
@@ -103,16 +119,16 @@ Task<Plan> make_plan(Store& store, const Scope& conversation, const Ages& ages) 
   co_return plan;
 }
 
-/// State goes first, so that it never points to what is gone. The old turns go last, since it is from them that a
+/// State goes first, so that it never points to what is gone. The doomed records go last, since it is from them that a
 /// second run knows what is left to do.
-Task<> erase_old_turns(Store& store, const Scope& conversation, const Ages& ages) {
-  const Plan plan = co_await make_plan(store, conversation, ages);
+Task<> erase_doomed(Store& store, const Scope& conversation, const Doomed& doomed) {
+  const Plan plan = co_await make_plan(store, conversation, doomed);
   Batch batch;
   batch.add(StateWrite{conversation, keys::checkpoint, plan.checkpoint});
-  if (ages.has_old_open_turn) batch.add(keys::mark_closed(conversation));
+  if (doomed.has_open_turn) batch.add(keys::mark_closed(conversation));
   StateReader state(store, conversation);
   while (const StateEntry* entry = co_await state.next()) {
-    if (entry->key.starts_with(keys::provider_prefix) || ages.old.contains(record_named_by(*entry).value_or(0))) {
+    if (entry->key.starts_with(keys::provider_prefix) || doomed.records.contains(record_named_by(*entry).value_or(0))) {
       batch.add(StateWrite{conversation, entry->key, std::nullopt});
     }
     if (batch.is_full()) co_await batch.write(store);
@@ -120,11 +136,6 @@ Task<> erase_old_turns(Store& store, const Scope& conversation, const Ages& ages
   co_await batch.write(store);
   for (const Seq summary : plan.summaries) co_await store.erase_records(conversation, summary, summary);
   for (const auto& range : plan.records.ranges()) co_await store.erase_records(conversation, range.from, range.to);
-}
-
-bool is_within(const Scope& conversation, const Scope& scope) {
-  return scope.owner.empty() ||
-         (scope.owner == conversation.owner && (scope.conversation.empty() || scope == conversation));
 }
 
 /// The marks go first, so that `resume` never looks for a conversation that is gone.
@@ -147,40 +158,139 @@ Task<> erase_scope(Store& store, const Scope& scope) {
   co_await batch.write(store);
 }
 
-Task<> erase_by_age(Store& store, const Scope& conversation, const Erasure& erasure, const Report& report) {
-  if (co_await is_draft(store, conversation)) {
-    if (!erasure.dry_run) co_await store.erase(conversation);
-    co_return;
+/// An owner's or a bot's own state, but for what must outlive the history or belongs to a later conversation.
+Task<> erase_own_state(Store& store, const Scope& scope) {
+  std::vector<std::string> remote_keys;
+  if (scope.owner.empty()) {
+    for (RemoteCopy& copy : co_await read_remote_copies(store, scope.bot))
+      remote_keys.push_back(std::move(copy.entry.key));
+    std::ranges::sort(remote_keys);
   }
-  const Ages ages = co_await read_ages(store, conversation, *erasure.before);
-  if (ages.is_all_old) {
-    if (!erasure.dry_run) co_await erase_scope(store, conversation);
-    report({.scope = conversation});
-  } else if (ages.old_turns > 0) {
-    if (!erasure.dry_run) co_await erase_old_turns(store, conversation, ages);
-    report({.scope = conversation, .turns = ages.old_turns});
+  Batch batch;
+  StateReader state(store, scope);
+  while (const StateEntry* entry = co_await state.next()) {
+    if (entry->key.starts_with(keys::open_prefix) || std::ranges::binary_search(remote_keys, entry->key)) continue;
+    batch.add(StateWrite{scope, entry->key, std::nullopt});
+    if (batch.is_full()) co_await batch.write(store);
   }
+  co_await batch.write(store);
 }
+
+class Eraser {
+ public:
+  Eraser(Store& store, const Erasure& erasure, const Report& report)
+      : store_(store), erasure_(erasure), report_(report) {}
+
+  Task<> erase_selected(const Scope& within) {
+    if (erasure_.before) return erase_old_turns(within);
+    return is_live() ? erase_one_by_one(within) : erase_at_once(within);
+  }
+
+  Task<> erase_written_elsewhere(const Scope& bot) {
+    ScopeReader scopes(store_, bot);
+    while (const std::optional<Scope> scope = co_await scopes.next()) {
+      const auto holds_it = [&](const Scope& within) { return is_within(*scope, within); };
+      if (scope->conversation.empty() || std::ranges::any_of(erasure_.selection, holds_it)) continue;
+      co_await erase_turns(*scope, TurnPicker(erasure_.before, erasure_.authors));
+    }
+  }
+
+ private:
+  [[nodiscard]] bool is_live() const { return erasure_.exclusively && !erasure_.dry_run; }
+
+  Task<> erase_old_turns(const Scope& within) {
+    ScopeReader scopes(store_, within);
+    while (const std::optional<Scope> scope = co_await scopes.next()) {
+      if (!scope->conversation.empty()) co_await erase_turns(*scope, TurnPicker(erasure_.before, {}));
+    }
+  }
+
+  Task<> erase_at_once(const Scope& within) {
+    std::vector<Scope> whole;
+    ScopeReader scopes(store_, within);
+    while (const std::optional<Scope> scope = co_await scopes.next()) {
+      if (!scope->conversation.empty() && !co_await is_draft(store_, *scope)) whole.push_back(*scope);
+    }
+    if (!erasure_.dry_run) co_await erase_scope(store_, within);
+    for (Scope& conversation : whole) report_({.scope = std::move(conversation)});
+  }
+
+  /// Erasing a whole owner would take with it a conversation that began meanwhile, under its running turn.
+  Task<> erase_one_by_one(const Scope& within) {
+    ScopeReader scopes(store_, within);
+    while (const std::optional<Scope> scope = co_await scopes.next()) {
+      if (scope->conversation.empty()) continue;
+      co_await erasure_.exclusively(*scope, [&]() -> Task<> { co_await erase_at_once(*scope); });
+    }
+    // Last, since the turns that were waited for may have added to it.
+    ScopeReader rest(store_, within);
+    while (const std::optional<Scope> scope = co_await rest.next()) {
+      if (scope->conversation.empty()) co_await erase_own_state(store_, *scope);
+    }
+  }
+
+  Task<> erase_turns(const Scope& conversation, const TurnPicker& picker) {
+    if (!is_live()) co_return co_await erase_picked(conversation, picker);
+    // Conversations that lose nothing are not held up.
+    const Doomed doomed = co_await pick_turns(store_, conversation, picker);
+    if (!doomed.is_whole && doomed.turns == 0) co_return;
+    co_await erasure_.exclusively(conversation, [&] { return erase_picked(conversation, picker); });
+  }
+
+  Task<> erase_picked(const Scope& conversation, const TurnPicker& picker) {
+    if (co_await is_draft(store_, conversation)) {
+      if (!erasure_.dry_run) co_await store_.erase(conversation);
+      co_return;
+    }
+    const Doomed doomed = co_await pick_turns(store_, conversation, picker);
+    if (doomed.is_whole) {
+      if (!erasure_.dry_run) co_await erase_scope(store_, conversation);
+      report_({.scope = conversation});
+    } else if (doomed.turns > 0) {
+      if (!erasure_.dry_run) co_await erase_doomed(store_, conversation, doomed);
+      report_({.scope = conversation, .turns = doomed.turns});
+    }
+  }
+
+  Store& store_;
+  const Erasure& erasure_;
+  const Report& report_;
+};
 
 }  // namespace
 
 Task<> erase_history(Store& store, Erasure erasure, std::function<void(const ErasedConversation&)> report) {
-  for (const Scope& within : erasure.selection) {
-    std::vector<Scope> whole;
-    ScopeReader scopes(store, within);
-    while (const std::optional<Scope> scope = co_await scopes.next()) {
-      if (scope->conversation.empty()) continue;
-      if (erasure.before) {
-        co_await erase_by_age(store, *scope, erasure, report);
-      } else if (!co_await is_draft(store, *scope)) {
-        whole.push_back(*scope);
-      }
-    }
-    if (!erasure.before && !erasure.dry_run) co_await erase_scope(store, within);
-    for (Scope& conversation : whole) report({.scope = std::move(conversation)});
-  }
+  Eraser eraser(store, erasure, report);
+  for (const Scope& within : erasure.selection) co_await eraser.erase_selected(within);
+  if (!erasure.authors.empty()) co_await eraser.erase_written_elsewhere({.bot = erasure.selection.at(0).bot});
   // Even if nothing was found: an earlier run may have ended just before this step.
-  if (!erasure.dry_run) co_await store.scrub();
+  if (!erasure.dry_run && erasure.scrub) co_await store.scrub();
+}
+
+Task<> erase_message(Store& store, Scope conversation, Seq seq) {
+  const std::vector<Record> rest = co_await read_turn(store, conversation, seq);
+  const Message* message = rest.empty() ? nullptr : rest.front().as<Message>();
+  if (message == nullptr) {
+    throw Error(Errc::not_found, fmt::format("there is no message {} in {}", seq, describe(conversation)));
+  }
+  if (rest.back().as<TurnEnd>() == nullptr) {
+    throw Error(Errc::refused, fmt::format("the turn of message {} is still open; finish or cancel it first", seq));
+  }
+  Doomed doomed;
+  doomed.records.add(seq, seq);
+  if (message->role() == Role::user) {
+    for (const Record& record : rest) {
+      if (record.as<Note>() != nullptr) doomed.records.add(record.seq, record.seq);
+    }
+    // A turn's start is written just before its user's message.
+    const std::vector<Record> turn = co_await read_turn(store, conversation, seq - 1);
+    if (const TurnStart* start = turn.empty() ? nullptr : turn.front().as<TurnStart>(); start && start->id) {
+      const StateWrite freeing{conversation, keys::id_prefix + *start->id, std::nullopt,
+                               StateWrite::Expected{std::to_string(seq - 1)}};
+      co_await store.write_state({freeing});
+    }
+  }
+  co_await erase_doomed(store, conversation, doomed);
 }
 
 }  // namespace confab

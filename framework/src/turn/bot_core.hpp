@@ -45,6 +45,10 @@ struct BotCore {
   Gate turns{std::numeric_limits<std::size_t>::max()};
   /// Requested by `BotRuntime::cancel_all`.
   StopSource shutdown;
+  /// Counts the erasures, so that what was made from a conversation before one is not stored after it.
+  std::uint64_t erasures = 0;
+  /// Null unless the file sets `retention` and the bot is open.
+  std::shared_ptr<class Retention> retention;
 };
 
 }  // namespace confab

@@ -15,6 +15,7 @@ Seq summary_seq(const Window& window) { return window.summary ? window.summary->
 struct Offer {
   Scope conversation;
   Seq seen_revision = 0;
+  std::uint64_t seen_erasures = 0;
   Summary summary;
   /// Its number, once it is stored.
   Seq stored_at = 0;
@@ -33,6 +34,7 @@ Task<> store_offer(BotCore& bot, Offer& offer) {
   const Conversations::Lease conversation(*bot.conversations, offer.conversation);
   Gate::Ticket ticket(conversation->line);
   co_await ticket.wait();
+  if (bot.erasures != offer.seen_erasures) co_return;
   co_await conversation->load();
   const Window& window = conversation->window();
   if (summary_seq(window) != offer.summary.replaces || window.revision < offer.seen_revision) co_return;
@@ -53,7 +55,7 @@ Task<> store_offer(BotCore& bot, Offer& offer) {
 class WindowSnapshot : public Snapshot {
  public:
   WindowSnapshot(BotCore& bot, const Conversation& conversation, const BotModel& model, const ReadyPlugin& plugin)
-      : bot_(bot), plugin_(plugin), conversation_(conversation.scope()) {
+      : bot_(bot), plugin_(plugin), conversation_(conversation.scope()), erasures_(bot.erasures) {
     const Window& window = conversation.window();
     view_ = bot.view(window);
     scale_ = scale_for(window.checkpoint, model);
@@ -78,6 +80,7 @@ class WindowSnapshot : public Snapshot {
     const auto offer = std::make_shared<Offer>();
     offer->conversation = conversation_;
     offer->seen_revision = revision_;
+    offer->seen_erasures = erasures_;
     offer->summary = {plugin_.name, through, summary_, excerpt(valid_utf8(std::move(text)), limits::message_bytes)};
     // The write is a task of its own, which the caller's deadline cannot cut in half.
     bot_.background.spawn([offer, &bot = bot_]() -> Task<> {
@@ -100,6 +103,7 @@ class WindowSnapshot : public Snapshot {
   BotCore& bot_;
   const ReadyPlugin& plugin_;
   Scope conversation_;
+  std::uint64_t erasures_;
   Request view_;
   TokenScale scale_;
   std::int64_t reported_ = 0;

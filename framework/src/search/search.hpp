@@ -1,0 +1,21 @@
+#pragma once
+
+#include <confab/search.hpp>
+#include <vector>
+
+namespace confab {
+
+constexpr std::size_t max_query_bytes = 4096;
+constexpr std::size_t max_hits = 1000;
+
+/// Searches the standing messages of users and the assistant in `within`: each a bot, an owner or a conversation.
+/// Best first, and at most `max_hits`. It first brings the store's index up to date there, which the first time means
+/// reading all of it. A query without words finds nothing.
+///
+/// Throws `refused` if the store has no index, and `too_large` past `max_query_bytes`.
+Task<std::vector<Hit>> search_history(Store& store, std::vector<Scope> within, SearchQuery query);
+
+/// See `Archive::read_around`. None if no message with text stands at `seq`.
+Task<std::vector<Message>> read_messages_around(Store& store, Scope conversation, Seq seq, std::size_t each_side);
+
+}  // namespace confab

@@ -1,0 +1,28 @@
+#include "turn/live_erasure.hpp"
+
+#include "support/scope_exit.hpp"
+#include "turn/bot_core.hpp"
+
+namespace confab {
+
+Task<> change_exclusively(BotCore& bot, Scope conversation, std::function<Task<>()> change) {
+  const Conversations::Lease lease(*bot.conversations, conversation);
+  Gate::Ticket ticket(lease->line);
+  co_await ticket.wait();
+  // Loading claims it from other processes. Elsewhere it is left out, so that a damaged conversation can be erased.
+  if (bot.store->is_shared()) co_await lease->load();
+  const ScopeExit forget([&] {
+    lease->unload();
+    ++bot.erasures;
+  });
+  co_await change();
+}
+
+Task<> erase_live(BotCore& bot, Erasure erasure, std::function<void(const ErasedConversation&)> report) {
+  erasure.exclusively = [&bot](const Scope& conversation, std::function<Task<>()> change) {
+    return change_exclusively(bot, conversation, std::move(change));
+  };
+  return erase_history(*bot.store, std::move(erasure), std::move(report));
+}
+
+}  // namespace confab
