@@ -4,9 +4,9 @@ add_compile_options(-O0)
 add_library(confab_test_pch OBJECT "${PROJECT_BINARY_DIR}/empty.cpp")
 target_precompile_headers(confab_test_pch PRIVATE ${CONFAB_COMMON_HEADERS} <doctest/doctest.h>)
 
-add_library(confab_test_support STATIC support/fake_environment.cpp support/main.cpp)
+add_library(confab_test_support STATIC support/main.cpp)
 target_include_directories(confab_test_support PUBLIC .)
-target_link_libraries(confab_test_support PUBLIC confab_internals confab_shared)
+target_link_libraries(confab_test_support PUBLIC confab_internals confab_testing)
 target_precompile_headers(confab_test_support REUSE_FROM confab_test_pch)
 set_source_files_properties(support/main.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 

@@ -1,7 +1,6 @@
 # What every store must pass. A test program links this and defines subject_types().
-add_library(confab_store_contract OBJECT
-  contract/erasure_test.cpp contract/lifetime_test.cpp contract/model.cpp contract/overlap_test.cpp
-  contract/records_test.cpp contract/state_test.cpp contract/subject.cpp)
+add_library(confab_store_contract OBJECT contract/suite.cpp)
+target_include_directories(confab_store_contract PUBLIC "${PROJECT_SOURCE_DIR}/testing/src")
 target_link_libraries(confab_store_contract PUBLIC confab_test_support)
 target_precompile_headers(confab_store_contract REUSE_FROM confab_test_pch)
 

@@ -1,6 +1,6 @@
 #include <doctest/doctest.h>
 
-#include "stores/contract/model.hpp"
+#include "contract/model.hpp"
 #include "stores/subjects.hpp"
 
 namespace confab::testing {

@@ -4,21 +4,12 @@
 
 #include <confab/registry.hpp>
 #include <confab_stores/stores.hpp>
-#include <cstdlib>
 #include <fstream>
-#include <set>
-#include <sstream>
 
 #include "config/config.hpp"
 
 namespace confab::testing {
 namespace {
-
-Path make_scratch_folder() {
-  std::string path = std::filesystem::temp_directory_path() / "confab-stores-XXXXXX";
-  REQUIRE(::mkdtemp(path.data()) != nullptr);
-  return path;
-}
 
 const Registry& builtin_stores() {
   static const Registry registry = [] {
@@ -52,12 +43,6 @@ Task<std::unique_ptr<Store>> open_builtin(Environment& environment, const std::s
   return config.store->open(config.store_setup(environment, access));
 }
 
-std::string read_file(const Path& path) {
-  std::ostringstream content;
-  content << std::ifstream(path, std::ios::binary).rdbuf();
-  return content.str();
-}
-
 void write_file(const Path& path, const std::string& content) {
   std::filesystem::create_directories(path.parent_path());
   std::ofstream(path, std::ios::binary) << content;
@@ -65,26 +50,10 @@ void write_file(const Path& path, const std::string& content) {
 
 OnRealDisk::OnRealDisk(std::string store_type)
     : type(std::move(store_type)),
-      scratch(make_scratch_folder()),
       environment_([this](LogLevel level, const std::string& message) { logged.emplace_back(level, message); }) {}
-
-OnRealDisk::~OnRealDisk() {
-  store.reset();
-  std::filesystem::remove_all(scratch);
-}
 
 std::unique_ptr<Store> OnRealDisk::open(Access access) {
   return await(open_builtin(environment_, type, folder, access, type == "rocksdb" ? "compression: false" : ""));
-}
-
-std::optional<std::string> OnRealDisk::raw_bytes() {
-  std::string bytes;
-  for (const Path& path : std::set<Path>(std::filesystem::recursive_directory_iterator(scratch), {})) {
-    bytes += path.string();
-    // Lock files are empty, and opening one would end this process's lock on it.
-    if (std::filesystem::is_regular_file(path) && !std::filesystem::is_empty(path)) bytes += read_file(path);
-  }
-  return bytes;
 }
 
 Error OnRealDisk::refusal(Access access) {

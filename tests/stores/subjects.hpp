@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "contract/scratch_folder.hpp"
 #include "stores/contract/subject.hpp"
 #include "stores/fake_disk.hpp"
 #include "support/fake_environment.hpp"
@@ -19,27 +20,27 @@ inline const std::vector<std::string> durable_types{"json", "rocksdb"};
 Task<std::unique_ptr<Store>> open_builtin(Environment& environment, const std::string& type, const Path& folder,
                                           Access access, const std::string& options = "");
 
-std::string read_file(const Path& path);
 void write_file(const Path& path, const std::string& content);
 
 /// A built-in store in a temporary folder, with real threads and no compression. It starts unopened.
 class OnRealDisk : public Subject {
  public:
   explicit OnRealDisk(std::string store_type);
-  ~OnRealDisk() override;
+  ~OnRealDisk() override { store.reset(); }
 
   Environment& environment() override { return environment_; }
   void run(Task<> task) override { environment_.run(std::move(task)); }
   std::unique_ptr<Store> open(Access access) override;
   /// The names of the files and folders too.
-  std::optional<std::string> raw_bytes() override;
+  std::optional<std::string> raw_bytes() override { return scratch_folder.bytes(); }
 
   void start() { store = open(Access::write); }
   /// What opening throws; it must.
   Error refusal(Access access);
 
   std::string type;
-  const Path scratch;
+  const ScratchFolder scratch_folder;
+  const Path scratch = scratch_folder.path();
   Path folder = scratch / "store";
   std::vector<std::pair<LogLevel, std::string>> logged;
 

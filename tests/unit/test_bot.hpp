@@ -1,29 +1,16 @@
 #pragma once
 
-#include <deque>
+#include <confab/testing/scripted_bot.hpp>
 #include <functional>
 #include <memory>
 #include <string>
 #include <vector>
 
-#include "support/fake_environment.hpp"
 #include "support/printing.hpp"
 #include "transcript/record.hpp"
 #include "turn/runtime.hpp"
 
 namespace confab::testing {
-
-using Texts = std::vector<std::string>;
-using Script = std::function<Task<Reply>(ModelCall&)>;
-
-Script says(std::string text, Usage usage = {});
-/// Each pair is a call's id and its tool.
-Script calls(std::vector<std::pair<std::string, std::string>> tools);
-Script fails(Errc code, std::string streamed_first = "");
-
-/// As in "user:hi", "assistant:call c1 pay" and "tool:c1=done".
-std::string describe(const Message& message);
-Texts describe(const std::vector<Message>& messages);
 
 /// Empty if `request` is what `ModelCall::request` promises; else the broken rule.
 std::string broken_rule(const Request& request, const ProviderRules& rules);
@@ -62,57 +49,35 @@ class FaultyStore : public Store {
   Store& real_;
 };
 
-/// A bot on a fake clock, a memory store and a scripted model, with the built-in plugins.
-class TestBot {
+/// The test kit's bot, with a store that can fail and a view of the insides. It knows no real provider.
+class TestBot : public ScriptedBot {
  public:
-  /// Its models are `small` (the default) and `large`, unless `yaml` has its own.
   TestBot();
-  ~TestBot();
+  ~TestBot() override;
 
-  void plugin(const std::string& name, std::function<void(PluginSetup&)> create);
   /// A plugin, named as its tool, whose runs are counted in `tool_runs`.
   void tool(const std::string& name, std::function<Task<std::string>(ToolContext&)> run = {}, bool idempotent = false);
 
-  /// Starts the bot, or restarts it on the same store.
-  void start(const std::string& yaml = "");
-  void restart() { start(yaml_); }
   /// The bot loses its store from the `nth` append from now, counted from 1, as if its process had died there.
   void die_at_append(std::size_t nth);
 
-  Outcome send(const std::string& text, std::optional<std::string> id = {});
   /// The outcome appears once the loop has run far enough.
   std::shared_ptr<std::optional<Outcome>> send_later(const std::string& text, std::optional<std::string> id = {},
                                                      const std::string& conversation = "default");
-  CommandReply command(const std::string& line);
 
-  Texts last_request() const { return describe(requests.back().messages); }
-  /// The messages that stand, oldest first.
-  Texts transcript(const std::string& conversation = "default");
   std::vector<Record> records();
   TurnEnd last_end();
 
-  FakeEnvironment environment;
-  std::unique_ptr<Store> memory;
+  using ScriptedBot::bot;
+  using ScriptedBot::limits;
+  using ScriptedBot::memory;
+  using ScriptedBot::recovered;
   FaultyStore store;
-  Registry registry;
-  std::unique_ptr<BotRuntime> bot;
-
-  /// When it runs out, the model answers "re: " and the last message.
-  std::deque<Script> script;
-  /// What the provider says when asked for a model's limits. It may throw.
-  std::function<std::optional<ModelLimits>()> limits;
-  std::vector<Request> requests;
-  Texts models_asked;
   Texts tool_runs;
-  std::vector<Outcome> recovered;
-  /// The text that a listener would be showing.
-  std::string shown;
 
  private:
-  Listener listener();
-  void stop();
-
-  std::string yaml_;
+  Store& store_for_start() override;
+  void inspect(const Request& request, const ProviderRules& rules) override;
 };
 
 }  // namespace confab::testing

@@ -1,5 +1,6 @@
-#include "stores/contract/suite.hpp"
-#include "support/async.hpp"
+#include <confab/async.hpp>
+
+#include "contract/promise.hpp"
 
 namespace confab::testing {
 namespace {
@@ -17,24 +18,30 @@ std::vector<std::optional<Error>> side_by_side(Subject& s, int count, const std:
   return failures;
 }
 
-TEST_CASE("overlapping appends are each stored, and seen by the next read") {
-  on_every_store([](Subject& s) {
+void throw_first(const std::vector<std::optional<Error>>& failures) {
+  for (const auto& failure : failures) {
+    if (failure) throw Error(*failure);
+  }
+}
+
+}  // namespace
+
+void add_overlap_promises(Contract& contract) {
+  contract.of_all_stores("overlapping appends are each stored, and seen by the next read", [](Subject& s) {
     const auto failures = side_by_side(s, 16, [&](int number) -> Task<> {
       const Scope conversation = numbered_chat(number);
       for (Seq follows = 0; follows < 10; follows += 2) {
         const Append append = appending(conversation, follows, 2, conversation.conversation);
         co_await s.store->append(append);
         const auto stored = co_await s.store->read(conversation, {.from = follows + 1});
-        CHECK(stored == append.records);
+        EXPECT(stored == append.records);
       }
     });
-    for (const auto& failure : failures) CHECK_FALSE(failure);
-    CHECK(s.scopes(bot).size() == 16);
+    throw_first(failures);
+    EXPECT(s.scopes(bot).size() == 16);
   });
-}
 
-TEST_CASE("overlapping updates of one key lose none") {
-  on_every_store([](Subject& s) {
+  contract.of_all_stores("overlapping updates of one key lose none", [](Subject& s) {
     const std::string key = "count";
     side_by_side(s, 12, [&](int) -> Task<> {
       for (bool written = false; !written;) {
@@ -44,25 +51,21 @@ TEST_CASE("overlapping updates of one key lose none") {
         written = co_await s.store->write_state(writes);
       }
     });
-    CHECK(s.value(bot, key) == "12");
+    EXPECT(s.value(bot, key) == "12");
   });
-}
 
-TEST_CASE("a conflict fails its own append and none beside it") {
-  on_every_store([](Subject& s) {
+  contract.of_all_stores("a conflict fails its own append and none beside it", [](Subject& s) {
     const auto failures = side_by_side(s, 8, [&](int number) -> Task<> {
       const Append append = appending(numbered_chat(number), number % 2, 1);
       co_await s.store->append(append);
     });
     for (int number = 0; number < 8; ++number) {
-      CHECK(failures[number].has_value() == (number % 2 == 1));
-      CHECK(s.revision(numbered_chat(number)) == (number % 2 == 1 ? 0 : 1));
+      EXPECT(failures[number].has_value() == (number % 2 == 1));
+      EXPECT(s.revision(numbered_chat(number)) == (number % 2 == 1 ? 0 : 1));
     }
   });
-}
 
-TEST_CASE("erasing and scrubbing may overlap the calls of other conversations") {
-  on_every_store([](Subject& s) {
+  contract.of_all_stores("erasing and scrubbing may overlap the calls of other conversations", [](Subject& s) {
     s.append(appending(chat, 0, 1));
     const auto failures = side_by_side(s, 6, [&](int number) -> Task<> {
       const Scope conversation = numbered_chat(number);
@@ -72,16 +75,14 @@ TEST_CASE("erasing and scrubbing may overlap the calls of other conversations") 
         const Append append = appending(conversation, follows, 1);
         co_await s.store->append(append);
         const auto stored = co_await s.store->read(conversation, {});
-        CHECK(stored.size() == follows + 1);
+        EXPECT(stored.size() == follows + 1);
       }
     });
-    for (const auto& failure : failures) CHECK_FALSE(failure);
-    CHECK(s.revision(chat) == 0);
+    throw_first(failures);
+    EXPECT(s.revision(chat) == 0);
   });
-}
 
-TEST_CASE("cancelling one caller neither fails nor strands the others") {
-  on_every_store([](Subject& s) {
+  contract.of_all_stores("cancelling one caller neither fails nor strands the others", [](Subject& s) {
     TaskGroup tasks(s.environment());
     std::vector<TaskGroup::Canceller> cancellers;
     cancellers.reserve(4);
@@ -93,9 +94,8 @@ TEST_CASE("cancelling one caller neither fails nor strands the others") {
       }));
     }
     s.run(tasks.join());
-    for (int number = 1; number < 4; ++number) CHECK(s.revision(numbered_chat(number)) == 1);
+    for (int number = 1; number < 4; ++number) EXPECT(s.revision(numbered_chat(number)) == 1);
   });
 }
 
-}  // namespace
 }  // namespace confab::testing

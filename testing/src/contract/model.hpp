@@ -5,7 +5,7 @@
 #include <string>
 #include <variant>
 
-#include "stores/contract/subject.hpp"
+#include "contract/subject.hpp"
 
 namespace confab::testing {
 

@@ -1,4 +1,4 @@
-#include "stores/contract/model.hpp"
+#include "contract/model.hpp"
 
 #include <array>
 

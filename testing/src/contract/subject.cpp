@@ -1,15 +1,15 @@
-#include "stores/contract/subject.hpp"
-
-#include <doctest/doctest.h>
+#include "contract/subject.hpp"
 
 #include <confab/text.hpp>
+
+#include "contract/promise.hpp"
 
 namespace confab::testing {
 
 std::vector<StoredRecord> Subject::records(const Scope& conversation, RecordRange range) {
   std::vector<StoredRecord> all;
   for (std::vector<StoredRecord> page; !(page = await(store->read(conversation, range))).empty();) {
-    REQUIRE(page.size() <= range.limit);
+    EXPECT(page.size() <= range.limit);
     all.insert(all.end(), page.begin(), page.end());
     if (range.direction == Direction::backward) {
       range.to = page.back().seq - 1;
@@ -31,7 +31,7 @@ std::vector<Seq> Subject::numbers(const Scope& conversation, RecordRange range) 
 std::vector<StateEntry> Subject::entries(const Scope& scope, KeyRange range) {
   std::vector<StateEntry> all;
   for (std::vector<StateEntry> page; !(page = await(store->list_state(scope, range))).empty();) {
-    REQUIRE(page.size() <= range.limit);
+    EXPECT(page.size() <= range.limit);
     all.insert(all.end(), page.begin(), page.end());
     range.after = page.back().key;
   }
@@ -42,7 +42,7 @@ std::vector<Scope> Subject::scopes(const Scope& within, std::size_t page) {
   std::vector<Scope> all;
   std::optional<Scope> after;
   for (std::vector<Scope> found; !(found = await(store->list(within, after, page))).empty();) {
-    REQUIRE(found.size() <= page);
+    EXPECT(found.size() <= page);
     all.insert(all.end(), found.begin(), found.end());
     after = found.back();
   }

@@ -1,15 +1,17 @@
-#include "support/fake_environment.hpp"
-
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/use_awaitable.hpp>
+#include <confab/testing/fake_environment.hpp>
+
+#include "support/redactor.hpp"
 
 namespace confab::testing {
 namespace {
 
 template <class Part>
-Part& given(Part* part, const char* name) {
-  if (part == nullptr) throw std::logic_error(std::string("this test supplies no ") + name);
+Part& given(Part* part, const std::string& name) {
+  if (part == nullptr)
+    throw std::logic_error("this test supplies no " + name + "; set the environment's given_" + name);
   return *part;
 }
 
@@ -28,6 +30,9 @@ bool FakeClock::ring_next() {
   alarm.mapped()();
   return true;
 }
+
+FakeEnvironment::FakeEnvironment() : redactor_(std::make_unique<Redactor>()) {}
+FakeEnvironment::~FakeEnvironment() = default;
 
 void FakeEnvironment::run(Task<> task) {
   const auto ending = std::make_shared<std::optional<std::exception_ptr>>();
@@ -62,5 +67,9 @@ std::optional<std::string> FakeEnvironment::variable(std::string_view name) cons
   const auto found = variables.find(name);
   return found == variables.end() ? std::nullopt : std::optional(found->second);
 }
+
+void FakeEnvironment::hide(std::string_view secret) { redactor_->hide(secret); }
+std::string FakeEnvironment::redact(std::string text) const { return redactor_->diagnostic(std::move(text)); }
+std::string FakeEnvironment::redact_content(std::string text) const { return redactor_->content(std::move(text)); }
 
 }  // namespace confab::testing

@@ -1,0 +1,1 @@
+confab_test(testing_kit_tests testing_kit_test.cpp USES confab_test_bot)
