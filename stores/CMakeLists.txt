@@ -1,3 +1,5 @@
+find_package(SQLite3 3.35 REQUIRED)
+
 configure_file(common/release.hpp.in common/release.hpp @ONLY)
 
 confab_library(confab_stores
@@ -7,5 +9,6 @@ confab_library(confab_stores
   json/runs.cpp
   memory/memory_engine.cpp memory/memory_store.cpp
   rocksdb/database.cpp rocksdb/disk.cpp rocksdb/rocksdb_engine.cpp rocksdb/tuning.cpp
-  USES OpenSSL::Crypto)
+  search/embedded_index.cpp search/index_file.cpp search/sqlite.cpp search/word_tables.cpp
+  USES SQLite::SQLite3 OpenSSL::Crypto)
 target_include_directories(confab_stores PUBLIC include PRIVATE . "${CMAKE_CURRENT_BINARY_DIR}")

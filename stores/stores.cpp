@@ -23,12 +23,15 @@ Task<std::unique_ptr<Store>> open_in_memory(StoreSetup setup) {
 
 Task<std::unique_ptr<Store>> open_in_folder(StoreSetup setup, Layout layout, OpenEngine open_engine) {
   std::unique_ptr<Engine> engine;
+  std::unique_ptr<IndexFile> index_file;
   co_await setup.environment.workers().run([&] {
     Folder folder = Folder::open(setup.environment, folder_of(setup), layout, setup.access);
-    if (folder.exists) engine = open_engine(setup, std::move(folder));
+    if (!folder.exists) return;
+    index_file = std::make_unique<IndexFile>(setup.environment.files(), folder);
+    engine = open_engine(setup, std::move(folder));
   });
   if (!engine) co_return co_await open_in_memory(setup);
-  co_return make_embedded_store(std::move(engine), setup.access, &setup.environment);
+  co_return make_embedded_store(std::move(engine), setup.access, &setup.environment, std::move(index_file));
 }
 
 StoreType type_in_folder(const Layout& layout, std::string help, OpenEngine open_engine) {

@@ -8,6 +8,7 @@
 #include "common/checks.hpp"
 #include "common/group.hpp"
 #include "common/queries.hpp"
+#include "search/embedded_index.hpp"
 
 namespace confab::stores {
 namespace {
@@ -57,16 +58,25 @@ std::size_t weight_of(const Write& write) {
 
 class EmbeddedStore : public Store {
  public:
-  EmbeddedStore(std::unique_ptr<Engine> engine, Access access, Environment* environment)
+  EmbeddedStore(std::unique_ptr<Engine> engine, Access access, Environment* environment,
+                std::unique_ptr<IndexFile> index_file)
       : engine_(std::move(engine)),
         access_(access),
         environment_(environment),
+        index_file_(std::move(index_file)),
+        index_(*engine_, *index_file_, access, environment),
         queries_(environment, answer),
         writes_(environment, [this](std::span<Write* const> group) { perform(*engine_, group); }) {}
 
   Task<> append(const Append& append) override {
     check_append(append);
-    co_await submit({.append = &append, .state = &append.state});
+    try {
+      co_await submit({.append = &append, .state = &append.state});
+    } catch (...) {
+      index_.note_append(append.conversation);
+      throw;
+    }
+    index_.note_append(append.conversation);
   }
 
   Task<Seq> revision(const Scope& conversation) override {
@@ -105,17 +115,22 @@ class EmbeddedStore : public Store {
   Task<> erase_records(const Scope& conversation, Seq from, Seq to) override {
     check_conversation(conversation);
     co_await submit({.maintenance = [&] {
-      if (from <= to) engine_->erase_records(conversation, from, to);
+      if (from > to) return;
+      index_file_->erase([&] { engine_->erase_records(conversation, from, to); },
+                         [&](WordTables& tables) { tables.erase_entries(conversation, from, to); });
     }});
   }
 
   Task<> erase(const Scope& scope) override {
     check_scope(scope);
-    co_await submit({.maintenance = [&] { engine_->erase(scope); }});
+    co_await submit({.maintenance = [&] {
+      index_file_->erase([&] { engine_->erase(scope); }, [&](WordTables& tables) { tables.erase(scope); });
+    }});
   }
 
   Task<> scrub() override {
     co_await submit({.maintenance = [this] { engine_->scrub(); }});
+    co_await index_.scrub();
   }
 
   Task<std::unique_ptr<Claim>> claim(const std::string& name) override {
@@ -123,9 +138,14 @@ class EmbeddedStore : public Store {
     co_return is_free ? std::make_unique<LocalClaim>(claims_, place) : nullptr;
   }
 
+  [[nodiscard]] SearchIndex* search_index() override { return &index_; }
+
   Task<> close() override {
     if (environment_ == nullptr) co_return;
-    co_await environment_->workers().run([this] { std::exchange(engine_, nullptr)->close(); });
+    co_await environment_->workers().run([this] {
+      index_file_->close();
+      std::exchange(engine_, nullptr)->close();
+    });
   }
 
  private:
@@ -147,6 +167,8 @@ class EmbeddedStore : public Store {
   std::unique_ptr<Engine> engine_;
   Access access_;
   Environment* environment_;
+  std::unique_ptr<IndexFile> index_file_;
+  EmbeddedIndex index_;
   std::set<std::string> claims_;
   Batcher<Query> queries_;
   Batcher<Write> writes_;
@@ -154,8 +176,9 @@ class EmbeddedStore : public Store {
 
 }  // namespace
 
-std::unique_ptr<Store> make_embedded_store(std::unique_ptr<Engine> engine, Access access, Environment* environment) {
-  return std::make_unique<EmbeddedStore>(std::move(engine), access, environment);
+std::unique_ptr<Store> make_embedded_store(std::unique_ptr<Engine> engine, Access access, Environment* environment,
+                                           std::unique_ptr<IndexFile> index_file) {
+  return std::make_unique<EmbeddedStore>(std::move(engine), access, environment, std::move(index_file));
 }
 
 }  // namespace confab::stores

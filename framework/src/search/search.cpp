@@ -41,15 +41,31 @@ Task<std::optional<Message>> read_message(Store& store, const Scope& conversatio
   co_return message != nullptr ? std::optional(*message) : std::nullopt;
 }
 
+/// An index that finds itself damaged or gone starts again, and says so with `store_conflict`.
+Task<> with_current_index(Store& store, const std::vector<Scope>& within, std::function<Task<>(SearchIndex&)> use) {
+  constexpr int max_tries = 4;
+  SearchIndex& index = index_of(store);
+  for (int tries = 1;; ++tries) {
+    try {
+      for (const Scope& scope : within) co_await catch_up(store, index, scope);
+      co_return co_await use(index);
+    } catch (const Error& error) {
+      if (error.code() != Errc::store_conflict || tries == max_tries) throw;
+    }
+  }
+}
+
 }  // namespace
 
 Task<std::vector<Hit>> search_history(Store& store, std::vector<Scope> within, SearchQuery query) {
-  SearchIndex& index = index_of(store);
   const std::vector<std::string> words = words_of_query(query.text);
   std::vector<Hit> hits;
   if (words.empty() || within.empty() || query.limit == 0) co_return hits;
-  for (const Scope& scope : within) co_await catch_up(store, index, scope);
-  for (SearchIndex::Place& place : co_await index.find(within, words, query.match, std::min(query.limit, max_hits))) {
+  std::vector<SearchIndex::Place> places;
+  co_await with_current_index(store, within, [&](SearchIndex& index) -> Task<> {
+    places = co_await index.find(within, words, query.match, std::min(query.limit, max_hits));
+  });
+  for (SearchIndex::Place& place : places) {
     const std::optional<Message> message = co_await read_message(store, place.conversation, place.seq);
     if (!message) continue;
     hits.push_back({.conversation = std::move(place.conversation),
@@ -63,12 +79,14 @@ Task<std::vector<Hit>> search_history(Store& store, std::vector<Scope> within, S
 }
 
 Task<std::vector<Message>> read_messages_around(Store& store, Scope conversation, Seq seq, std::size_t each_side) {
-  // The log alone tells whether a message stands only to one who reads all that follows it.
-  SearchIndex& index = index_of(store);
   std::vector<Message> messages;
   if (conversation.conversation.empty() || co_await store.revision(conversation) < seq) co_return messages;
-  co_await catch_up(store, index, conversation);
-  for (const Seq near : co_await index.around(conversation, seq, std::min(each_side, max_hits))) {
+  // The log alone tells whether a message stands only to one who reads all that follows it.
+  std::vector<Seq> numbers;
+  co_await with_current_index(store, {conversation}, [&](SearchIndex& index) -> Task<> {
+    numbers = co_await index.around(conversation, seq, std::min(each_side, max_hits));
+  });
+  for (const Seq near : numbers) {
     if (std::optional<Message> message = co_await read_message(store, conversation, near)) {
       messages.push_back(std::move(*message));
     }

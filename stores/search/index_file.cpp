@@ -1,0 +1,153 @@
+#include "search/index_file.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <confab/error.hpp>
+
+#include "common/numbers.hpp"
+
+namespace confab::stores {
+namespace {
+
+using sqlite::Failure;
+
+constexpr std::string_view index_name = "confab-store.index";
+constexpr std::string_view mark_name = "confab-store.erasures";
+
+[[noreturn]] void start_again() {
+  throw Error(Errc::store_conflict, "the search index was damaged or removed while in use; search again");
+}
+
+}  // namespace
+
+IndexFile::IndexFile(Files& files, const Folder& folder) : files_(&files), folder_(folder.path), is_in_memory_(false) {
+  if (folder.access == Access::read) erasure_mark_ = read_erasure_mark();
+}
+
+std::string IndexFile::read_erasure_mark() const {
+  const auto file = files_->open(folder_ / mark_name, Files::Mode::read);
+  return file ? read_all(*file) : std::string();
+}
+
+WordTables& IndexFile::open() {
+  if (tables_) return *tables_;
+  if (is_in_memory_) return tables_.emplace(":memory:");
+  const Path path = folder_ / index_name;
+  try {
+    // SQLite would let others read it. Its log gets the same mode as this file.
+    if (files_->kind(path) == Files::Kind::missing) files_->open(path, Files::Mode::update);
+  } catch (const Error& error) {
+    throw Failure(Failure::Cause::no_permission, error.what());
+  }
+  return tables_.emplace(path.string());
+}
+
+void IndexFile::let_go() {
+  tables_.reset();
+  ++generation_;
+}
+
+void IndexFile::remove_files() {
+  if (files_ == nullptr) return;
+  bool has_removed = false;
+  for (const std::string_view ending : {"-wal", "-shm", "-journal", ""}) {
+    const Path path = folder_ / fmt::format("{}{}", index_name, ending);
+    if (files_->kind(path) == Files::Kind::missing) continue;
+    files_->remove(path);
+    has_removed = true;
+  }
+  if (has_removed) files_->sync_folder(folder_);
+}
+
+void IndexFile::move_to_memory() {
+  let_go();
+  is_in_memory_ = true;
+  start_again();
+}
+
+void IndexFile::use(const std::function<void(WordTables&)>& work) {
+  const std::scoped_lock lock(mutex_);
+  if (tables_ && tables_->has_moved()) {
+    let_go();
+    start_again();
+  }
+  try {
+    work(open());
+  } catch (const Failure& failure) {
+    if (failure.cause == Failure::Cause::passing || is_in_memory_) {
+      const std::string place = is_in_memory_ ? "memory" : (folder_ / index_name).string();
+      throw Error(Errc::store_failed, fmt::format("cannot use the search index in {}: {}", place, failure.what()));
+    }
+    if (failure.cause == Failure::Cause::no_permission) move_to_memory();
+    let_go();
+    remove_files();
+    start_again();
+  }
+}
+
+bool IndexFile::add(const std::vector<SearchIndex::Update>& updates) {
+  bool took_all = false;
+  use([&](WordTables& tables) {
+    took_all = tables.add(updates, [&] {
+      if (!is_in_memory_ && erasure_mark_ && *erasure_mark_ != read_erasure_mark()) {
+        throw Failure(Failure::Cause::no_permission, "history has been erased since the store was opened");
+      }
+      return std::ranges::all_of(updates, [this](const auto& update) { return update.stamp == erasures_; });
+    });
+  });
+  return took_all;
+}
+
+bool IndexFile::is_on_disk() const { return !is_in_memory_ && files_->kind(folder_ / index_name) == Files::Kind::file; }
+
+/// Only running readers heed it, so it needs no sync.
+void IndexFile::change_erasure_mark() {
+  if (files_ == nullptr) return;
+  const std::string mark = std::to_string(number_between("", read_erasure_mark(), "").value_or(0) + 1);
+  const auto file = files_->open(folder_ / mark_name, Files::Mode::update);
+  file->write(0, mark);
+  file->truncate(mark.size());
+}
+
+void IndexFile::erase(const std::function<void()>& from_log, const std::function<void(WordTables&)>& from_index) {
+  const std::scoped_lock lock(mutex_);
+  ++erasures_;
+  const auto apply = [this](const std::function<void(WordTables&)>& change) {
+    if (tables_ && tables_->has_moved()) let_go();
+    try {
+      const bool has_file = is_on_disk();
+      if (has_file || tables_) change(open());
+      if (has_file) return;
+    } catch (const Failure&) {
+      let_go();
+    }
+    remove_files();
+  };
+  bool was_unfinished = false;
+  apply([&](WordTables& tables) { was_unfinished = tables.begin_erasure(); });
+  if (was_unfinished) {
+    let_go();
+    remove_files();
+  }
+  from_log();
+  // A reader that has seen the old mark holds the index's lock by now, so what it adds is erased below.
+  change_erasure_mark();
+  apply([&](WordTables& tables) {
+    from_index(tables);
+    tables.end_erasure();
+  });
+}
+
+void IndexFile::discard() {
+  const std::scoped_lock lock(mutex_);
+  let_go();
+  remove_files();
+}
+
+void IndexFile::close() {
+  const std::scoped_lock lock(mutex_);
+  tables_.reset();
+}
+
+}  // namespace confab::stores

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <mutex>
+#include <optional>
+
+#include "common/folder.hpp"
+#include "search/word_tables.hpp"
+
+namespace confab::stores {
+
+/// Where an embedded store's index is, and what becomes of it when it is damaged, removed or out of reach.
+/// Calls block, and may come from several threads. Nothing is opened or created until the first `use`.
+class IndexFile {
+ public:
+  /// An index in memory.
+  IndexFile() = default;
+  /// A reader must make this before it opens its engine.
+  IndexFile(Files& files, const Folder& folder);
+
+  /// Throws `store_conflict` if it finds that the index must start again, which the next call does.
+  void use(const std::function<void(WordTables&)>& work);
+  /// As `SearchIndex::add`.
+  bool add(const std::vector<SearchIndex::Update>& updates);
+
+  /// Erases from the log and then from the index, if there is one. An index that cannot follow is removed, and so is
+  /// one that a crash left between the two steps.
+  void erase(const std::function<void()>& from_log, const std::function<void(WordTables&)>& from_index);
+  void discard();
+  void close();
+
+  /// A stamp for `SearchIndex::Lag`.
+  [[nodiscard]] std::uint64_t erasures() const { return erasures_; }
+  /// Counts the times that the index has started again.
+  [[nodiscard]] std::uint64_t generation() const { return generation_; }
+
+ private:
+  WordTables& open();
+  void let_go();
+  void remove_files();
+  [[noreturn]] void move_to_memory();
+  [[nodiscard]] bool is_on_disk() const;
+  void change_erasure_mark();
+  [[nodiscard]] std::string read_erasure_mark() const;
+
+  Files* files_ = nullptr;
+  Path folder_;
+  /// A reader sees the store as it was when it opened it. Once the writer has changed this mark, what the reader sees
+  /// may have been erased, and must not reach the file.
+  std::optional<std::string> erasure_mark_;
+
+  std::mutex mutex_;
+  std::optional<WordTables> tables_;
+  bool is_in_memory_ = true;
+  std::atomic<std::uint64_t> erasures_ = 0;
+  std::atomic<std::uint64_t> generation_ = 0;
+};
+
+}  // namespace confab::stores

@@ -1,0 +1,116 @@
+#include "search/sqlite.hpp"
+
+#include <sqlite3.h>
+
+#include <algorithm>
+#include <limits>
+
+namespace confab::stores::sqlite {
+namespace {
+
+constexpr int patience_ms = 30'000;
+
+Failure::Cause cause_of(int code) {
+  switch (code) {
+    case SQLITE_CORRUPT:
+    case SQLITE_NOTADB:
+    case SQLITE_ERROR:
+    case SQLITE_CONSTRAINT:
+      return Failure::Cause::damage;
+    case SQLITE_READONLY:
+    case SQLITE_CANTOPEN:
+    case SQLITE_PERM:
+      return Failure::Cause::no_permission;
+    default:
+      return Failure::Cause::passing;
+  }
+}
+
+/// The code's own words are used, since the connection's could quote what was searched for.
+int checked(int code) {
+  if (code == SQLITE_OK || code == SQLITE_ROW || code == SQLITE_DONE) return code;
+  throw Failure(cause_of(code), sqlite3_errstr(code));
+}
+
+}  // namespace
+
+Statement::Statement(sqlite3_stmt* statement) : statement_(statement, sqlite3_finalize) {}
+
+void Statement::restart() {
+  sqlite3_reset(statement_.get());
+  bound_ = 0;
+}
+
+void Statement::bind(std::string_view bytes) {
+  // A null pointer would bind NULL.
+  const char* start = bytes.empty() ? "" : bytes.data();
+  checked(sqlite3_bind_text64(statement_.get(), ++bound_, start, bytes.size(), SQLITE_STATIC, SQLITE_UTF8));
+}
+
+void Statement::bind(std::uint64_t number) {
+  constexpr std::uint64_t largest = std::numeric_limits<sqlite3_int64>::max();
+  checked(sqlite3_bind_int64(statement_.get(), ++bound_, static_cast<sqlite3_int64>(std::min(number, largest))));
+}
+
+bool Statement::next() { return checked(sqlite3_step(statement_.get())) == SQLITE_ROW; }
+
+void Statement::run() {
+  while (next()) {
+  }
+}
+
+std::uint64_t Statement::number(int column) const {
+  return static_cast<std::uint64_t>(sqlite3_column_int64(statement_.get(), column));
+}
+
+std::string Statement::bytes(int column) const {
+  const auto* start = static_cast<const char*>(sqlite3_column_blob(statement_.get(), column));
+  return {start, start + sqlite3_column_bytes(statement_.get(), column)};
+}
+
+Connection::Connection(const std::string& path) : database_(nullptr, sqlite3_close_v2) {
+  sqlite3* opened = nullptr;
+  const int code = sqlite3_open_v2(path.c_str(), &opened, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr);
+  database_.reset(opened);
+  checked(code);
+  sqlite3_busy_timeout(opened, patience_ms);
+  // When two processes make this change at once, SQLite tells one that it is busy without waiting.
+  constexpr int pause_ms = 10;
+  const auto use_log = [opened] {
+    return sqlite3_exec(opened, "PRAGMA journal_mode = WAL", nullptr, nullptr, nullptr);
+  };
+  int changed = use_log();
+  for (int tries = 0; changed == SQLITE_BUSY && tries < 100; ++tries) {
+    sqlite3_sleep(pause_ms);
+    changed = use_log();
+  }
+  checked(changed);
+  execute("PRAGMA synchronous = NORMAL");
+}
+
+void Connection::execute(const char* sql) { checked(sqlite3_exec(database_.get(), sql, nullptr, nullptr, nullptr)); }
+
+Statement Connection::prepare(std::string_view sql) {
+  sqlite3_stmt* statement = nullptr;
+  checked(sqlite3_prepare_v2(database_.get(), sql.data(), static_cast<int>(sql.size()), &statement, nullptr));
+  return Statement(statement);
+}
+
+std::uint64_t Connection::last_row() const {
+  return static_cast<std::uint64_t>(sqlite3_last_insert_rowid(database_.get()));
+}
+
+bool Connection::has_moved() const {
+  int has_moved = 0;
+  sqlite3_file_control(database_.get(), "main", SQLITE_FCNTL_HAS_MOVED, &has_moved);
+  return has_moved != 0;
+}
+
+Transaction::Transaction(Connection& connection) : connection_(connection) { connection.execute("BEGIN IMMEDIATE"); }
+
+Transaction::~Transaction() {
+  sqlite3* database = connection_.database_.get();
+  if (sqlite3_get_autocommit(database) == 0) sqlite3_exec(database, "ROLLBACK", nullptr, nullptr, nullptr);
+}
+
+}  // namespace confab::stores::sqlite

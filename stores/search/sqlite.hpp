@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+struct sqlite3;
+struct sqlite3_stmt;
+
+/// The little of SQLite that the index needs. One thread at a time.
+namespace confab::stores::sqlite {
+
+class Failure : public std::runtime_error {
+ public:
+  enum class Cause : std::uint8_t { damage, no_permission, passing };
+
+  Failure(Cause failure_cause, const std::string& message) : std::runtime_error(message), cause(failure_cause) {}
+
+  Cause cause;
+};
+
+class Statement {
+ public:
+  /// Starts it afresh with these parameters, whose bytes must stay until its last `next`.
+  template <class... Values>
+  Statement& with(const Values&... values) {
+    restart();
+    (bind(values), ...);
+    return *this;
+  }
+  /// Gives the next parameter a value. Bytes are bound as text, and may hold NUL.
+  void bind(std::string_view bytes);
+  void bind(std::uint64_t number);
+
+  /// Returns whether there is another row.
+  bool next();
+  void run();
+  [[nodiscard]] std::uint64_t number(int column) const;
+  [[nodiscard]] std::string bytes(int column) const;
+
+ private:
+  friend class Connection;
+  explicit Statement(sqlite3_stmt* statement);
+  void restart();
+
+  std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement_;
+  int bound_ = 0;
+};
+
+class Connection {
+ public:
+  /// `path` is a file that exists, or ":memory:".
+  explicit Connection(const std::string& path);
+
+  void execute(const char* sql);
+  [[nodiscard]] Statement prepare(std::string_view sql);
+  [[nodiscard]] std::uint64_t last_row() const;
+  /// Whether its file has been removed or replaced.
+  [[nodiscard]] bool has_moved() const;
+
+ private:
+  friend class Transaction;
+
+  std::unique_ptr<sqlite3, int (*)(sqlite3*)> database_;
+};
+
+/// Holds the write lock from the start, and rolls back unless committed.
+class Transaction {
+ public:
+  explicit Transaction(Connection& connection);
+  Transaction(const Transaction&) = delete;
+  Transaction& operator=(const Transaction&) = delete;
+  ~Transaction();
+
+  void commit() { connection_.execute("COMMIT"); }
+
+ private:
+  Connection& connection_;
+};
+
+}  // namespace confab::stores::sqlite
