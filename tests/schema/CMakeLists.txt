@@ -1,0 +1,1 @@
+confab_test(schema_tests schema_test.cpp)
