@@ -6,6 +6,7 @@
 #include <array>
 #include <confab/error.hpp>
 #include <confab/provider.hpp>
+#include <nlohmann/json.hpp>
 
 #include "gateway/vocabulary.hpp"
 #include "providers/json_view.hpp"
@@ -151,6 +152,11 @@ class Frames::Impl : public Assumed {
     if (const JsonView limit = frame[start["max_output_tokens"]]) {
       turn.max_output_tokens = limit.count();
       if (turn.max_output_tokens == 0) refuse(fmt::format("\"{}\" must be above 0", start["max_output_tokens"]));
+    }
+    if (const JsonView temperature = frame["temperature"]) {
+      const std::string number = temperature.dump();
+      if (number.find_first_not_of("0123456789.eE+-") != std::string::npos) refuse("\"temperature\" must be a number");
+      turn.request.sampling.temperature = parse_json(number).get<double>();
     }
     return turn;
   }

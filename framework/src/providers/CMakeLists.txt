@@ -5,7 +5,7 @@ confab_library(confab_json_view json_view.cpp wire.cpp USES confab_support)
 target_link_libraries(confab_json_view PRIVATE simdjson::simdjson)
 
 confab_library(confab_providers
-  endpoint.cpp providers.cpp remote_objects.cpp service_error.cpp
+  endpoint.cpp providers.cpp remote_objects.cpp sampling.cpp service_error.cpp
   anthropic/blocks.cpp anthropic/decoder.cpp anthropic/encoder.cpp anthropic/provider.cpp
   gateway/follower.cpp gateway/generation.cpp gateway/provider.cpp gateway/sessions.cpp
   openai_chat/decoder.cpp openai_chat/encoder.cpp openai_chat/provider.cpp

@@ -144,6 +144,8 @@ void drop_before(std::vector<Message>& messages, Seq first) {
 FittedRequest final_pass(const Request& view, const Target& target) {
   FittedRequest fitted{.request = {.system = valid_utf8(view.system), .summary = valid_utf8(view.summary)}};
   Request& request = fitted.request;
+  request.sampling = view.sampling;
+  if (auto& limit = request.sampling.max_output) limit = std::min(*limit, target.model.max_output);
   if (target.model.tools) request.tools = view.tools;
   request.messages = repair(view.messages, target);
   if (std::ranges::none_of(request.messages, [](const Message& message) { return message.role() == Role::user; })) {

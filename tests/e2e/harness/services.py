@@ -56,6 +56,7 @@ class GatewayToChat(ScriptedGateway):
         messages = [each for message in turn.frame["messages"] for each in _as_chat_messages(message)]
         body = {"model": turn.frame["model"], "stream": True, "messages": messages}
         body["max_tokens"] = turn.frame.get("max_output_tokens", 0)
+        body |= {key: turn.frame[key] for key in ["temperature"] if key in turn.frame}
         headers = email.message.Message()
         headers["Content-Type"] = "application/json"
         http = {"method": "POST", "target": "/chat/completions", "headers": headers, "body": json.dumps(body).encode()}

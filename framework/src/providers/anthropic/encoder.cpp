@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "providers/sampling.hpp"
 #include "support/json_writer.hpp"
 
 namespace confab::anthropic {
@@ -104,7 +105,6 @@ const Encoder::Preamble& Encoder::preamble_of(const Request& request) {
   const std::string tools = render_tools(request.tools);
   const std::string system = render_system(request.system);
   JsonWriter out;
-  out.members_of(fixed_fields_);
   // This mark keeps the preamble cached across a cut, and shares it between conversations.
   if (!tools.empty()) out.key("tools").raw(array_with_mark(tools, system.empty() ? mark_ : ""));
   if (!tools.empty() && !tool_choice_.empty()) out.key("tool_choice").raw(tool_choice_);
@@ -117,7 +117,7 @@ EncodedRequest Encoder::encode(const Request& request) {
   constexpr std::size_t bytes_around_blocks = 40;
   const Preamble& preamble = preamble_of(request);
   EncodedRequest encoded{.digest = preamble.digest};
-  std::size_t size = preamble.json.size() + 256;
+  std::size_t size = fixed_fields_.size() + preamble.json.size() + 256;
   std::vector<Piece> pieces;
   pieces.reserve(request.messages.size());
   for (const Message& message : request.messages) {
@@ -133,7 +133,8 @@ EncodedRequest Encoder::encode(const Request& request) {
   mark_for_cache(pieces);
 
   encoded.body.reserve(size);
-  encoded.body.append("{").append(preamble.json).append(R"(,"messages":[)");
+  encoded.body.append(with_sampling(fixed_fields_, request.sampling, "max_tokens")).pop_back();
+  encoded.body.append(preamble.json.empty() ? "" : ",").append(preamble.json).append(R"(,"messages":[)");
   append_messages(encoded.body, pieces, mark_);
   encoded.body.append("]}");
   return encoded;

@@ -78,6 +78,11 @@ class MessagesProvider : public Provider {
   [[nodiscard]] const ProviderRules& rules() const override { return rules_; }
 
   Task<Reply> generate(ModelCall& call) override {
+    if (call.request().sampling.temperature && version_ >= first_version_without_sampling) {
+      throw Error(Errc::invalid_input, fmt::format("version {} of Anthropic's API takes no `temperature`; leave it "
+                                                   "out, or give the bot's model `version: 2023-06-01`",
+                                                   version_));
+    }
     EncodedRequest encoded = encoder_.encode(call.request());
     const Digest answered = encoded.digest;
     Decoder decoder(call, reader_, rules_.maker);

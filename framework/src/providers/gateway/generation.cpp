@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "providers/sampling.hpp"
 #include "request/retry.hpp"
 #include "support/limits.hpp"
 #include "support/time.hpp"
@@ -57,9 +58,11 @@ Task<std::optional<Reply>> Generation::run() {
 }
 
 Task<> Generation::send_turn() {
-  const std::string frame = client_.frames.write(gateway::TurnStart{follower_.ticket().request_id, client_.provider,
-                                                                    client_.model, call_.request(), client_.max_output},
-                                                 client_.more_fields);
+  const Sampling& sampling = call_.request().sampling;
+  const std::int64_t max_output = std::min(client_.max_output, sampling.max_output.value_or(client_.max_output));
+  const std::string frame = client_.frames.write(
+      gateway::TurnStart{follower_.ticket().request_id, client_.provider, client_.model, call_.request(), max_output},
+      with_sampling(client_.more_fields, {.temperature = sampling.temperature}, ""));
   session_->socket->send(frame);
   follower_.on_turn_sent();
   if (frame.size() >= slow_request_bytes) co_await session_->socket->flush(client_.patience.idle_timeout);

@@ -3,11 +3,14 @@
 #include <confab/provider.hpp>
 #include <nlohmann/json.hpp>
 
+#include "providers/sampling.hpp"
 #include "providers/wire.hpp"
 #include "support/json_writer.hpp"
 
 namespace confab::openai_chat {
 namespace {
+
+const char* limit_name(Dialect dialect) { return dialect == Dialect::openai ? "max_completion_tokens" : "max_tokens"; }
 
 void write_user_content(JsonWriter& out, const Message& message) {
   if (!message.has<Image>()) {
@@ -55,7 +58,7 @@ void write_calls(JsonWriter& out, const Message& message, Dialect dialect) {
 Encoder::Encoder(const Model& model, Dialect dialect, const Json& extra_fields) : dialect_(dialect) {
   Json fields = {{"model", model.id}, {"stream", true}, {"stream_options", {{"include_usage", true}}}};
   if (!extra_fields.contains("max_tokens") && !extra_fields.contains("max_completion_tokens")) {
-    fields[dialect == Dialect::openai ? "max_completion_tokens" : "max_tokens"] = model.max_output;
+    fields[limit_name(dialect)] = model.max_output;
   }
   for (const auto& field : extra_fields.items()) {
     fields[field.key()] = field.value();
@@ -103,7 +106,7 @@ std::string Encoder::encode(const Request& request) const {
   for (const Message& message : request.messages) size += message.wire_form(this, encode_one).size() + 1;
 
   JsonWriter out(size);
-  out.begin_object().members_of(fixed_fields_);
+  out.begin_object().members_of(with_sampling(fixed_fields_, request.sampling, limit_name(dialect_)));
   if (!request.tools.empty()) {
     out.key("tools").begin_array();
     for (const auto& tool : request.tools) {

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "providers/openai_responses/output.hpp"
+#include "providers/sampling.hpp"
 #include "providers/wire.hpp"
 #include "support/json_writer.hpp"
 #include "support/strings.hpp"
@@ -98,7 +99,10 @@ std::string Encoder::encode(const Request& request, const Delivery& delivery) co
   JsonWriter out(size);
   out.begin_object();
   delivery.over_socket ? out.field("type", "response.create") : out.field("stream", true);
-  out.members_of(fixed_fields_).field("store", delivery.store).field_if_set("background", delivery.background);
+  Sampling sampling = request.sampling;
+  if (sampling.max_output) sampling.max_output = std::max(*sampling.max_output, least_output_tokens);
+  out.members_of(with_sampling(fixed_fields_, sampling, "max_output_tokens"));
+  out.field("store", delivery.store).field_if_set("background", delivery.background);
   out.field_if_set("previous_response_id", delivery.previous_response);
   out.field_if_set("conversation", delivery.conversation).field_if_set("instructions", request.system);
   if (!request.tools.empty() || extra_tools_.size() > 2) {
