@@ -32,8 +32,8 @@ class SystemClock : public Clock {
     if (timer_is_set_ && timer_.expiry() <= due(alarm)) return;
     timer_is_set_ = true;
     timer_.expires_at(due(alarm));
-    timer_.async_wait([this](boost::system::error_code error) {
-      if (!error) ring_due_alarms();
+    timer_.async_wait([this, alive = std::weak_ptr(alive_)](boost::system::error_code error) {
+      if (!error && !alive.expired()) ring_due_alarms();
     });
   }
 
@@ -44,6 +44,8 @@ class SystemClock : public Clock {
     if (!alarms_.empty()) wake_by(alarms_.begin()->first);
   }
 
+  /// The event loop may outlive the clock, with the timer's handler already queued.
+  std::shared_ptr<bool> alive_ = std::make_shared<bool>();
   boost::asio::steady_timer timer_;
   bool timer_is_set_ = false;
   std::map<AlarmId, std::function<void()>> alarms_;

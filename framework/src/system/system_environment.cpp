@@ -16,11 +16,16 @@
 namespace confab {
 
 struct SystemEnvironment::Parts {
+  explicit Parts(const boost::asio::any_io_executor& given)
+      : loop(given ? nullptr : std::make_unique<boost::asio::io_context>(1)),
+        executor(given ? given : boost::asio::any_io_executor(loop->get_executor())) {}
+
   LogSink sink;
   Redactor redactor;
   std::random_device random;
-  boost::asio::io_context loop{1};
-  boost::asio::any_io_executor executor = loop.get_executor();
+  /// Null on the executor of another.
+  std::unique_ptr<boost::asio::io_context> loop;
+  boost::asio::any_io_executor executor;
   std::unique_ptr<Clock> clock = make_system_clock(executor);
   std::unique_ptr<Files> files = make_system_files();
   std::unique_ptr<Workers> workers = make_system_workers(executor);
@@ -28,7 +33,10 @@ struct SystemEnvironment::Parts {
   std::unique_ptr<Processes> processes;
 };
 
-SystemEnvironment::SystemEnvironment(LogSink sink) : parts_(std::make_unique<Parts>()) {
+SystemEnvironment::SystemEnvironment(LogSink sink) : SystemEnvironment(std::move(sink), {}) {}
+
+SystemEnvironment::SystemEnvironment(LogSink sink, const boost::asio::any_io_executor& executor)
+    : parts_(std::make_unique<Parts>(executor)) {
   parts_->sink = std::move(sink);
   parts_->network = make_system_network(*this);
   parts_->processes = make_system_processes(*this);
@@ -41,7 +49,7 @@ SystemEnvironment::~SystemEnvironment() {
 }
 
 void SystemEnvironment::run(Task<> task) {
-  boost::asio::io_context& loop = parts_->loop;
+  boost::asio::io_context& loop = *parts_->loop;
   const auto keep_running = boost::asio::make_work_guard(loop);
   std::exception_ptr failure;
   boost::asio::co_spawn(loop, std::move(task), [&](const std::exception_ptr& thrown) {

@@ -13,6 +13,8 @@ class SystemEnvironment : public Environment {
   using LogSink = std::function<void(LogLevel, const std::string&)>;
 
   explicit SystemEnvironment(LogSink sink);
+  /// On an event loop that someone else runs, so not for `run`. `executor` must run one handler at a time.
+  SystemEnvironment(LogSink sink, const boost::asio::any_io_executor& executor);
   ~SystemEnvironment() override;
 
   /// Runs the event loop until `task` ends, and rethrows what it throws. May be called again.
