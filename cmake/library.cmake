@@ -3,7 +3,10 @@ get_property(confab_parts GLOBAL PROPERTY CONFAB_PARTS)
 add_library(confab_shared SHARED)
 target_link_libraries(confab_shared PUBLIC confab_api PRIVATE ${confab_parts} rocksdb)
 target_link_options(confab_shared PRIVATE LINKER:-Bsymbolic-functions LINKER:--exclude-libs,ALL)
-set_target_properties(confab_shared PROPERTIES OUTPUT_NAME confab LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+file(STRINGS framework/include/confab/entry_point.hpp abi_line REGEX "^#define CONFAB_ABI_VERSION ")
+string(REGEX MATCH "[0-9]+$" abi_version "${abi_line}")
+set_target_properties(confab_shared PROPERTIES
+  OUTPUT_NAME confab SOVERSION ${abi_version} LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 
 # For the program and the tests, which are built with the library and may use what it does not publish.
 add_library(confab_internals INTERFACE)

@@ -6,7 +6,7 @@ if(CONFAB_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
       CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime "${CONFAB_CCACHE}")
 endif()
 
-add_compile_options(-Wall -Wextra -Wshadow -Werror -Wno-missing-field-initializers)
+add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${CONFAB_WERROR}>:-Werror> -Wno-missing-field-initializers)
 # Programs too, so that all share one precompiled header.
 add_compile_options(-fPIC -fno-semantic-interposition -fvisibility-inlines-hidden -ffunction-sections -fdata-sections)
 add_link_options(LINKER:--gc-sections LINKER:--as-needed)

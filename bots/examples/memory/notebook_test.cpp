@@ -1,0 +1,30 @@
+#include <confab/testing/scripted_bot.hpp>
+#include <iostream>
+
+using namespace confab::testing;
+
+int main(int argc, char** argv) {
+  if (argc != 2) return 2;
+  int failures = 0;
+  const auto expect = [&](bool holds, const char* promise) {
+    if (!holds) std::cerr << ++failures << ". broken: " << promise << '\n';
+  };
+  ScriptedBot bot;
+  const auto told_of = [&](const char* word) { return bot.last_request().back().find(word) != std::string::npos; };
+  bot.environment.variables["PLUGIN"] = argv[1];
+  bot.start("load: ['${PLUGIN}']\nplugins:\n  - notebook: {max_facts: 1}\n");
+
+  bot.script = {calls_tool("jot_down", R"({"fact": "Has a cat."})"), says("Lovely."),
+                calls_tool("jot_down", R"({"fact": "Lives in Porto."})"), says("Nice town.")};
+  bot.send("I have a cat.");
+  bot.send("I live in Porto.");
+  bot.wait(std::chrono::days(90));
+  bot.restart();
+
+  bot.send("Where do I live?");
+  expect(told_of("Lives in Porto."), "a fact is recalled months and a restart later");
+  expect(!told_of("Has a cat."), "past max_facts, the oldest fact goes");
+  expect(bot.command("/notebook").text == "The notebook says:\n- Lives in Porto.", "/notebook lists the facts");
+  expect(bot.command("/notebook", {.owner = "ben"}).text == "The notebook is empty.", "each user has their own");
+  return failures;
+}

@@ -1,0 +1,3 @@
+#include <cstdio>
+
+[[gnu::constructor]] static void announce() { std::fputs("initializer ran\n", stderr); }
