@@ -115,3 +115,16 @@ def test_a_url_that_ends_in_the_responses_route_reaches_the_other_routes_too(ser
 
     assert server.kept == set()
     assert all("?api-version=1" in chore.target for chore in server.chores)
+
+
+def test_retention_deletes_what_the_service_keeps_of_expired_turns(server, make):
+    bot = make(state="chain")
+    bot.say("Old")
+    assert server.kept
+    bot.config["retention"] = "1ms"
+    bot.save()
+
+    bot.run("resume", code=0)
+
+    assert not server.kept
+    assert bot.run("history list", "--json", code=0).lines == []

@@ -1,5 +1,6 @@
 #include "arguments/syntax.hpp"
 #include "history/history_command.hpp"
+#include "search/search.hpp"
 
 namespace confab::cli {
 namespace {
@@ -30,8 +31,9 @@ Declared<HistoryArguments> add_history_action(Commands& history, const std::stri
 }  // namespace
 
 void add_history_commands(Commands& commands) {
-  Commands history = commands.add_group("history", "Read, copy and erase conversations",
-                                        R"(These need no API key. list, show and export work while the bot is running.
+  Commands history =
+      commands.add_group("history", "Read, copy and erase conversations",
+                         R"(These need no API key. list, show, search and export work while the bot is running.
 
 Examples:
   confab history list bot.yaml
@@ -76,6 +78,18 @@ Examples:
   confab history fork bot.yaml -c holiday --turn 3 plan-b)"});
   fork.syntax.id("NEW_ID", " ", fork.arguments.new_id, "The copy's id (default: a generated one)");
   fork.syntax.count("--turn", fork.arguments.turn, 1'000'000'000'000, "The last turn to copy (default: the latest)");
+
+  auto search = add_history_action(history, "search", HistoryAction::search,
+                                   {"Find messages by their words, best first", only, person,
+                                    R"(The query is plain text. Case and accents do not count.
+
+Examples:
+  confab history search bot.yaml dentist appointment
+  confab history search bot.yaml --user ana --json -- -5 degrees)"});
+  search.syntax.words("QUERY", search.arguments.query, "The words to find");
+  search.syntax.flag("--any", search.arguments.any, "Any of the words will do");
+  search.syntax.count("--limit", search.arguments.limit, max_hits, "The most hits (default: 20)");
+  search.syntax.flag("--rebuild", search.arguments.rebuild, "First make the index anew from the history");
 
   auto erase =
       add_history_action(history, "delete", HistoryAction::delete_,

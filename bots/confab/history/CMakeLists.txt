@@ -1,2 +1,2 @@
-confab_program_library(confab_history_command history_command.cpp list.cpp progress_line.cpp remote_erasure.cpp show.cpp
+confab_program_library(confab_history_command history_command.cpp list.cpp progress_line.cpp search.cpp show.cpp
   USES confab_console)

@@ -18,6 +18,7 @@
 #include "history/list.hpp"
 #include "history/progress_line.hpp"
 #include "history/remote_erasure.hpp"
+#include "history/search.hpp"
 #include "history/show.hpp"
 #include "history/wording.hpp"
 #include "providers/remote_objects.hpp"
@@ -121,6 +122,8 @@ class HistoryCommand {
         return import_file();
       case HistoryAction::fork:
         return fork();
+      case HistoryAction::search:
+        return search();
       case HistoryAction::delete_:
         break;
     }
@@ -149,6 +152,17 @@ class HistoryCommand {
     const std::string place = config_.store->locate(config_.store_setup(environment_, Access::read));
     const bool is_narrowed = arguments_.conversation || arguments_.user;
     tell(fmt::format("bot {:?} has no {}conversations in {}", config_.name, is_narrowed ? "such " : "", place));
+  }
+
+  Task<> search() {
+    if (arguments_.conversation) co_await require_conversation(*store_, conversation());
+    if (SearchIndex* index = store_->search_index(); index != nullptr && arguments_.rebuild) {
+      co_await index->clear(config_.name);
+    }
+    const SearchQuery query{.text = fmt::to_string(fmt::join(arguments_.query, " ")),
+                            .match = arguments_.any ? Match::any : Match::all,
+                            .limit = arguments_.limit};
+    if (co_await print_hits(*store_, selection(), query, arguments_.json) == 0) tell("no message matches");
   }
 
   Task<> write_export() {
@@ -224,14 +238,35 @@ class HistoryCommand {
         fmt::format("{} {}{}\n", arguments_.dry_run ? "would erase" : "erased", part, describe(erased.scope))));
   }
 
+  /// The models, and so the keys, are read only if there is something to delete.
+  Task<RemoteErasure> erase_remote_copies(const Erasure& erasure) {
+    RemoteErasure result{.remaining = co_await condemn_remote_copies(*store_, erasure)};
+    if (result.remaining.empty() || erasure.dry_run) co_return result;
+    Config config;
+    std::vector<std::unique_ptr<Provider>> owned;
+    std::vector<Provider*> providers;
+    try {
+      config = load_config(arguments_.bot_file, registry_, environment_, ConfigUse::models);
+      for (const ModelConfig& entry : config.models) {
+        providers.push_back(owned.emplace_back(entry.provider->create(environment_, entry.model, entry.options)).get());
+      }
+    } catch (const Error& error) {
+      result.cause = error.what();
+      co_return result;
+    }
+    result = co_await delete_remote_copies(environment_, *store_, config_.name, result.remaining, providers);
+    for (Provider* provider : providers) co_await provider->close();
+    co_return result;
+  }
+
   Task<> erase() {
     Erasure erasure{.selection = selection(), .dry_run = arguments_.dry_run};
+    if (arguments_.user && !arguments_.conversation) erasure.authors = config_.user(*arguments_.user).ids;
     if (arguments_.older_than) erasure.before = environment_.clock().now() - *parse_duration(*arguments_.older_than);
     // Reported last: what a crashed run left of that conversation must still be scrubbed.
     std::optional<Error> unknown;
     if (arguments_.conversation) unknown = co_await attempt(require_conversation(*store_, conversation()));
-    const RemoteErasure remote =
-        co_await erase_remote_copies(environment_, registry_, arguments_.bot_file, *store_, erasure);
+    const RemoteErasure remote = co_await erase_remote_copies(erasure);
     std::map<std::string, std::vector<std::string>> remaining;
     for (const RemoteCopy& copy : remote.remaining) remaining[copy.prefix].push_back(copy.object);
     std::uint64_t count = 0;

@@ -6,10 +6,11 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace confab {
 
-enum class HistoryAction : std::uint8_t { list, show, export_, import_, fork, delete_ };
+enum class HistoryAction : std::uint8_t { list, show, export_, import_, fork, search, delete_ };
 
 /// The command line of `confab history ACTION BOT.yaml …`. A flag that was not given stays unset: several actions
 /// tell "no `-c`" from `-c default`. `run_history` checks the values and their combinations.
@@ -40,6 +41,12 @@ struct HistoryArguments {
   std::optional<std::string> new_id;
   /// `--turn N`, for fork: the last turn to copy (default: the last closed one).
   std::optional<std::uint64_t> turn;
+
+  /// search's further positionals, `--any`, `--limit N` and `--rebuild`.
+  std::vector<std::string> query;
+  bool any = false;
+  std::uint64_t limit = 20;
+  bool rebuild = false;
 
   /// `--older-than AGE`, for delete: erase only the turns older than this, as in `90d` or `12h`.
   std::optional<std::string> older_than;

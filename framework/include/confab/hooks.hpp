@@ -74,6 +74,9 @@ class BeforeSend : public TurnContext {
   virtual void cut(std::size_t count) = 0;
   /// Attaches text to the current message, for good. Only a plugin's first note in a turn counts.
   virtual void attach_note(std::string text) = 0;
+  /// For what the model should know on every turn. After the last hook it is attached as a note, unless the plugin's
+  /// newest note in what is left of the view says the same. So it is sent once, and again after a change or a cut.
+  virtual void keep_in_view(std::string text) = 0;
   /// Picks the model for the rest of the turn, unless the user has picked one. `why` goes in the closing record.
   virtual void use_model(std::string_view name, std::string why) = 0;
   /// Ends the turn with this reply. Later `before_send` hooks do not run, and no model is called.

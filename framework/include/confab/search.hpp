@@ -4,7 +4,9 @@
 #include <confab/store.hpp>
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace confab {
@@ -18,6 +20,9 @@ struct SearchQuery {
   Match match = Match::all;
   std::size_t limit = 20;
 };
+
+/// The different words of `text`, split and folded as a search does.
+std::set<std::string> search_words(std::string_view text);
 
 /// A message of a user or of the assistant that a search found.
 struct Hit {

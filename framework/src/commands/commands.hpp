@@ -20,5 +20,6 @@ void add_model_commands(BotCore& bot, std::vector<Command>& commands);
 /// `/why` and `/context`.
 void add_explain_commands(BotCore& bot, std::vector<Command>& commands);
 Command image_command();
+Command search_command();
 
 }  // namespace confab

@@ -85,6 +85,7 @@ std::vector<Command> builtin_commands(BotCore& bot) {
   add_conversation_commands(bot, commands);
   add_model_commands(bot, commands);
   add_explain_commands(bot, commands);
+  commands.push_back(search_command());
   commands.push_back(image_command());
   return commands;
 }

@@ -57,6 +57,15 @@ Task<> with_current_index(Store& store, const std::vector<Scope>& within, std::f
 
 }  // namespace
 
+std::set<std::string> search_words(std::string_view text) {
+  std::set<std::string> words;
+  split_words(text, TextKind::message, [&words](const Word& word) {
+    words.emplace(word.folded);
+    return true;
+  });
+  return words;
+}
+
 Task<std::vector<Hit>> search_history(Store& store, std::vector<Scope> within, SearchQuery query) {
   const std::vector<std::string> words = words_of_query(query.text);
   std::vector<Hit> hits;

@@ -24,6 +24,8 @@ inline const std::string open_prefix = "open/";
 inline const std::string parked_value = R"("parked")";
 /// Bot scope: until when each model that has failed cools down.
 inline const std::string cooldowns = "cooldowns";
+/// Bot scope: when turns were last erased by `retention`. Absent while that is under way.
+inline const std::string retention = "retention";
 /// Any scope, followed by the plugin's name, a slash and its own key.
 inline const std::string plugin_prefix = "plugin/";
 /// Followed by a provider's own key: handles that the log can rebuild. A fork does not copy them.

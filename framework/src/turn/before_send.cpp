@@ -63,6 +63,21 @@ class SendContext : public TurnContextOf<BeforeSend> {
     changed("attached a note");
   }
 
+  void keep_in_view(std::string text) override { standing_note_ = environment().redact_content(std::move(text)); }
+  [[nodiscard]] bool has_standing_note() const { return !standing_note_.empty(); }
+
+  void settle_standing_note() {
+    const Seq first_sent = turn().cut_under(turn().model->cut_limits.back());
+    const Note* newest = nullptr;
+    for (const Message& earlier : view().messages) {
+      if (earlier.seq() < first_sent) continue;
+      for (const Part& part : earlier.parts()) {
+        if (const auto* note = part.as<Note>(); note != nullptr && note->from == plugin().name) newest = note;
+      }
+    }
+    if (newest == nullptr || newest->text != standing_note_) attach_note(standing_note_);
+  }
+
   void use_model(std::string_view name, std::string why) override {
     const BotModel& chosen = turn().bot.assembly.model(name);
     if (turn().model_is_fixed) return;
@@ -104,6 +119,7 @@ class SendContext : public TurnContextOf<BeforeSend> {
   std::shared_ptr<Shaped> shaped_;
   Occasion occasion_;
   std::optional<Request> before_edits_;
+  std::string standing_note_;
   mutable std::optional<TokenScale> scale_;
 };
 
@@ -111,6 +127,7 @@ class SendContext : public TurnContextOf<BeforeSend> {
 
 Task<Shaped> run_before_send(TurnState& turn, BeforeSend::Occasion occasion) {
   const auto shaped = std::make_shared<Shaped>(Shaped{turn.bot.view(turn.conversation->window())});
+  std::vector<std::shared_ptr<SendContext>> with_standing_notes;
   for (const auto& hook : turn.bot.assembly.before_send) {
     const auto context = std::make_shared<SendContext>(turn, *hook.plugin, shaped, occasion);
     const auto code = [&hook, context]() -> Task<> {
@@ -118,8 +135,10 @@ Task<Shaped> run_before_send(TurnState& turn, BeforeSend::Occasion occasion) {
       context->review_edits();
     };
     co_await run_plugin_code(turn.bot, *hook.plugin, "before_send", code, turn.stop.get());
-    if (shaped->answer) break;
+    if (shaped->answer) co_return std::move(*shaped);
+    if (context->has_standing_note()) with_standing_notes.push_back(context);
   }
+  for (const auto& context : with_standing_notes) context->settle_standing_note();
   co_return std::move(*shaped);
 }
 

@@ -10,6 +10,7 @@
 #include "transcript/keys.hpp"
 #include "transcript/reader.hpp"
 #include "turn/reply.hpp"
+#include "turn/retention.hpp"
 #include "turn/turn.hpp"
 #include "turn/turn_view.hpp"
 
@@ -109,6 +110,7 @@ Task<Outcome> answer_in_order(BotCore& bot, const Lease& conversation, Prompt pr
 
   std::optional<Running> running(std::in_place, bot, *conversation);
   co_await bot.limit_finder.refresh();
+  if (bot.retention) co_await bot.retention->prepare(*conversation);
   co_await conversation->load();
   if (!conversation->window().open_turn.empty()) {
     running.reset();

@@ -6,6 +6,7 @@
 #include "turn/contexts.hpp"
 #include "turn/intake.hpp"
 #include "turn/parking.hpp"
+#include "turn/retention.hpp"
 
 namespace confab {
 
@@ -21,10 +22,12 @@ Task<> BotRuntime::open() {
 void BotRuntime::open(Store& store) {
   core_->store = &store;
   core_->conversations.emplace(core_->environment, store, core_->assembly.horizon);
+  if (config().retention) core_->retention = std::make_shared<Retention>(*core_);
 }
 
 Task<> BotRuntime::close() {
   if (!core_->conversations) co_return;
+  if (core_->retention) co_await core_->retention->close();
   co_await core_->conversations->close();
   co_await core_->background.join();
   co_await core_->supervisor.join();

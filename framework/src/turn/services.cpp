@@ -1,5 +1,7 @@
 #include "turn/services.hpp"
 
+#include <fmt/format.h>
+
 #include <confab/host.hpp>
 
 #include "transcript/keys.hpp"
@@ -10,7 +12,8 @@ namespace {
 
 class PluginHost : public Host {
  public:
-  PluginHost(BotRuntime& bot, const ReadyPlugin& plugin) : bot_(bot), plugin_(plugin) {}
+  PluginHost(BotRuntime& bot, const ReadyPlugin& plugin, TaskGroup& turns)
+      : bot_(bot), plugin_(plugin), turns_(turns) {}
 
   [[nodiscard]] Environment& environment() const override { return bot_.core().environment; }
   [[nodiscard]] State state() const override {
@@ -18,33 +21,68 @@ class PluginHost : public Host {
   }
 
   Task<Outcome> send(Prompt prompt, Listener listener) override {
-    return bot_.send(std::move(prompt), std::move(listener));
+    return sheltered(bot_.send(std::move(prompt), std::move(listener)));
   }
-  Task<CommandReply> run_command(CommandLine command) override { return bot_.run_command(std::move(command)); }
+  Task<CommandReply> run_command(CommandLine command) override {
+    return sheltered(bot_.run_command(std::move(command)));
+  }
   Task<std::optional<Outcome>> proceed(Address address, Listener listener) override {
-    return bot_.proceed(std::move(address), {}, std::move(listener));
+    return sheltered(bot_.proceed(std::move(address), {}, std::move(listener)));
   }
 
  private:
+  /// A turn's coroutine must never be cancelled, as the service that awaits it may be.
+  template <class T>
+  Task<T> sheltered(Task<T> work) {
+    std::optional<T> result;
+    std::exception_ptr failure;
+    Signal ended;
+    turns_.start_now([&]() -> Task<> {
+      try {
+        result.emplace(co_await std::move(work));
+      } catch (...) {
+        failure = std::current_exception();
+      }
+      ended.set();
+    });
+    co_await ended.wait_uninterrupted();
+    if (failure) std::rethrow_exception(failure);
+    co_return std::move(*result);
+  }
+
   BotRuntime& bot_;
   const ReadyPlugin& plugin_;
+  TaskGroup& turns_;
 };
 
 }  // namespace
 
-Task<> run_services(BotRuntime& bot) {
-  TaskGroup running(bot.core().environment);
+bool has_services(BotRuntime& bot) { return !bot.core().assembly.services.empty(); }
+
+Task<> run_services(BotRuntime& bot, Signal& stop) {
+  Environment& environment = bot.core().environment;
+  TaskGroup turns(environment);
+  TaskGroup services(environment);
+  std::optional<Error> first_failure;
   for (const auto& service : bot.core().assembly.services) {
-    running.spawn([&]() -> Task<> {
-      PluginHost host(bot, *service.plugin);
-      co_await service.value->run(host);
+    services.spawn([&]() -> Task<> {
+      PluginHost host(bot, *service.plugin, turns);
+      try {
+        co_await service.value->run(host);
+      } catch (...) {
+        if (stop.is_set()) co_return;
+        first_failure.emplace(Errc::plugin_failed, fmt::format("the plugin {} failed: {}", service.plugin->name,
+                                                               Error::from(std::current_exception()).what()));
+        stop.set();
+      }
     });
   }
-  Signal never;
-  co_await boost::asio::this_coro::throw_if_cancelled(false);
-  co_await attempt(never.wait());
-  running.cancel_all();
-  co_await running.join();
+  co_await stop.wait();
+  bot.cancel_all();
+  services.cancel_all();
+  co_await services.join();
+  co_await turns.join();
+  if (first_failure) throw bot.core().presentable(*first_failure);
 }
 
 }  // namespace confab

@@ -4,7 +4,10 @@
 
 namespace confab {
 
-/// Runs the services of the bot's plugins and channels until it is cancelled, and returns once they have stopped.
-Task<> run_services(BotRuntime& bot);
+bool has_services(BotRuntime& bot);
+
+/// Runs the services of the bot's plugins and channels until `stop` is set or one of them fails, which is thrown.
+/// It then cancels the bot's turns and the services, and waits for them.
+Task<> run_services(BotRuntime& bot, Signal& stop);
 
 }  // namespace confab

@@ -7,7 +7,6 @@
 #include <map>
 #include <set>
 
-#include "config/config.hpp"
 #include "history/draft.hpp"
 #include "providers/remote_objects.hpp"
 #include "support/async.hpp"
@@ -20,64 +19,46 @@ constexpr std::string_view erased_mark = R"({"erased":true})";
 
 Task<std::vector<RemoteCopy>> find_copies(Store& store, Erasure erasure) {
   std::vector<RemoteCopy> copies = co_await read_remote_copies(store, erasure.selection.front().bot);
+  if (copies.empty()) co_return copies;
   std::vector<std::string> selected(erasure.selection.size());
   std::ranges::transform(erasure.selection, selected.begin(), remote_objects::prefix_for);
-  std::erase_if(copies, [&](const RemoteCopy& copy) {
-    return std::ranges::none_of(selected, [&](const std::string& prefix) { return copy.prefix.starts_with(prefix); });
-  });
-  if (copies.empty() || !erasure.before) co_return copies;
 
   // A remote object may hold any turn of its conversation, so all go when one turn does.
   std::set<std::string> touched;
-  erasure.dry_run = true;
-  co_await erase_history(store, std::move(erasure), [&](const ErasedConversation& erased) {
-    touched.insert(remote_objects::prefix_for(erased.scope));
-  });
+  if (erasure.before || !erasure.authors.empty()) {
+    erasure.dry_run = true;
+    co_await erase_history(store, erasure, [&](const ErasedConversation& erased) {
+      touched.insert(remote_objects::prefix_for(erased.scope));
+    });
+  }
   std::erase_if(copies, [&](const RemoteCopy& copy) {
-    return copy.entry.value != erased_mark && !touched.contains(copy.prefix);
+    if (touched.contains(copy.prefix)) return false;
+    if (erasure.before && copy.entry.value != erased_mark) return true;
+    return std::ranges::none_of(selected, [&](const std::string& prefix) { return copy.prefix.starts_with(prefix); });
   });
   co_return copies;
 }
 
 class Eraser {
  public:
-  Eraser(Environment& environment, Store& store, Scope bot, RemoteErasure& result)
-      : environment_(environment), store_(store), bot_(std::move(bot)), result_(result) {}
+  Eraser(Environment& environment, Store& store, Scope bot, const std::vector<Provider*>& providers,
+         RemoteErasure& result)
+      : environment_(environment), store_(store), bot_(std::move(bot)), providers_(providers), result_(result) {}
 
-  Task<> run(const Registry& registry, const std::filesystem::path& bot_file) {
-    co_await mark_erased();
-    try {
-      config_ = load_config(bot_file, registry, environment_, ConfigUse::models);
-      for (const ModelConfig& entry : config_.models) {
-        providers_.push_back(entry.provider->create(environment_, entry.model, entry.options));
-      }
-    } catch (const Error& error) {
-      result_.cause = error.what();
-      co_return;
-    }
+  Task<> run(std::vector<RemoteCopy> copies) {
     std::map<std::string, std::vector<RemoteCopy>> by_maker;
-    for (RemoteCopy& copy : std::exchange(result_.remaining, {})) by_maker[copy.maker].push_back(std::move(copy));
+    for (RemoteCopy& copy : copies) by_maker[copy.maker].push_back(std::move(copy));
     for (auto& group : by_maker) co_await delete_all(group.first, std::move(group.second));
-    for (const auto& provider : providers_) co_await provider->close();
   }
 
  private:
-  Task<> mark_erased() {
-    Batch batch;
-    for (const RemoteCopy& copy : result_.remaining) {
-      batch.add(StateWrite{bot_, copy.entry.key, std::string(erased_mark)});
-      if (batch.is_full()) co_await batch.write(store_);
-    }
-    co_await batch.write(store_);
-  }
-
   /// The file may name another model by now, and any model of the same service will do.
   [[nodiscard]] Provider* provider_for(const std::string& maker) const {
     Provider* found = nullptr;
-    for (const auto& provider : providers_) {
+    for (Provider* provider : providers_) {
       const std::string& own = provider->rules().maker;
-      if (own == maker) return provider.get();
-      if (found == nullptr && service_of(own) == service_of(maker)) found = provider.get();
+      if (own == maker) return provider;
+      if (found == nullptr && service_of(own) == service_of(maker)) found = provider;
     }
     return found;
   }
@@ -105,22 +86,31 @@ class Eraser {
   Environment& environment_;
   Store& store_;
   Scope bot_;
+  const std::vector<Provider*>& providers_;
   RemoteErasure& result_;
-  Config config_;
-  std::vector<std::unique_ptr<Provider>> providers_;
 };
 
 }  // namespace
 
 std::string service_of(const std::string& maker) { return maker.substr(0, maker.find(' ', maker.find(' ') + 1)); }
 
-Task<RemoteErasure> erase_remote_copies(Environment& environment, const Registry& registry,
-                                        const std::filesystem::path& bot_file, Store& store, const Erasure& erasure) {
+Task<std::vector<RemoteCopy>> condemn_remote_copies(Store& store, const Erasure& erasure) {
+  std::vector<RemoteCopy> copies = co_await find_copies(store, erasure);
+  if (erasure.dry_run) co_return copies;
+  Batch batch;
+  for (const RemoteCopy& copy : copies) {
+    batch.add(StateWrite{{.bot = erasure.selection.front().bot}, copy.entry.key, std::string(erased_mark)});
+    if (batch.is_full()) co_await batch.write(store);
+  }
+  co_await batch.write(store);
+  co_return copies;
+}
+
+Task<RemoteErasure> delete_remote_copies(Environment& environment, Store& store, std::string bot,
+                                         std::vector<RemoteCopy> copies, std::vector<Provider*> providers) {
   RemoteErasure result;
-  result.remaining = co_await find_copies(store, erasure);
-  if (result.remaining.empty() || erasure.dry_run) co_return result;
-  Eraser eraser(environment, store, Scope{.bot = erasure.selection.front().bot}, result);
-  co_await eraser.run(registry, bot_file);
+  Eraser eraser(environment, store, Scope{.bot = std::move(bot)}, providers, result);
+  co_await eraser.run(std::move(copies));
   co_return result;
 }
 

@@ -1,0 +1,42 @@
+#include "history/search.hpp"
+
+#include <fmt/format.h>
+
+#include <confab/text.hpp>
+#include <nlohmann/json.hpp>
+
+#include "console/output.hpp"
+#include "console/printable.hpp"
+#include "history/wording.hpp"
+#include "search/search.hpp"
+#include "support/limits.hpp"
+
+namespace confab {
+namespace {
+
+std::string json_line(const Hit& hit) {
+  const Json line = {{"conversation", hit.conversation.conversation},
+                     {"user", hit.conversation.owner},
+                     {"seq", hit.seq},
+                     {"turn", hit.turn},
+                     {"time", format_time(hit.time)},
+                     {"role", to_string(hit.role)},
+                     {"excerpt", hit.excerpt}};
+  return printable_json(dump_json(line)) + '\n';
+}
+
+std::string text_line(const Hit& hit) {
+  return fmt::format("{} ({}), turn {}, {}, {}: {}\n", printable_line(hit.conversation.conversation, limits::id_bytes),
+                     printable_line(hit.conversation.owner, limits::id_bytes), hit.turn, format_minute(hit.time),
+                     to_string(hit.role), printable(hit.excerpt));
+}
+
+}  // namespace
+
+Task<std::size_t> print_hits(Store& store, std::vector<Scope> selection, SearchQuery query, bool json) {
+  const std::vector<Hit> hits = co_await search_history(store, std::move(selection), std::move(query));
+  for (const Hit& hit : hits) write_out(json ? json_line(hit) : text_line(hit));
+  co_return hits.size();
+}
+
+}  // namespace confab
