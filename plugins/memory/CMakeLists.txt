@@ -1,0 +1,1 @@
+confab_library(confab_plugin_memory facts.cpp history_tools.cpp memory.cpp USES date-tz)

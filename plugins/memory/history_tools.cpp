@@ -1,0 +1,76 @@
+#include "history_tools.hpp"
+
+#include <date/date.h>
+
+#include <confab/search.hpp>
+#include <nlohmann/json.hpp>
+
+namespace confab::memory {
+namespace {
+
+constexpr std::size_t shown_hits = 5;
+constexpr std::size_t shown_message_bytes = 2000;
+
+/// As JSON, so that no old text can pass for another message.
+std::string line_for(Json line, Seq seq, Time time, Role role, const std::string& text) {
+  line.update({{"message", seq}, {"date", date::format("%F", time)}, {"role", to_string(role)}, {"text", text}});
+  return dump_json(line) + '\n';
+}
+
+Task<std::string> search(ToolContext& context) {
+  const std::unique_ptr<Archive> archive = context.archive();
+  const SearchQuery query{
+      .text = parse_json(context.call().arguments).at("query"), .match = Match::any, .limit = 4 * shown_hits};
+  std::vector<Hit> hits = co_await archive->search(query);
+  // The question itself would be the best hit.
+  std::erase_if(hits, [&](const Hit& hit) {
+    return hit.conversation == context.conversation() && hit.seq >= context.message().seq();
+  });
+  if (hits.empty()) co_return "No message has any of these words. Try others.";
+  hits.resize(std::min(hits.size(), shown_hits));
+  std::string lines;
+  for (const Hit& hit : hits) {
+    Json place = {{"conversation", hit.conversation.conversation}};
+    if (hit.conversation.owner != context.conversation().owner) place["user"] = hit.conversation.owner;
+    lines += line_for(std::move(place), hit.seq, hit.time, hit.role, hit.excerpt);
+  }
+  co_return lines;
+}
+
+Task<std::string> read_around(ToolContext& context) {
+  const Json arguments = parse_json(context.call().arguments);
+  const Scope conversation{context.conversation().bot, arguments.value("user", context.conversation().owner),
+                           arguments.at("conversation")};
+  const std::unique_ptr<Archive> archive = context.archive();
+  std::string lines;
+  for (const Message& message :
+       co_await archive->read_around(conversation, arguments.at("message"), arguments.value("each_side", 2))) {
+    lines += line_for(Json::object(), message.seq(), message.fields().time, message.role(),
+                      excerpt(message.text(), shown_message_bytes));
+  }
+  co_return lines;
+}
+
+}  // namespace
+
+void add_history_tools(PluginSetup& setup) {
+  setup.add_tool({.spec = {.name = "search_history",
+                           .description = "Finds messages in earlier conversations with this user, by their words.",
+                           .parameters = R"({"type": "object", "required": ["query"], "properties": {
+                             "query": {"type": "string", "description": "A few telling words, and other words for them."}}})"},
+                  .idempotent = true,
+                  // The first search builds the index.
+                  .timeout = std::chrono::minutes(5),
+                  .run = search});
+  setup.add_tool({.spec = {.name = "read_history",
+                           .description = "Reads the messages around one that search_history found.",
+                           .parameters = R"({"type": "object", "required": ["conversation", "message"], "properties": {
+                             "conversation": {"type": "string"},
+                             "message": {"type": "integer", "minimum": 1, "maximum": 1000000000000},
+                             "user": {"type": "string", "description": "Only if the hit names one."},
+                             "each_side": {"type": "integer", "minimum": 0, "maximum": 10}}})"},
+                  .idempotent = true,
+                  .run = read_around});
+}
+
+}  // namespace confab::memory

@@ -1,0 +1,128 @@
+#include "memory.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <confab/search.hpp>
+#include <nlohmann/json.hpp>
+
+#include "facts.hpp"
+#include "history_tools.hpp"
+
+namespace confab {
+namespace memory {
+namespace {
+
+constexpr const char* plugin_name = "memory";
+
+/// Whatever is said in a group reaches the requests of its other members.
+Facts private_facts(const Context& context) {
+  if (!context.archive()->is_private()) {
+    throw Error(Errc::refused,
+                "what is remembered of a person stays out of shared conversations; ask in a private one");
+  }
+  return Facts(context.state(StateScope::user));
+}
+
+bool has_my_note(const Message& message) {
+  return std::ranges::any_of(message.parts(), [](const Part& part) {
+    return part.as<Note>() != nullptr && part.as<Note>()->from == plugin_name;
+  });
+}
+
+Task<> recall(BeforeSend& turn, std::size_t max_note_bytes) {
+  // A note that joined the message now would change what has been sent already.
+  if (turn.occasion() == BeforeSend::Occasion::tool_round || !turn.archive()->is_private()) co_return;
+  const Facts facts = private_facts(turn);
+  const std::vector<Fact> all = co_await facts.all();
+  if (all.empty()) {
+    if (std::ranges::any_of(turn.view().messages, has_my_note))
+      turn.keep_in_view("You now remember nothing about this user.");
+    co_return;
+  }
+  // At some three bytes to a token, a sixth of the window.
+  const auto room = static_cast<std::size_t>(turn.model().room() / 2);
+  const std::vector<Fact> chosen = most_relevant(all, turn.message().text(), std::min(max_note_bytes, room));
+  turn.keep_in_view(fmt::format("What you remember about this user, in place of any earlier list:{}{}",
+                                as_lines(chosen), chosen.size() < all.size() ? "\nlist_facts has more." : ""));
+}
+
+Task<std::string> remember(ToolContext& context, std::size_t max_facts) {
+  const Facts facts(context.state(StateScope::user));
+  const std::string text = context.environment().redact_content(parse_json(context.call().arguments).at("fact"));
+  const std::int64_t id = co_await facts.add(text, max_facts);
+  co_return context.archive()->is_private() ? fmt::format("Remembered as fact {}.", id) : "Remembered.";
+}
+
+Task<std::string> list(Context& context) {
+  const Facts facts = private_facts(context);
+  const std::string lines = as_lines(co_await facts.all());
+  co_return lines.empty() ? "Nothing is remembered." : lines.substr(1);
+}
+
+Task<std::string> forget(Context& context, std::int64_t id) {
+  const Facts facts = private_facts(context);
+  co_await facts.remove(id);
+  co_return "Forgotten.";
+}
+
+Task<CommandReply> list_command(CommandContext& context) { co_return CommandReply{.text = co_await list(context)}; }
+
+Task<CommandReply> forget_command(CommandContext& context) {
+  const std::string_view given = context.argument();
+  std::int64_t id = 0;
+  if (given.empty() || std::from_chars(given.begin(), given.end(), id).ptr != given.end()) {
+    throw Error(Errc::invalid_input, "/forget takes a fact's number, as /facts shows it");
+  }
+  co_return CommandReply{.text = co_await forget(context, id)};
+}
+
+void create(PluginSetup& setup) {
+  const auto max_facts = static_cast<std::size_t>(setup.options().integer("max_facts"));
+  const auto max_note_bytes = static_cast<std::size_t>(setup.options().integer("max_note_bytes"));
+  setup.before_send([max_note_bytes](BeforeSend& turn) { return recall(turn, max_note_bytes); });
+  setup.add_tool({.spec = {.name = "remember",
+                           .description = "Keeps a lasting fact about the user, for all later conversations.",
+                           .parameters = R"({"type": "object", "required": ["fact"], "properties": {
+                             "fact": {"type": "string", "maxLength": 500, "description": "One short sentence."}}})"},
+                  .idempotent = true,
+                  .run = [max_facts](ToolContext& context) { return remember(context, max_facts); }});
+  setup.add_tool({.spec = {.name = "list_facts", .description = "Lists all that is remembered about the user."},
+                  .idempotent = true,
+                  .run = list});
+  setup.add_tool(
+      {.spec = {.name = "forget",
+                .description = "Drops a fact that is wrong, outdated or unwanted.",
+                .parameters = R"({"type": "object", "required": ["id"], "properties": {
+                             "id": {"type": "integer", "minimum": 1, "maximum": 1000000000, "description": "The fact's number."}}})"},
+       .idempotent = true,
+       .run = [](ToolContext& context) { return forget(context, parse_json(context.call().arguments).at("id")); }});
+  if (setup.options().boolean("search")) add_history_tools(setup);
+  setup.add_command({.name = "facts", .help = "Show what is remembered about you.", .run = list_command});
+  setup.add_command({.name = "forget", .argument = "NUMBER", .help = "Drop a remembered fact.", .run = forget_command});
+}
+
+}  // namespace
+}  // namespace memory
+
+void add_memory_plugin(Registry& registry) {
+  registry.add_plugin({
+      .name = memory::plugin_name,
+      .help = "Lets the model keep facts about each person, and search their old conversations.",
+      .options =
+          {
+              Option::integer("max_facts", "The most facts for one person; the model must then forget one first.")
+                  .between(1, 2000)
+                  .defaults_to("200"),
+              Option::integer("max_note_bytes",
+                              "The most bytes of facts in a note. Past it, those nearest to the message are picked.")
+                  .between(100, 1'000'000)
+                  .defaults_to("4000"),
+              Option::boolean("search", "Whether the model may search and read old conversations.").defaults_to("true"),
+          },
+      .create = memory::create,
+  });
+}
+
+}  // namespace confab
