@@ -4,6 +4,8 @@
 #include "budget/budget.hpp"
 #include "clock/clock.hpp"
 #include "command/command.hpp"
+#include "mcp/mcp.hpp"
+#include "memory/memory.hpp"
 #include "record_tools/record_tools.hpp"
 #include "rollback/rollback.hpp"
 #include "route/route.hpp"
@@ -22,7 +24,9 @@ void add_builtin_plugins(Registry& registry) {
   add_summarize_plugin(registry);
   add_route_plugin(registry);
   add_budget_plugin(registry);
+  add_memory_plugin(registry);
   add_command_tools(registry);
+  add_mcp_tools(registry);
 }
 
 }  // namespace confab

@@ -16,7 +16,7 @@ from local_model.backends import find_conda
 from local_model.report import Failure
 
 MANIFEST = Path(__file__).resolve().parents[1] / "tests" / "outside" / "package.json"
-OLDEST_NODE = (20, 15)
+OLDEST_NODE = (22, 0)
 
 
 @dataclass(frozen=True)

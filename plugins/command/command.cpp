@@ -9,6 +9,7 @@
 #include <nlohmann/json.hpp>
 
 #include "common/approval.hpp"
+#include "common/program.hpp"
 
 namespace confab {
 namespace {
@@ -81,27 +82,11 @@ Task<std::string> run_program(Program program, std::size_t max_output_bytes, Too
   co_return output;
 }
 
-bool is_word_character(unsigned char c) { return std::isalnum(c) != 0 || c == '_'; }
-
 std::optional<std::string> check_tool_name(const std::string& name) {
-  const bool plain = std::ranges::all_of(name, [](char c) { return is_word_character(c) || c == '-'; });
+  const bool plain =
+      std::ranges::all_of(name, [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '-'; });
   if (plain && name.size() <= max_tool_name) return std::nullopt;
   return "models cannot call a tool of this name; use up to 64 of the letters A-Z and a-z, digits, `_` and `-`";
-}
-
-Program describe_program(const Options& options, const Environment& environment) {
-  Program program{.arguments = options.texts("run"), .folder = options.folder()};
-  if (program.arguments.front().empty()) options.refuse("run", "the first item of `run` is empty; name the program");
-  program.variables["PATH"] = environment.variable("PATH").value_or("/usr/local/bin:/usr/bin:/bin");
-  program.variables["LANG"] = environment.variable("LANG").value_or("C.UTF-8");
-  if (const auto home = environment.variable("HOME")) program.variables["HOME"] = *home;
-  for (const auto& [name, value] : options.map("env")) {
-    if (name.empty() || !std::ranges::all_of(name, is_word_character)) {
-      options.refuse("env", "a name under `env` may hold only letters, digits and `_`; write each as `NAME: value`");
-    }
-    program.variables[name] = value.text();
-  }
-  return program;
 }
 
 void create(PluginSetup& setup) {
@@ -142,7 +127,7 @@ void add_command_tools(Registry& registry) {
               Option::integer("max_output_bytes", "A program that prints more than this is killed.")
                   .between(1, most_output_bytes)
                   .defaults_to(std::to_string(most_output_bytes)),
-              Option::map_of(Option::text("env", "Environment variables, beside PATH, HOME and LANG.")),
+              env_option(),
               Option::boolean("idempotent", "Whether a call that a crash caught may be started again.")
                   .defaults_to("false"),
               approve_option(),

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -22,6 +23,11 @@ class SseParser {
   /// At the stream's end: a last event that lacks only its blank line. It may be cut short.
   std::optional<Event> finish();
 
+  /// The `id` of the last whole event that had one, with or without data.
+  [[nodiscard]] const std::string& last_id() const { return last_id_; }
+  /// How long the server asked clients to wait before they reconnect.
+  [[nodiscard]] std::optional<std::chrono::milliseconds> retry() const { return retry_; }
+
  private:
   std::optional<std::string_view> next_line();
   void take_field(std::string_view line);
@@ -35,6 +41,9 @@ class SseParser {
   std::string joined_line_;
   std::string name_;
   std::string data_;
+  std::optional<std::string> id_;
+  std::string last_id_;
+  std::optional<std::chrono::milliseconds> retry_;
   bool has_data_ = false;
   bool dispatched_ = false;
 };

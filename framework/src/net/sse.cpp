@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <charconv>
 #include <confab/error.hpp>
 
 #include "support/limits.hpp"
@@ -11,7 +12,7 @@ namespace {
 
 void check_size(std::size_t size) {
   if (size <= limits::stream_event_bytes) return;
-  throw Error(Errc::too_large, fmt::format("the server sent a stream event of more than {} MiB; check the model's url",
+  throw Error(Errc::too_large, fmt::format("the server sent a stream event of more than {} MiB; check the url",
                                            limits::stream_event_bytes / limits::mib));
 }
 
@@ -55,6 +56,11 @@ void SseParser::take_field(std::string_view line) {
     data_ += value;
   } else if (field == "event") {
     name_ = value;
+  } else if (field == "id") {
+    id_ = value;
+  } else if (field == "retry") {
+    std::uint32_t milliseconds = 0;
+    if (std::from_chars(value.begin(), value.end(), milliseconds).ec == std::errc()) retry_.emplace(milliseconds);
   } else if (field == "error") {
     // Older llama.cpp servers report a failure so.
     name_ = field;
@@ -64,6 +70,7 @@ void SseParser::take_field(std::string_view line) {
 }
 
 std::optional<SseParser::Event> SseParser::dispatch() {
+  if (id_) last_id_ = *std::exchange(id_, std::nullopt);
   if (!std::exchange(has_data_, false)) {
     name_.clear();
     return std::nullopt;
@@ -80,7 +87,7 @@ std::optional<SseParser::Event> SseParser::next() {
   while (const auto line = next_line()) {
     // Nearly every event is one line of data, which needs no copy.
     if (constexpr std::string_view field = "data: ";
-        !has_data_ && !after_cr_ && line->starts_with(field) && input_.starts_with('\n')) {
+        !has_data_ && !id_ && !after_cr_ && line->starts_with(field) && input_.starts_with('\n')) {
       input_.remove_prefix(1);
       dispatched_ = true;
       return Event{name_, line->substr(field.size())};

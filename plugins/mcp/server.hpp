@@ -1,0 +1,54 @@
+#pragma once
+
+#include "connection.hpp"
+
+namespace confab::mcp {
+
+struct ServerSettings {
+  std::string name;
+  /// Called anew after each failure.
+  std::function<Task<std::shared_ptr<Transport>>()> connect;
+  Duration timeout{};
+  Duration start_timeout{};
+};
+
+/// Keeps one server usable: starts it when it is first needed, and again after it has died, hung or flooded.
+class Server {
+ public:
+  Server(Environment& environment, TaskGroup& tasks, ServerSettings settings)
+      : environment_(environment), tasks_(tasks), settings_(std::move(settings)) {
+    refreshed_.set();
+  }
+
+  /// Its tools by name, if they have changed since the last call. They stay while the server is down, so that the
+  /// prompt does too. Only the server's first start holds this up for long.
+  Task<std::optional<std::map<std::string, Json>>> changed_tools();
+  /// Gives the result as text. What it throws is worded for the model.
+  Task<std::string> call(std::string tool, Json arguments);
+  Task<> close();
+
+ private:
+  [[nodiscard]] bool is_up() const { return connection_ && connection_->fault().empty(); }
+  /// In a task of its own, since several turns may wait for it and any of them may be cancelled.
+  void start_refresh();
+  Task<> refresh();
+  Task<> connect_and_list();
+  Task<std::shared_ptr<Connection>> open(bool probe);
+  Task<Json> call_once(const std::string& tool, const Json& arguments);
+  [[nodiscard]] Error failure(std::string_view why, bool may_have_run) const;
+
+  Environment& environment_;
+  TaskGroup& tasks_;
+  ServerSettings settings_;
+  std::shared_ptr<Connection> connection_;
+  std::optional<std::map<std::string, Json>> tools_;
+  bool has_news_ = false;
+  bool has_tried_ = false;
+  Signal refreshed_;
+  /// Of the last refresh that failed, and how long the next must wait.
+  std::string fault_;
+  Time failed_at_;
+  Duration pause_{};
+};
+
+}  // namespace confab::mcp
