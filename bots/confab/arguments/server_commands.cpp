@@ -1,8 +1,16 @@
 #include "arguments/syntax.hpp"
 #include "commands/gateway.hpp"
+#include "commands/serve.hpp"
 
 namespace confab::cli {
 namespace {
+
+void add_serve(Commands& commands) {
+  auto [syntax, arguments] = commands.add("serve", run_serve, "Run a bot's channels until it is stopped",
+                                          R"(Example:
+  confab serve bot.yaml)");
+  syntax.bot_file(arguments.bot_file);
+}
 
 void add_gateway(Commands& commands) {
   auto [syntax, arguments] =
@@ -24,6 +32,9 @@ Examples:
 
 }  // namespace
 
-void add_server_commands(Commands& commands) { add_gateway(commands); }
+void add_server_commands(Commands& commands) {
+  add_serve(commands);
+  add_gateway(commands);
+}
 
 }  // namespace confab::cli

@@ -1,6 +1,8 @@
 #include "arguments/syntax.hpp"
 #include "commands/check.hpp"
 #include "commands/init.hpp"
+#include "commands/schema.hpp"
+#include "plugin_new/plugin_new.hpp"
 
 namespace confab::cli {
 namespace {
@@ -29,11 +31,41 @@ Examples:
   syntax.flag("--dry-run", arguments.dry_run, "Only print the choice");
 }
 
+void add_schema(Commands& commands) {
+  auto [syntax, arguments] = commands.add("schema", run_schema, "Print the JSON Schema of a bot's file, for editors",
+                                          R"(With a file, it also covers the plugins that the file loads.
+
+Examples:
+  confab schema bot.yaml > confab.schema.json
+  confab schema --markdown)");
+  syntax.text("BOT.yaml", " ", arguments.bot_file, "A bot whose `load` to include");
+  syntax.flag("--markdown", arguments.markdown, "Print a reference page instead");
+}
+
+void add_plugin_commands(Commands& commands) {
+  Commands plugin = commands.add_group("plugin", "Start a C++ plugin", R"(Example:
+  confab plugin new my_router)");
+  auto [syntax, arguments] =
+      plugin.add("new", run_plugin_new, "Write a plugin project",
+                 R"(Creates the folder NAME, with a working plugin, a bot.yaml that loads it, and a test.
+Never overwrites a file.
+
+Example:
+  confab plugin new my_router
+  cd my_router && cmake -S . -B build && cmake --build build)");
+  syntax.value(
+      "NAME", " ", "The plugin's name, or a path that ends in it",
+      [&folder = arguments.folder](const std::string& given) { folder = checked_plugin_folder(given); },
+      Syntax::Count::one);
+}
+
 }  // namespace
 
 void add_setup_commands(Commands& commands) {
   add_check(commands);
   add_init(commands);
+  add_schema(commands);
+  add_plugin_commands(commands);
 }
 
 }  // namespace confab::cli

@@ -1,2 +1,0 @@
-add_library(confab_serve INTERFACE)
-target_link_libraries(confab_serve INTERFACE confab_console)
