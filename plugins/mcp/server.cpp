@@ -54,16 +54,26 @@ Task<> Server::refresh() {
 }
 
 Task<> Server::connect_and_list() {
-  if (!is_up()) {
-    if (connection_) std::exchange(connection_, nullptr)->break_off("it has been replaced");
+  if (is_up()) {
     try {
-      connection_ = co_await open(true);
-    } catch (const Error& error) {
-      if (error.code() != Errc::stream_broken) throw;
+      co_return co_await list();
+    } catch (const Error&) {
+      // It has ended or lost its session unnoticed, which a new connection may mend.
+      if (is_up()) throw;
     }
-    // Some legacy servers exit on a request that they do not know.
-    if (!connection_) connection_ = co_await open(false);
   }
+  if (connection_) std::exchange(connection_, nullptr)->break_off("it has been replaced");
+  try {
+    connection_ = co_await open(true);
+  } catch (const Error& error) {
+    if (error.code() != Errc::stream_broken) throw;
+  }
+  // Some legacy servers exit on a request that they do not know.
+  if (!connection_) connection_ = co_await open(false);
+  co_await list();
+}
+
+Task<> Server::list() {
   const std::shared_ptr<Connection> connection = connection_;
   std::map<std::string, Json> tools = co_await connection->list_tools();
   has_news_ = has_news_ || tools_ != tools;

@@ -33,6 +33,7 @@ class Server {
   void start_refresh();
   Task<> refresh();
   Task<> connect_and_list();
+  Task<> list();
   Task<std::shared_ptr<Connection>> open(bool probe);
   Task<Json> call_once(const std::string& tool, const Json& arguments);
   [[nodiscard]] Error failure(std::string_view why, bool may_have_run) const;

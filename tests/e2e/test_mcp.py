@@ -206,7 +206,8 @@ class LegacyHttp(HttpServer):
         elif "id" not in message:
             return Raw(status=202)
         elif method == "tools/call" and self.mishaps:
-            return self.mishaps.pop(0)
+            mishap = self.mishaps.pop(0)
+            return mishap(message) if callable(mishap) else mishap
         else:
             result = mcp_program.page("") if method == "tools/list" else mcp_program.text("fine")
             result.get("tools", []).append({"name": "echo"})
@@ -251,6 +252,17 @@ def test_a_forgotten_session_is_replaced_unnoticed(remote, http_bot, results):
     remote.mishaps.append(Raw(status=404))
 
     assert (results(http_bot(), "echo"), remote.session) == (["fine"], 2)
+
+
+def test_so_is_one_that_is_found_gone_when_the_tools_are_listed_again(remote, http_bot, results):
+    def change_tools_and_forget(message):
+        remote.session += 1
+        answer = {"id": message["id"], "result": mcp_program.text("changed")}
+        return Raw(sse({"method": "notifications/tools/list_changed"}, answer))
+
+    remote.mishaps.append(change_tools_and_forget)
+
+    assert results(http_bot(), "echo", "echo") == ["changed", "fine"]
 
 
 def test_a_refused_token_is_reported_and_not_shown(remote, http_bot):
