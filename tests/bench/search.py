@@ -32,7 +32,7 @@ SMALL_WORDS = re.findall(
 
 
 def filler(chooser: random.Random) -> Iterator[str]:
-    """Six small English words and six made-up ones of Zipf's distribution; one in ten has a word of some fact or question."""
+    """Six small English words and six made-up ones, by Zipf's law. One in ten adds a word of a fact or question."""
     made_up = [f"w{number}x" for number in range(50_000)]
     weights = list(itertools.accumulate(1 / rank for rank in range(1, len(made_up) + 1)))
     decoys = sorted({word for pair in FACTS for word in re.findall(r"\w+", " ".join(pair).lower())} - {*SMALL_WORDS})

@@ -181,3 +181,18 @@ def test_turns_erased_by_age_reach_no_model_and_are_in_no_file(server, make_bot,
 
     assert [text for role, text in server.last.dialogue if role == "user"] == ["recent", "now"]
     assert files_with(bot, "quokkazz") == files_with(bot, "wombatzz") == []
+
+
+@pytest.mark.parametrize("selector", [["--user", "ben"], ["--older-than", "90d"]])
+def test_a_damaged_conversation_is_named_and_keeps_no_other_from_being_erased(make_bot, selector):
+    bot = make_bot()
+    load(bot, "damaged", "fine", user="ana")
+    load(bot, "quokkazz", user="ben", time="2020-01-01")
+    assert found(bot, "quokkazz")
+    [log] = [path for path in bot.store_folder.rglob("*.jsonl") if b"damaged" in path.read_bytes()]
+    log.write_bytes(log.read_bytes().replace(b'"damaged"', b'"damaged}'))
+
+    result = bot.run("history delete", *selector, code=1)
+
+    assert 'of user "ana" was passed over' in result.stderr
+    assert files_with(bot, "quokkazz") == []

@@ -195,6 +195,9 @@ class Eraser {
     }
   }
 
+  /// One damaged conversation must not keep the others from being erased.
+  std::optional<Error> unreadable;
+
  private:
   [[nodiscard]] bool is_live() const { return erasure_.exclusively && !erasure_.dry_run; }
 
@@ -230,6 +233,16 @@ class Eraser {
   }
 
   Task<> erase_turns(const Scope& conversation, const TurnPicker& picker) {
+    try {
+      co_await erase_readable_turns(conversation, picker);
+    } catch (const Error& error) {
+      if (error.code() != Errc::store_unreadable) throw;
+      unreadable = error.with_message(
+          fmt::format("{} was passed over; delete it whole: {}", describe(conversation), error.what()));
+    }
+  }
+
+  Task<> erase_readable_turns(const Scope& conversation, const TurnPicker& picker) {
     if (!is_live()) co_return co_await erase_picked(conversation, picker);
     // Conversations that lose nothing are not held up.
     const Doomed doomed = co_await pick_turns(store_, conversation, picker);
@@ -265,6 +278,7 @@ Task<> erase_history(Store& store, Erasure erasure, std::function<void(const Era
   if (!erasure.authors.empty()) co_await eraser.erase_written_elsewhere({.bot = erasure.selection.at(0).bot});
   // Even if nothing was found: an earlier run may have ended just before this step.
   if (!erasure.dry_run && erasure.scrub) co_await store.scrub();
+  if (eraser.unreadable) throw Error(*eraser.unreadable);
 }
 
 Task<> erase_message(Store& store, Scope conversation, Seq seq) {

@@ -35,6 +35,7 @@ struct ErasedConversation {
 
 /// Erases history with all that was made from it, and scrubs the store's files. Without `exclusively`, no turn may
 /// be running. After a crash every conversation still works, and a second call finishes the job.
+/// If it could not read a conversation to pick its turns, it throws `store_unreadable` at the very end.
 Task<> erase_history(Store& store, Erasure erasure, std::function<void(const ErasedConversation&)> report);
 
 /// Erases one message, with its notes and id if it is a user's, the summaries that cover it and the conversation's

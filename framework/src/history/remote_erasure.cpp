@@ -27,9 +27,11 @@ Task<std::vector<RemoteCopy>> find_copies(Store& store, Erasure erasure) {
   std::set<std::string> touched;
   if (erasure.before || !erasure.authors.empty()) {
     erasure.dry_run = true;
-    co_await erase_history(store, erasure, [&](const ErasedConversation& erased) {
+    const auto note = [&](const ErasedConversation& erased) {
       touched.insert(remote_objects::prefix_for(erased.scope));
-    });
+    };
+    const std::optional<Error> failure = co_await attempt(erase_history(store, erasure, note));
+    if (failure && failure->code() != Errc::store_unreadable) throw Error(*failure);
   }
   std::erase_if(copies, [&](const RemoteCopy& copy) {
     if (touched.contains(copy.prefix)) return false;

@@ -69,7 +69,12 @@ Task<> Retention::sweep(bool must_scrub) {
   Store& store = *bot_.store;
   const Erasure erasure{.selection = {{.bot = bot_.config.name}}, .before = cutoff_, .scrub = false};
   co_await condemn_remote_copies(store, erasure);
-  co_await erase_live(bot_, erasure, [this](const ErasedConversation&) { note_erased(); });
+  try {
+    co_await erase_live(bot_, erasure, [this](const ErasedConversation&) { note_erased(); });
+  } catch (const Error& error) {
+    if (error.code() != Errc::store_unreadable) throw;
+    bot_.environment.log(LogLevel::warning, fmt::format("in erasing expired turns, {}", error.what()));
+  }
   if (must_scrub || has_erased_) co_await store.scrub();
 
   std::vector<Provider*> providers;
