@@ -45,6 +45,11 @@ function(confab_add_subdirectories)
   endforeach()
 endfunction()
 
+# Compiles a target's files several at a time, which nearly halves the time. Their private names must then differ.
+function(confab_join_sources)
+  set_target_properties(${ARGN} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 6)
+endfunction()
+
 # confab_library(NAME SOURCES… [USES targets…]): a part of libconfab, which sees the public API and what it USES.
 function(confab_library name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" USES)

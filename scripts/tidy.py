@@ -10,6 +10,7 @@ import functools
 import hashlib
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -41,6 +42,13 @@ def read_source(path: str, command: str) -> Source:
         else:
             flags.append(word)
     return Source(Path(path), tuple(flags), "-include-pch" in command)
+
+
+def split_joined(path: str) -> list[str]:
+    """The files that CMake has joined into `path`, or else just that."""
+    if Path(path).parent.name != "Unity":
+        return [path]
+    return re.findall(r'^#include "(.*)"$', Path(path).read_text(), re.MULTILINE)
 
 
 def run(*command: str | Path) -> subprocess.CompletedProcess[str]:
@@ -88,7 +96,7 @@ def main() -> int:
     CACHE.mkdir(parents=True, exist_ok=True)
     named = {Path(name).resolve() for name in sys.argv[1:]}
     entries = json.loads((ROOT / "build" / "compile_commands.json").read_text())
-    sources = [read_source(entry["file"], entry["command"]) for entry in entries]
+    sources = [read_source(path, entry["command"]) for entry in entries for path in split_joined(entry["file"])]
     sources = [s for s in sources if not s.path.is_relative_to(ROOT / "build") and (not named or s.path in named)]
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:

@@ -12,3 +12,4 @@ confab_library(confab_stores
   search/embedded_index.cpp search/index_file.cpp search/sqlite.cpp search/word_tables.cpp
   USES SQLite::SQLite3 OpenSSL::Crypto)
 target_include_directories(confab_stores PUBLIC include PRIVATE . "${CMAKE_CURRENT_BINARY_DIR}")
+confab_join_sources(confab_stores)

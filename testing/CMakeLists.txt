@@ -8,3 +8,4 @@ target_include_directories(confab_testing PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURR
   PRIVATE src $<TARGET_PROPERTY:confab_internals,INTERFACE_INCLUDE_DIRECTORIES>)
 target_link_libraries(confab_testing PUBLIC confab_shared)
 target_precompile_headers(confab_testing REUSE_FROM confab_pch)
+confab_join_sources(confab_testing)

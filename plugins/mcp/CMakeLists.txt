@@ -2,3 +2,4 @@ confab_library(confab_plugin_mcp
   connection.cpp http_transport.cpp mcp.cpp param_headers.cpp server.cpp stdio_transport.cpp translation.cpp
   transport.cpp
   USES confab_plugin_common OpenSSL::Crypto)
+confab_join_sources(confab_plugin_mcp)

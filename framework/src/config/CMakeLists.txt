@@ -10,3 +10,4 @@ confab_library(confab_config
   placement.cpp scalars.cpp source_text.cpp syntax_faults.cpp validator.cpp variables.cpp yaml_tree.cpp
   USES confab_support confab_tokenizer Boost::url date-tz yaml-cpp)
 target_include_directories(confab_config PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")
+confab_join_sources(confab_config)

@@ -12,14 +12,12 @@
 namespace confab {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
-
 /// A line read as `- key: value`, of which each part may be missing.
 struct Line {
   explicit Line(std::string_view text)
       : start(std::min(text.find_first_not_of("- "), text.size())), value_start(start) {
     const std::size_t colon = text.find(':', start);
-    if (colon != npos && is_plain_name(text.substr(start, colon - start), 64)) {
+    if (colon != std::string_view::npos && is_plain_name(text.substr(start, colon - start), 64)) {
       key = text.substr(start, colon - start);
       lacks_space = colon + 1 < text.size() && text[colon + 1] != ' ' && text[colon + 1] != '\t';
       value_start = std::min(text.find_first_not_of(" \t", colon + 1), text.size());
@@ -28,7 +26,9 @@ struct Line {
   }
 
   [[nodiscard]] bool is_quoted() const { return value.starts_with('"') || value.starts_with('\''); }
-  [[nodiscard]] bool leaves_quote_open() const { return is_quoted() && value.find(value.front(), 1) == npos; }
+  [[nodiscard]] bool leaves_quote_open() const {
+    return is_quoted() && value.find(value.front(), 1) == std::string_view::npos;
+  }
   [[nodiscard]] std::string subject() const { return key.empty() ? "this value" : "the value of " + shown(key); }
 
   std::size_t start;
@@ -48,12 +48,13 @@ std::optional<std::string> value_fault(const Line& line, std::string_view compla
   if (line.is_quoted()) {
     const bool ends_at_quote = value.ends_with(value.front()) || line.value.ends_with(value.front());
     if (ends_at_quote && std::ranges::count(line.value, value.front()) == 2) return std::nullopt;
-    if (ends_at_quote && (value.find("\\\"") != npos || value.find("''") != npos)) return std::nullopt;
+    if (ends_at_quote && (value.find("\\\"") != std::string_view::npos || value.find("''") != std::string_view::npos))
+      return std::nullopt;
     return fmt::format("{} goes on after its closing quote; put all of it in the other kind of quotes", line.subject());
   }
   if (value.starts_with('{') || value.starts_with('[')) return std::nullopt;
   if (!line.key.empty() && complaint == YAML::ErrorMsg::MAP_VALUE &&
-      (value.find(": ") != npos || value.ends_with(':'))) {
+      (value.find(": ") != std::string_view::npos || value.ends_with(':'))) {
     return fmt::format("{} holds a colon, which YAML takes for another key; put the value in quotes", line.subject());
   }
   return std::nullopt;

@@ -11,10 +11,9 @@
 namespace confab {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
-
 bool is_variable_name(std::string_view name) {
-  return is_plain_name(name, name.size()) && name.find('-') == npos && (name.front() < '0' || name.front() > '9');
+  return is_plain_name(name, name.size()) && name.find('-') == std::string_view::npos &&
+         (name.front() < '0' || name.front() > '9');
 }
 
 /// Looks at the ends of words, so that `PGPASSWORD` counts and `MAX_TOKENS` does not.
@@ -22,7 +21,7 @@ bool suggests_secret(std::string_view name) {
   constexpr std::array endings{"KEY_",      "KEYS_",   "TOKEN_", "SECRET_",     "SECRETS_",
                                "PASSWORD_", "PASSWD_", "PASS_",  "PASSPHRASE_", "CREDENTIALS_"};
   const std::string words = boost::algorithm::to_upper_copy(std::string(name)) + '_';
-  return std::ranges::any_of(endings, [&](const char* ending) { return words.find(ending) != npos; });
+  return std::ranges::any_of(endings, [&](const char* ending) { return words.find(ending) != std::string_view::npos; });
 }
 
 /// The brace that closes the `${` with which `text` starts.
@@ -32,11 +31,11 @@ std::size_t closing_brace(std::string_view text) {
     if (text[i] == '{' && ++depth > limits::yaml_depth) break;
     if (text[i] == '}' && --depth == 0) return i;
   }
-  return npos;
+  return std::string_view::npos;
 }
 
 void fill(std::string_view rest, Environment& environment, FilledText& filled) {
-  for (std::size_t start = 0; (start = rest.find("${")) != npos;) {
+  for (std::size_t start = 0; (start = rest.find("${")) != std::string_view::npos;) {
     if (start > 0 && rest[start - 1] == '$') {
       filled.text.append(rest.substr(0, start)) += '{';
       rest.remove_prefix(start + 2);
@@ -45,7 +44,7 @@ void fill(std::string_view rest, Environment& environment, FilledText& filled) {
     filled.text += rest.substr(0, start);
     rest.remove_prefix(start);
     const std::size_t end = closing_brace(rest);
-    const std::string_view inside = end == npos ? "" : rest.substr(2, end - 2);
+    const std::string_view inside = end == std::string_view::npos ? "" : rest.substr(2, end - 2);
     const std::size_t separator = inside.find(":-");
     const std::string_view name = inside.substr(0, separator);
     if (!is_variable_name(name)) {
@@ -55,7 +54,7 @@ void fill(std::string_view rest, Environment& environment, FilledText& filled) {
     rest.remove_prefix(end + 1);
 
     const auto value = environment.variable(name);
-    if (separator != npos && value.value_or("").empty()) {
+    if (separator != std::string_view::npos && value.value_or("").empty()) {
       fill(inside.substr(separator + 2), environment, filled);
     } else if (!value) {
       filled.unset.emplace_back(name);

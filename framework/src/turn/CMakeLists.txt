@@ -5,3 +5,4 @@ confab_library(confab_turn
   ../commands/conversation_commands.cpp ../commands/dispatch.cpp ../commands/explain_commands.cpp
   ../commands/image_command.cpp ../commands/model_commands.cpp ../commands/search_command.cpp
   USES confab_config confab_explain confab_history confab_request confab_schema confab_search confab_transcript re2)
+confab_join_sources(confab_turn)
