@@ -35,9 +35,9 @@ class Counter:
         return int(json.loads(output)["tokens"])
 
     def cpu_seconds(self, name: str, text: str) -> float:
-        """The least of three runs."""
+        """The least of nine runs: loading, which is subtracted, can take longer than the count."""
         times = []
-        for _ in range(3):
+        for _ in range(9):
             before = resource.getrusage(resource.RUSAGE_CHILDREN)
             self.count(name, text)
             after = resource.getrusage(resource.RUSAGE_CHILDREN)
