@@ -1,10 +1,12 @@
 #include <doctest/doctest.h>
 
 #include <atomic>
+#include <boost/asio/co_spawn.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/thread_pool.hpp>
 #include <boost/asio/use_future.hpp>
 #include <future>
+#include <nlohmann/json.hpp>
 #include <thread>
 
 #include "contract/scratch_folder.hpp"

@@ -81,7 +81,7 @@ std::optional<std::string> first_chat_model(const Json& tags) {
   if (models == tags.end()) return std::nullopt;
   for (const Json& model : *models) {
     try {
-      const std::string name = model.value("name", "");
+      std::string name = model.value("name", "");
       if (is_inert(name) && can_chat(model)) return name;
     } catch (const Json::exception&) {
       continue;  // An entry of another shape names no model.

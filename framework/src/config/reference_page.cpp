@@ -54,9 +54,11 @@ std::string kind_of(const Description& option) {
 
 /// The mapping that `option` is or holds, with `path` extended to reach it.
 const Description& innermost(const Description& option, std::string& path) {
-  if (option.type != Type::list && option.type != Type::map) return option;
-  path += option.type == Type::list ? "[]" : ".NAME";
-  return innermost(option.item(), path);
+  const Description* inner = &option;
+  for (; inner->type == Type::list || inner->type == Type::map; inner = &inner->item()) {
+    path += inner->type == Type::list ? "[]" : ".NAME";
+  }
+  return *inner;
 }
 
 void add_rows(std::string& page, const std::vector<Option>& fields, const std::string& above) {
