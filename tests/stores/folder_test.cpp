@@ -1,6 +1,7 @@
 #include <doctest/doctest.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <confab/registry.hpp>
 #include <confab_stores/stores.hpp>
 

@@ -4,6 +4,7 @@
 #include <utf8cpp/utf8/unchecked.h>
 
 #include <confab/text.hpp>
+#include <utility>
 
 namespace confab {
 namespace {

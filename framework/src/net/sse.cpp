@@ -4,6 +4,7 @@
 
 #include <charconv>
 #include <confab/error.hpp>
+#include <utility>
 
 #include "support/limits.hpp"
 
