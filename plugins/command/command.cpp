@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 #include <confab/processes.hpp>
 #include <confab/text.hpp>
 #include <nlohmann/json.hpp>
@@ -83,9 +82,7 @@ Task<std::string> run_program(Program program, std::size_t max_output_bytes, Too
 }
 
 std::optional<std::string> check_tool_name(const std::string& name) {
-  const bool plain =
-      std::ranges::all_of(name, [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '-'; });
-  if (plain && name.size() <= max_tool_name) return std::nullopt;
+  if (is_plain_name(name, max_tool_name)) return std::nullopt;
   return "models cannot call a tool of this name; use up to 64 of the letters A-Z and a-z, digits, `_` and `-`";
 }
 

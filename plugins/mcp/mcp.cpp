@@ -15,9 +15,7 @@ namespace mcp {
 namespace {
 
 std::optional<std::string> check_name(const std::string& name) {
-  const auto is_plain = [](unsigned char c) { return c < 0x80 && (std::isalnum(c) != 0 || c == '_' || c == '-'); };
-  if (!name.empty() && name.size() <= 32 && std::ranges::all_of(name, is_plain) && std::isalpha(name.front()) != 0)
-    return std::nullopt;
+  if (is_plain_name(name, 32) && std::isalpha(name.front()) != 0) return std::nullopt;
   return "the name starts those of the server's tools; use a letter and up to 31 more letters, digits, `_` and `-`";
 }
 

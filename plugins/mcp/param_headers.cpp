@@ -1,7 +1,6 @@
 #include "param_headers.hpp"
 
 #include <fmt/format.h>
-#include <openssl/evp.h>
 
 #include <algorithm>
 #include <boost/algorithm/string/predicate.hpp>
@@ -81,10 +80,7 @@ std::string header_value(const std::string& text) {
   if (is_plain && !text.starts_with(' ') && !text.ends_with(' ') &&
       !(text.starts_with("=?base64?") && text.ends_with("?=")))
     return text;
-  std::string encoded(4 * ((text.size() + 2) / 3), '\0');
-  EVP_EncodeBlock(reinterpret_cast<unsigned char*>(encoded.data()), reinterpret_cast<const unsigned char*>(text.data()),
-                  static_cast<int>(text.size()));
-  return "=?base64?" + encoded + "?=";
+  return "=?base64?" + base64(text) + "?=";
 }
 
 }  // namespace confab::mcp

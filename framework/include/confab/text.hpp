@@ -19,6 +19,12 @@ std::string_view shorten(std::string_view text, std::size_t max_bytes);
 /// `text` if it fits; else its start and end around a mark that says how much is missing, in at most `max_bytes`.
 std::string excerpt(std::string_view text, std::size_t max_bytes);
 
+/// Whether `text` is 1 to `max_size` of `A-Za-z0-9_-`, as providers want tool names and call ids.
+bool is_plain_name(std::string_view text, std::size_t max_size);
+
+/// With padding, on one line.
+std::string base64(std::string_view bytes);
+
 constexpr int max_json_depth = 128;
 
 /// Throws `invalid_input` for what is not JSON, and `too_large` past `max_depth`. A byte-order mark is skipped.

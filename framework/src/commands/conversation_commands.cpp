@@ -5,6 +5,7 @@
 #include "commands/commands.hpp"
 #include "history/fork.hpp"
 #include "history/listing.hpp"
+#include "support/strings.hpp"
 #include "support/time.hpp"
 #include "transcript/keys.hpp"
 #include "transcript/reader.hpp"
@@ -158,9 +159,8 @@ Task<CommandReply> take_back(BotCore& bot, CommandContext& context, bool send_ag
   if (send_again) co_return CommandReply{.send = prompt.parts()};
 
   const std::string text = prompt.text();
-  const std::string_view start = shorten(std::string_view(text).substr(0, text.find('\n')), 60);
-  co_return CommandReply{.text = fmt::format("Took back \"{}{}\" and its reply.{}", start,
-                                             start.size() < text.size() ? "…" : "",
+  const std::string start = abbreviated(text, std::min<std::size_t>(text.find('\n'), 60));
+  co_return CommandReply{.text = fmt::format("Took back \"{}\" and its reply.{}", start,
                                              tool ? fmt::format(" What the tool {} did stays done.", *tool) : "")};
 }
 

@@ -4,6 +4,7 @@
 
 #include "explain/spending.hpp"
 #include "explain/turn_report.hpp"
+#include "support/strings.hpp"
 #include "support/time.hpp"
 
 namespace confab {
@@ -17,8 +18,7 @@ void add(Lines& text, std::string_view label, const Lines& lines) {
 }
 
 std::string first_words(const std::string& text) {
-  const std::string_view start = shorten(std::string_view(text).substr(0, text.find('\n')), 70);
-  return fmt::format("\"{}{}\"", start, start.size() < text.size() ? "…" : "");
+  return fmt::format("\"{}\"", abbreviated(text, std::min<std::size_t>(text.find('\n'), 70)));
 }
 
 std::string describe_history(const TurnReport& report) {

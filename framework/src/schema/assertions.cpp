@@ -7,11 +7,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <confab/text.hpp>
 #include <valijson/adapters/nlohmann_json_adapter.hpp>
 #include <valijson/schema.hpp>
 #include <valijson/schema_parser.hpp>
 #include <valijson/validator.hpp>
+
+#include "support/strings.hpp"
 
 namespace confab::schema {
 namespace {
@@ -87,10 +88,7 @@ std::shared_ptr<const valijson::Schema> parse(const std::string& keyword, const 
 bool Assertions::has(const std::string& keyword) { return demands().contains(keyword); }
 
 std::string Assertions::demand(const std::string& keyword, const json& rule, const json& value) {
-  const std::string whole = rule.dump();
-  const std::string_view shown = shorten(whole, 200);
-  return fmt::format(fmt::runtime(demands().at(keyword)),
-                     fmt::format("{}{}", shown, shown.size() < whole.size() ? "…" : ""), value.type_name());
+  return fmt::format(fmt::runtime(demands().at(keyword)), abbreviated(rule.dump(), 200), value.type_name());
 }
 
 Fit Assertions::judge(const std::string& keyword, const json& rule, const json& value) {

@@ -9,6 +9,7 @@
 
 #include "schema/assertions.hpp"
 #include "schema/patterns.hpp"
+#include "support/strings.hpp"
 
 namespace confab {
 namespace schema {
@@ -271,8 +272,7 @@ class Walk {
     const std::string path = place.path();
     spend(4 + (path.size() / 4));
     const std::string line = fmt::format("{} {}", path.empty() ? "the whole" : fmt::format("`{}`", path), fault);
-    const std::string_view shown = shorten(line, max_fault_bytes);
-    found.faults.push_back(fmt::format("{}{}", shown, shown.size() < line.size() ? "…" : ""));
+    found.faults.push_back(abbreviated(line, max_fault_bytes));
   }
 
   std::string quoted(const json& rule) {

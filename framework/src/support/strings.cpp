@@ -60,6 +60,10 @@ std::string base64(std::string_view bytes) {
   return encoded;
 }
 
+std::string abbreviated(std::string_view text, std::size_t max_bytes) {
+  return fmt::format("{}{}", shorten(text, max_bytes), text.size() > max_bytes ? "…" : "");
+}
+
 std::optional<std::string> closest(std::string_view word, const std::vector<std::string>& candidates) {
   constexpr std::size_t longest_word = 100;
   if (word.size() > longest_word) return std::nullopt;
