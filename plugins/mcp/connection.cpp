@@ -29,6 +29,10 @@ bool lists(const Json& versions, std::string_view version) {
 
 const Json& error_code(const Json& response) { return member(member(response, "error"), "code"); }
 
+void throw_if_refused(const Json& response) {
+  if (!member(response, "error").is_null()) throw Refusal(response["error"]);
+}
+
 /// Nobody is there to fill in a form, so each is declined.
 void add_continuation(const Json& result, Json& params) {
   for (const auto& [key, request] : member(result, "inputRequests").items()) {
@@ -44,9 +48,7 @@ void add_continuation(const Json& result, Json& params) {
 
 Refusal::Refusal(const Json& error)
     : Error(Errc::request_refused,
-            excerpt(error.contains("message") ? text_of(error, "message") : dump_json(error), 2000)) {
-  if (member(error, "code").is_number_integer()) rpc_code = error["code"];
-}
+            excerpt(error.contains("message") ? text_of(error, "message") : dump_json(error), 2000)) {}
 
 Task<Json> Connection::exchange(std::string method, Json params, Headers headers) {
   if (is_modern_) {
@@ -62,12 +64,6 @@ Task<Json> Connection::exchange(std::string method, Json params, Headers headers
     if (method == "tools/call" && Error::from(std::current_exception()).code() == Errc::cancelled) tell_cancelled(id);
     throw;
   }
-}
-
-Task<Json> Connection::ask(std::string method, Json params, Headers headers) {
-  Json response = co_await exchange(std::move(method), std::move(params), std::move(headers));
-  if (!member(response, "error").is_null()) throw Refusal(response["error"]);
-  co_return std::move(response["result"]);
 }
 
 void Connection::tell_cancelled(std::int64_t id) {
@@ -107,7 +103,7 @@ Task<bool> Connection::initialize() {
       {"protocolVersion", legacy_versions.front()}, {"capabilities", Json::object()}, {"clientInfo", client_info()}};
   const Json response = co_await exchange("initialize", params);
   if (error_code(response) == unsupported_version) co_return false;
-  if (!member(response, "error").is_null()) throw Refusal(response["error"]);
+  throw_if_refused(response);
   const std::string version = text_of(member(response, "result"), "protocolVersion");
   if (std::ranges::count(legacy_versions, version) == 0) {
     throw Error(Errc::bad_response,
@@ -155,7 +151,9 @@ Task<std::map<std::string, Json>> Connection::list_tools() {
   std::set<Json> cursors;
   Json params = Json::object();
   while (true) {
-    const Json page = co_await ask("tools/list", params);
+    const Json response = co_await exchange("tools/list", params);
+    throw_if_refused(response);
+    const Json& page = member(response, "result");
     for (const Json& tool : member(page, "tools")) take_tool(tool, tools);
     if (tools.size() > max_tools || cursors.size() >= max_pages) {
       throw Error(Errc::too_large, fmt::format("it lists more than {} tools or {} pages", max_tools, max_pages));
@@ -193,7 +191,7 @@ Task<Json> Connection::call(std::string tool, Json arguments) {
       transport_->tools_changed = true;
       continue;
     }
-    if (!member(response, "error").is_null()) throw Refusal(response["error"]);
+    throw_if_refused(response);
     Json& result = response["result"];
     const std::string type = text_of(result, "resultType");
     if (result.is_object() && (type.empty() || type == "complete")) co_return std::move(result);

@@ -10,7 +10,6 @@ namespace confab::mcp {
 /// The server answered with a JSON-RPC error, so the outcome is known.
 struct Refusal : Error {
   explicit Refusal(const Json& error);
-  std::int64_t rpc_code = 0;
 };
 
 /// Speaks the protocol to one run of a server, in the era that it has: modern (stateless) or legacy (a handshake).
@@ -35,9 +34,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Task<> close();
 
  private:
-  /// These give the whole response, and the result.
+  /// Gives the whole response, which may hold an `error`.
   Task<Json> exchange(std::string method, Json params, Headers headers = {});
-  Task<Json> ask(std::string method, Json params, Headers headers = {});
   void tell_cancelled(std::int64_t id);
 
   /// Returns whether the server is modern.

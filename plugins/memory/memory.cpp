@@ -34,7 +34,7 @@ bool has_my_note(const Message& message) {
 Task<> recall(BeforeSend& turn, std::size_t max_note_bytes) {
   // A note that joined the message now would change what has been sent already.
   if (turn.occasion() == BeforeSend::Occasion::tool_round || !turn.archive()->is_private()) co_return;
-  const Facts facts = private_facts(turn);
+  const Facts facts(turn.state(StateScope::user));
   const std::vector<Fact> all = co_await facts.all();
   if (all.empty()) {
     if (std::ranges::any_of(turn.view().messages, has_my_note))

@@ -6,7 +6,7 @@
 namespace confab {
 
 std::string with_sampling(const std::string& fields, const Sampling& sampling, const char* limit_name) {
-  if (!overrides_anything(sampling)) return fields;
+  if (!sampling.temperature && !sampling.max_output) return fields;
   Json changed = parse_json(fields);
   if (sampling.temperature) changed["temperature"] = *sampling.temperature;
   if (!sampling.max_output) return dump_json(changed);

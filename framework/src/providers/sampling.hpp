@@ -5,8 +5,6 @@
 
 namespace confab {
 
-inline bool overrides_anything(const Sampling& sampling) { return sampling.temperature || sampling.max_output; }
-
 /// `fields`, a compact JSON object, with a request's overrides. A limit on output that `fields` has is only ever
 /// lowered; if it has none, the override is written as `limit_name`.
 std::string with_sampling(const std::string& fields, const Sampling& sampling, const char* limit_name);
