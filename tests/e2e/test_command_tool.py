@@ -2,22 +2,15 @@
 
 import json
 import signal
-from pathlib import Path
 
 import pytest
 from harness import Call, Reply, wait_until
+from harness.shell_tool import is_running
 
 
 def command(run, **options):
     run = ["sh", "-c", run] if isinstance(run, str) else run
     return {"command": {"name": "tool", "description": "A tool.", "run": run} | options}
-
-
-def is_running(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
-    except OSError:
-        return False
 
 
 @pytest.fixture

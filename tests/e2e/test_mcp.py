@@ -3,11 +3,11 @@
 import json
 import re
 import sys
-from pathlib import Path
 
 import pytest
 from harness import CUT, STALL, Call, Raw, Reply, mcp_program, sse, wait_until
 from harness.http_server import HttpServer
+from harness.shell_tool import is_running
 
 
 @pytest.fixture
@@ -78,13 +78,6 @@ def test_a_server_that_dies_hangs_or_floods_fails_that_call_and_is_restarted(mcp
     assert (worked, len(starts(bot))) == ("echo: hé", 2)
     assert sum(message.get("params", {}).get("name") == tool for message in heard(bot)) == 1
     wait_until(lambda: not any(is_running(pid) for pid in starts(bot)), "both runs of the server to end")
-
-
-def is_running(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
-    except OSError:
-        return False
 
 
 def test_a_server_that_is_only_slow_is_told_to_cancel_and_keeps_running(mcp_bot, results):

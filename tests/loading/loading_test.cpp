@@ -3,6 +3,7 @@
 #include <confab/testing/scripted_bot.hpp>
 
 #include "config/config.hpp"
+#include "contract/scratch_folder.hpp"
 #include "every_kind_path.hpp"
 
 namespace confab::testing {
@@ -53,9 +54,8 @@ TEST_CASE("loaded types serve every use of a file, and live exactly as long as w
 
 TEST_CASE("a library that is rebuilt while it is loaded keeps running, with a warning") {
   namespace fs = std::filesystem;
-  std::string folder = fs::temp_directory_path() / "confab-loading-XXXXXX";
-  REQUIRE(::mkdtemp(folder.data()) != nullptr);
-  const fs::path library = fs::path(folder) / "plugin.so";
+  const ScratchFolder folder;
+  const fs::path library = folder.path() / "plugin.so";
   const std::string yaml = "load: ['" + library.string() + "']\n" + signer("Ana");
   fs::copy_file(every_kind_path, library);
   ScriptedBot bot;
@@ -67,7 +67,6 @@ TEST_CASE("a library that is rebuilt while it is loaded keeps running, with a wa
   CHECK(bot.send("who?").text == "Ana");
   REQUIRE(bot.environment.logged.size() == 1);
   CHECK(bot.environment.logged[0].ends_with("plugin.so has changed since it was loaded; restart to run its new code"));
-  fs::remove_all(folder);
 }
 
 }  // namespace

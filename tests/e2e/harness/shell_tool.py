@@ -37,10 +37,10 @@ class ShellTool:
         wait_until(lambda: self.runs >= count, f"run {count} of the tool")
 
     def wait_until_dead(self):
-        wait_until(lambda: not any(_is_running(pid) for pid, _key in self._started()), "the tool to die", timeout=20)
+        wait_until(lambda: not any(is_running(pid) for pid, _key in self._started()), "the tool to die", timeout=20)
 
 
-def _is_running(pid):
+def is_running(pid):
     try:
         return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
     except OSError:
