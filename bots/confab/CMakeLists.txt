@@ -17,7 +17,7 @@ confab_program_library(confab_program
   chat/chat.cpp chat/chat_input.cpp chat/folds.cpp chat/keyboard.cpp chat/line_editor.cpp chat/recap.cpp
   chat/typed_line.cpp
   commands/ask.cpp commands/batch.cpp commands/batch_line.cpp commands/check.cpp commands/init.cpp commands/ollama.cpp
-  commands/decide.cpp commands/explain.cpp commands/gateway.cpp commands/resume.cpp commands/schema.cpp commands/serve.cpp commands/tokens.cpp
+  commands/decide.cpp commands/explain.cpp commands/gateway.cpp commands/resume.cpp commands/schema.cpp commands/tokens.cpp
   program/faults.cpp program/log.cpp program/outcome_writer.cpp program/program.cpp program/signals.cpp
   program/spinner.cpp program/reply_view.cpp
   USES confab_console PkgConfig::libedit)

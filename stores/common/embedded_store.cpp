@@ -13,17 +13,19 @@
 namespace confab::stores {
 namespace {
 
+using Claims = std::set<std::pair<Scope, std::string>>;
+
 /// An embedded store has one writing process, so a claim needs no file.
 class LocalClaim : public Claim {
  public:
-  LocalClaim(std::set<std::string>& held, std::set<std::string>::iterator name) : held_(held), name_(name) {}
+  LocalClaim(Claims& held, Claims::iterator name) : held_(held), name_(name) {}
   LocalClaim(const LocalClaim&) = delete;
   LocalClaim& operator=(const LocalClaim&) = delete;
   ~LocalClaim() override { held_.erase(name_); }
 
  private:
-  std::set<std::string>& held_;
-  std::set<std::string>::iterator name_;
+  Claims& held_;
+  Claims::iterator name_;
 };
 
 /// Reads are batched too, so that a burst of them occupies one thread rather than one each.
@@ -133,8 +135,8 @@ class EmbeddedStore : public Store {
     co_await index_.scrub();
   }
 
-  Task<std::unique_ptr<Claim>> claim(const std::string& name) override {
-    const auto [place, is_free] = claims_.insert(name);
+  Task<std::unique_ptr<Claim>> claim(const Scope& scope, const std::string& job) override {
+    const auto [place, is_free] = claims_.emplace(scope, job);
     co_return is_free ? std::make_unique<LocalClaim>(claims_, place) : nullptr;
   }
 
@@ -169,7 +171,7 @@ class EmbeddedStore : public Store {
   Environment* environment_;
   std::unique_ptr<IndexFile> index_file_;
   EmbeddedIndex index_;
-  std::set<std::string> claims_;
+  Claims claims_;
   Batcher<Query> queries_;
   Batcher<Write> writes_;
 };

@@ -3,12 +3,12 @@
 import os
 import re
 import shutil
-import signal
 
 import pytest
-from harness import STALL, Call, Reply, echo
+from harness import Call, Reply, echo
 from harness.program import EXECUTABLE
 from harness.services import Service
+from harness.serving import Serving
 
 BUILD = EXECUTABLE.parent.parent
 EVERY_KIND = BUILD / "tests/loading/libevery_kind.so"
@@ -153,21 +153,16 @@ def test_a_library_listed_twice_is_refused_under_any_name(confab, make_bot):
     assert "listed twice" in make_bot(load=[str(EVERY_KIND), "alias.so"]).run("check", code=2).stderr
 
 
-def test_serve_runs_a_loaded_channel_until_it_is_stopped(server, loading_bot):
+def test_serve_runs_a_loaded_channel_and_lets_its_turn_finish(server, loading_bot):
+    server.script(Reply("Who is there?"))
     bot = loading_bot(channels=[{"doorbell": {"sound": "Ding"}}])
-    server.script(Reply("Who is", STALL))
-    process = bot.start("serve")
+    serving = Serving(bot)
     server.wait_for_requests(1)
 
-    process.signal(signal.SIGTERM)
+    assert serving.stop().code == 0
 
-    assert process.wait().code == 0
     assert server.last.dialogue == [("user", "Ding")]
-    assert [end["status"] for end in bot.records("turn_end", "--user", "doorbell:front")] == ["cancelled"]
-
-
-def test_serve_refuses_a_bot_without_channels(make_bot):
-    assert "`channels`" in make_bot().run("serve", code=2).stderr
+    assert [end["status"] for end in bot.records("turn_end", "--user", "doorbell:front")] == ["completed"]
 
 
 def test_the_schema_covers_what_a_file_loads(confab, loading_bot):

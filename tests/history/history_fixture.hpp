@@ -40,7 +40,9 @@ class FragileStore : public Store {
   Task<> erase_records(const Scope& conversation, Seq from, Seq to) override;
   Task<> erase(const Scope& scope) override;
   Task<> scrub() override;
-  Task<std::unique_ptr<Claim>> claim(const std::string& name) override { return inner_->claim(name); }
+  Task<std::unique_ptr<Claim>> claim(const Scope& scope, const std::string& job) override {
+    return inner_->claim(scope, job);
+  }
   Task<> close() override { return inner_->close(); }
 
  private:

@@ -38,7 +38,9 @@ class FaultyStore : public Store {
   Task<> erase_records(const Scope& scope, Seq from, Seq to) override { return real_.erase_records(scope, from, to); }
   Task<> erase(const Scope& scope) override { return real_.erase(scope); }
   Task<> scrub() override { return real_.scrub(); }
-  Task<std::unique_ptr<Claim>> claim(const std::string& name) override { return real_.claim(name); }
+  Task<std::unique_ptr<Claim>> claim(const Scope& scope, const std::string& job) override {
+    return real_.claim(scope, job);
+  }
   Task<> close() override { return real_.close(); }
 
   std::function<Fault(const Append&)> fault_for;

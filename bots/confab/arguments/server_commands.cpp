@@ -1,15 +1,43 @@
 #include "arguments/syntax.hpp"
 #include "commands/gateway.hpp"
-#include "commands/serve.hpp"
+#include "net/url.hpp"
+#include "serve/serve.hpp"
 
 namespace confab::cli {
 namespace {
 
+std::string checked_url(std::string url) {
+  Url::parse(url);
+  while (url.ends_with('/')) url.pop_back();
+  return url;
+}
+
 void add_serve(Commands& commands) {
-  auto [syntax, arguments] = commands.add("serve", run_serve, "Run a bot's channels until it is stopped",
-                                          R"(Example:
-  confab serve bot.yaml)");
-  syntax.bot_file(arguments.bot_file);
+  auto [syntax, arguments] =
+      commands.add("serve", serve::run_serve, "Offer bots by OpenAI's API, a web page and their channels",
+                   R"(CONFAB_API_KEYS holds comma-separated USER:KEY pairs. USER:KEY@BOT+BOT limits a key to some
+bots, and *:KEY acts for the user in a Confab-User header. Without keys it listens on loopback only.
+SIGHUP reloads the files, and SIGTERM lets running turns finish.
+
+Examples:
+  confab serve bot.yaml
+  CONFAB_API_KEYS=ana:$KEY confab serve support.yaml sales.yaml --listen 0.0.0.0:8600)");
+  arguments.add_routes = serve::add_all_routes;
+  serve::Settings& settings = arguments.settings;
+  syntax.value(
+      "BOT", " ", "The bots' YAML files",
+      [&settings](const std::string& file) { settings.bot_files.emplace_back(file); }, Syntax::Count::at_least_one);
+  syntax.listen(settings.address);
+  syntax.value("--advertise", "URL", "Where other nodes reach this one (default: where it listens)",
+               [&settings](const std::string& url) { settings.advertised_url = checked_url(url); });
+  syntax.text("--tls-cert", "FILE", settings.tls_certificate, "Serve HTTPS with this PEM certificate chain");
+  syntax.text("--tls-key", "FILE", settings.tls_key, "The certificate's private key");
+  syntax.count("--rate", settings.requests_per_minute, 10'000'000, "Requests a minute for each user (default: 600)");
+  syntax.count("--max-connections", settings.max_connections, 100'000, "The most connections (default: 10000)");
+  syntax.count("--max-body", settings.limits.body_bytes, limits::line_bytes,
+               "The most bytes in a request's body (default: 32 MiB)");
+  syntax.duration("--client-timeout", settings.limits.patience, "For a client to send or receive (default: 30s)");
+  syntax.duration("--drain", settings.drain_time, "For running turns to finish after SIGTERM (default: 60s)");
 }
 
 void add_gateway(Commands& commands) {

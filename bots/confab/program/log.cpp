@@ -3,22 +3,34 @@
 #include <spdlog/logger.h>
 #include <spdlog/sinks/base_sink.h>
 
+#include <atomic>
 #include <boost/asio/post.hpp>
 #include <mutex>
 
 #include "console/output.hpp"
 #include "console/printable.hpp"
+#include "support/json_writer.hpp"
+#include "support/time.hpp"
 
 namespace confab::cli {
 namespace {
 
 void write_line(const std::string& line) { write_err(line + "\n"); }
 
+std::string_view name_of(LogLevel level) {
+  constexpr std::array<std::string_view, 4> names{"debug", "info", "warning", "error"};
+  return names.at(static_cast<std::size_t>(level));
+}
+
 class LineSink : public spdlog::sinks::base_sink<std::mutex> {
  public:
   void deliver_to(Log::Diversion::Show deliver) {
     const std::lock_guard lock(mutex_);
     deliver_ = std::move(deliver);
+  }
+  void deliver(const std::string& line) {
+    const std::lock_guard lock(mutex_);
+    deliver_(line);
   }
 
  private:
@@ -37,6 +49,7 @@ class LineSink : public spdlog::sinks::base_sink<std::mutex> {
 struct Log::Parts {
   std::shared_ptr<LineSink> sink = std::make_shared<LineSink>();
   spdlog::logger logger{"confab", sink};
+  std::atomic<bool> uses_json = false;
 };
 
 Log::Log(bool verbose) : parts_(std::make_unique<Parts>()) {
@@ -46,7 +59,18 @@ Log::Log(bool verbose) : parts_(std::make_unique<Parts>()) {
 
 Log::~Log() = default;
 
+void Log::use_json() { parts_->uses_json = true; }
+
+void Log::write_event(LogLevel level, std::string_view message, std::string_view fields) {
+  if (level == LogLevel::debug && !parts_->logger.should_log(spdlog::level::debug)) return;
+  JsonWriter line;
+  line.begin_object().field("time", format_time(std::chrono::floor<Duration>(std::chrono::system_clock::now())));
+  line.field("level", name_of(level)).field("message", message).members_of(fields).end_object();
+  parts_->sink->deliver(printable_json(line.take()));
+}
+
 void Log::write(LogLevel level, const std::string& message) {
+  if (parts_->uses_json) return write_event(level, message, "{}");
   spdlog::logger& logger = parts_->logger;
   switch (level) {
     case LogLevel::debug:

@@ -17,6 +17,11 @@ class Log {
   /// Safe from any thread.
   void write(LogLevel level, const std::string& message);
 
+  /// From now on each line is a JSON object, with `time`, `level` and `message`.
+  void use_json();
+  /// A JSON line that also has the members of `fields`, a compact JSON object. The caller redacts them.
+  void write_event(LogLevel level, std::string_view message, std::string_view fields);
+
   /// While it lives, lines go to `show` on the loop's thread instead, so that they cannot land amid a reply or prompt.
   class Diversion {
    public:

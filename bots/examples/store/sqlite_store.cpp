@@ -36,14 +36,16 @@ Row last_within(const Scope& scope) {
   return {scope.owner.empty() ? "\xFF" : scope.owner, scope.conversation.empty() ? "\xFF" : scope.conversation};
 }
 
+using ClaimName = std::pair<Scope, std::string>;
+
 class NameClaim : public Claim {
  public:
-  NameClaim(std::set<std::string>& held, std::string name) : held_(held), name_(std::move(name)) {}
+  NameClaim(std::set<ClaimName>& held, ClaimName name) : held_(held), name_(std::move(name)) {}
   ~NameClaim() override { held_.erase(name_); }
 
  private:
-  std::set<std::string>& held_;
-  std::string name_;
+  std::set<ClaimName>& held_;
+  ClaimName name_;
 };
 
 class SqliteStore : public Store {
@@ -157,7 +159,8 @@ class SqliteStore : public Store {
   Task<> scrub() override { co_await query("VACUUM", {}); }
 
   // Only one process writes, so claims need not leave it.
-  Task<std::unique_ptr<Claim>> claim(const std::string& name) override {
+  Task<std::unique_ptr<Claim>> claim(const Scope& scope, const std::string& job) override {
+    const ClaimName name(scope, job);
     co_return claimed_.insert(name).second ? std::make_unique<NameClaim>(claimed_, name) : nullptr;
   }
 
@@ -225,7 +228,7 @@ class SqliteStore : public Store {
   Gate gate_;
   std::unique_ptr<FileLock> lock_;
   std::optional<Database> database_;
-  std::set<std::string> claimed_;
+  std::set<ClaimName> claimed_;
 };
 
 fs::path folder_of(const StoreSetup& setup) {

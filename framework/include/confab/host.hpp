@@ -26,7 +26,7 @@ class Host {
 };
 
 struct Service {
-  /// Runs until it is cancelled.
+  /// Runs until it is cancelled. If it throws, that is logged and it starts again after a pause.
   std::function<Task<>(Host&)> run;
 };
 

@@ -133,10 +133,17 @@ class Store {
   /// Rewrites files until nothing erased or overwritten is left in them. May take as long as reading the store.
   virtual Task<> scrub() = 0;
 
-  /// Null while someone else holds `name`. A claim ends with its holder's process.
-  virtual Task<std::unique_ptr<Claim>> claim(const std::string& name) = 0;
+  /// Claims a conversation, with an empty `job`, or a named job within any scope. Null while someone else holds it.
+  /// A claim ends with its holder's process. While a conversation's claim is lost and not yet destroyed, this store's
+  /// writes to that conversation throw `store_conflict`.
+  virtual Task<std::unique_ptr<Claim>> claim(const Scope& scope, const std::string& job) = 0;
+  /// For a shared store: the `StoreSetup::address` of whoever holds that claim; nothing if it is free.
+  virtual Task<std::optional<std::string>> holder(const Scope& /*scope*/, const std::string& /*job*/) {
+    co_return std::nullopt;
+  }
 
   /// Whether other processes may write to it too, so that what was read of an unclaimed conversation goes stale.
+  /// The answer may change while the store is open.
   [[nodiscard]] virtual bool is_shared() const { return false; }
   /// The store's own index of words, if it has one. It lives as long as the store.
   [[nodiscard]] virtual SearchIndex* search_index() { return nullptr; }

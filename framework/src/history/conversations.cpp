@@ -39,7 +39,10 @@ Task<> require_conversation(Store& store, const Scope& conversation) {
 }
 
 std::optional<Seq> record_named_by(const StateEntry& entry) {
-  if (!entry.key.starts_with(keys::id_prefix) && !entry.key.starts_with(keys::imported_prefix)) return std::nullopt;
+  if (!entry.key.starts_with(keys::id_prefix) && !entry.key.starts_with(keys::imported_prefix) &&
+      !entry.key.starts_with(keys::annex_prefix)) {
+    return std::nullopt;
+  }
   Seq seq = 0;
   const auto result = std::from_chars(entry.value.data(), entry.value.data() + entry.value.size(), seq);
   return result.ec == std::errc() ? std::optional(seq) : std::nullopt;

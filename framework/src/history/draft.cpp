@@ -47,6 +47,8 @@ Draft::Draft(Store& store, Scope conversation) : store_(store), conversation_(st
 Task<> Draft::add(StoredRecord stored, const Record& record) {
   if (checkpoint_.apply(record)) has_checkpoint_ = true;
   if (const auto* start = record.as<TurnStart>()) open_turn_ = OpenTurn{stored.seq, start->id};
+  if (open_turn_ && record.as<Parked>() != nullptr) open_turn_->is_parked = true;
+  if (open_turn_ && record.as<Resumed>() != nullptr) open_turn_->is_parked = false;
   if (record.as<TurnEnd>() != nullptr) open_turn_.reset();
   last_ = stored.seq;
   batch_.add(std::move(stored));
@@ -83,7 +85,7 @@ Task<> Draft::fill_and_publish(Task<> filling) {
   co_await std::move(filling);
   if (has_checkpoint_) batch_.add(StateWrite{conversation_, keys::checkpoint, checkpoint_.encode()});
   if (open_turn_) {
-    batch_.add(keys::mark_open(conversation_));
+    if (!open_turn_->is_parked) batch_.add(keys::mark_open(conversation_));
     // State that was read later than the records may already have lost this id to a rollback.
     if (open_turn_->id) {
       batch_.add(StateWrite{conversation_, keys::id_prefix + *open_turn_->id, fmt::to_string(open_turn_->start)});

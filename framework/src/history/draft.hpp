@@ -40,6 +40,7 @@ class Draft {
   struct OpenTurn {
     Seq start = 0;
     std::optional<std::string> id;
+    bool is_parked = false;
   };
 
   Task<> write_unpublished();

@@ -281,6 +281,24 @@ Task<> erase_history(Store& store, Erasure erasure, std::function<void(const Era
   if (eraser.unreadable) throw Error(*eraser.unreadable);
 }
 
+Task<> erase_span(Store& store, Scope conversation, Seq from, Seq to) {
+  Doomed doomed;
+  std::optional<Seq> turn_start;
+  RecordReader records(store, conversation, {.from = from, .to = to});
+  while (const StoredRecord* stored = co_await records.next()) {
+    const Record record = decode_record(*stored);
+    if (record.as<TurnStart>() != nullptr) {
+      turn_start = record.seq;
+    } else if (record.as<TurnEnd>() != nullptr && turn_start) {
+      doomed.records.add(*std::exchange(turn_start, std::nullopt), record.seq);
+    } else if (record.as<Message>() != nullptr || record.as<Note>() != nullptr || record.as<Annex>() != nullptr ||
+               record.as<TurnSettings>() != nullptr) {
+      doomed.records.add(record.seq, record.seq);
+    }
+  }
+  if (!doomed.records.ranges().empty()) co_await erase_doomed(store, conversation, doomed);
+}
+
 Task<> erase_message(Store& store, Scope conversation, Seq seq) {
   const std::vector<Record> rest = co_await read_turn(store, conversation, seq);
   const Message* message = rest.empty() ? nullptr : rest.front().as<Message>();

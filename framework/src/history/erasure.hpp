@@ -43,4 +43,9 @@ Task<> erase_history(Store& store, Erasure erasure, std::function<void(const Era
 /// No turn may be running in the conversation.
 Task<> erase_message(Store& store, Scope conversation, Seq seq);
 
+/// Erases the records `from` to `to`, with the summaries that cover them, the state that points to them, and the
+/// provider handles. Of a turn that lies only partly among them, the records that give it its shape stay.
+/// It does not scrub, and no turn may be running in the conversation.
+Task<> erase_span(Store& store, Scope conversation, Seq from, Seq to);
+
 }  // namespace confab

@@ -45,7 +45,9 @@ Task<ForkPoint> end_of_turn(Store& store, const Scope& source, std::uint64_t tur
   throw Error(Errc::not_found, fmt::format("{} has no turn {}; its latest is turn {}", describe(source), turn, newest));
 }
 
-Task<> copy(Store& store, const Scope& source, Seq last_record, Draft& draft) {
+}  // namespace
+
+Task<> copy_conversation(Store& store, Scope source, Seq last_record, Draft& draft) {
   RecordReader records(store, source, {.to = last_record});
   Seq copied = 0;
   while (const StoredRecord* stored = co_await records.next()) {
@@ -54,12 +56,12 @@ Task<> copy(Store& store, const Scope& source, Seq last_record, Draft& draft) {
   }
   StateReader state(store, source);
   while (const StateEntry* entry = co_await state.next()) {
-    if (!entry->key.starts_with(keys::provider_prefix) && entry->key != keys::inherited) co_await draft.add(*entry);
+    const bool stays_behind = entry->key.starts_with(keys::provider_prefix) ||
+                              entry->key.starts_with(keys::front_prefix) || entry->key == keys::inherited;
+    if (!stays_behind) co_await draft.add(*entry);
   }
   co_await draft.add(StateEntry{keys::inherited, std::to_string(copied)});
 }
-
-}  // namespace
 
 Task<std::uint64_t> fork_conversation(Store& store, Scope source, Scope target, std::optional<std::uint64_t> turn) {
   keys::check_id("conversation id", target.conversation);
@@ -69,7 +71,7 @@ Task<std::uint64_t> fork_conversation(Store& store, Scope source, Scope target, 
     throw Error(Errc::already_exists, fmt::format("{} already exists; choose another id", describe(target)));
   }
   Draft draft(store, std::move(target));
-  co_await draft.complete(copy(store, source, point.last_record, draft));
+  co_await draft.complete(copy_conversation(store, source, point.last_record, draft));
   co_return point.turn;
 }
 

@@ -15,6 +15,8 @@ struct ConversationInfo {
   bool is_parked = false;
 };
 
+Task<bool> has_parked_turn(Store& store, Scope conversation);
+
 /// Streams the conversations of a bot or an owner that have records, in order, reading only the end of each.
 Task<> list_conversations(Store& store, Scope within, std::function<void(const ConversationInfo&)> visit);
 

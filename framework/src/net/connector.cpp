@@ -5,11 +5,10 @@
 #include <boost/asio/ssl.hpp>
 #include <boost/asio/ssl/impl/src.hpp>
 #include <boost/asio/use_awaitable.hpp>
-#include <boost/asio/write.hpp>
 #include <map>
 
 #include "net/http_parser.hpp"
-#include "net/stream.hpp"
+#include "net/stream_over.hpp"
 #include "support/async.hpp"
 #include "support/strings.hpp"
 #include "support/time.hpp"
@@ -24,26 +23,6 @@ using boost::system::error_code;
 constexpr auto no_throw = asio::as_tuple(asio::use_awaitable);
 /// A host that drops packets should not cost the whole of a long idle timeout.
 constexpr Duration longest_connect = std::chrono::seconds(15);
-
-template <class Layer>
-class StreamOver : public ByteStream {
- public:
-  template <class... Arguments>
-  explicit StreamOver(Arguments&&... arguments) : layer(std::forward<Arguments>(arguments)...) {}
-
-  void start_read_some(asio::mutable_buffer into, Handler handler) override {
-    layer.async_read_some(into, std::move(handler));
-  }
-  void start_write_all(Pieces pieces, Handler handler) override {
-    asio::async_write(layer, pieces, std::move(handler));
-  }
-  void close() override {
-    error_code ignored;
-    layer.lowest_layer().close(ignored);  // NOLINT(bugprone-unused-return-value)
-  }
-
-  Layer layer;
-};
 
 using PlainStream = StreamOver<tcp::socket>;
 using TlsStream = StreamOver<asio::ssl::stream<tcp::socket>>;

@@ -1,1 +1,2 @@
-confab_library(confab_server access.cpp exchange.cpp listener.cpp USES confab_net confab_support)
+confab_library(confab_server access.cpp exchange.cpp listener.cpp request_parser.cpp tls.cpp
+  USES confab_net confab_support)

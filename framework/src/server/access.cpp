@@ -34,8 +34,10 @@ std::optional<std::string_view> bearer_key(const IncomingRequest& request) {
 }
 
 bool is_local(const IncomingRequest& request) {
-  const std::string own_origin = "http://" + std::string(request.header("host").value_or(""));
-  if (!boost::iequals(request.header("origin").value_or(own_origin), own_origin)) return false;
+  const std::string host(request.header("host").value_or(""));
+  const std::string own_origin = "http://" + host;
+  const std::string_view origin = request.header("origin").value_or(own_origin);
+  if (!boost::iequals(origin, own_origin) && !boost::iequals(origin, "https://" + host)) return false;
   try {
     return is_loopback(Url::parse(own_origin).host);
   } catch (const Error&) {

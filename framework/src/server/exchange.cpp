@@ -4,149 +4,207 @@
 
 #include <algorithm>
 #include <array>
-#include <boost/algorithm/string/case_conv.hpp>
-#include <boost/beast/http/basic_parser.hpp>
-#include <boost/beast/http/status.hpp>
+#include <boost/algorithm/string/predicate.hpp>
 #include <confab/text.hpp>
-#include <locale>
 
 #include "support/json_writer.hpp"
 
 namespace confab::server {
 namespace {
 
-namespace http = boost::beast::http;
-using boost::beast::error_code;
-using boost::beast::string_view;
-
-/// An `Alarm` bounds the reads together, so each of them needs no limit of its own.
-constexpr Duration unlimited = std::chrono::hours(24);
 constexpr Duration longest_discard = std::chrono::seconds(1);
-using ReadBuffer = std::array<char, 4 * limits::kib>;
 
-class RequestParser : public http::basic_parser<true> {
- public:
-  RequestParser(IncomingRequest& request, const RequestLimits& limits) : request_(request), limits_(limits) {
-    header_limit(static_cast<std::uint32_t>(limits.head_bytes));
-    body_limit(limits.body_bytes);
-  }
-
-  error_code parse_received() {
-    const std::string& bytes = request_.received;
-    error_code error;
-    while (!error && !is_done() && parsed_ < bytes.size()) {
-      const bool had_head = is_header_done();
-      parsed_ += put(boost::asio::buffer(bytes) + parsed_, error);
-      // Beast applies its limit to each call, not to their sum.
-      if (!had_head && (is_header_done() ? parsed_ : bytes.size()) > limits_.head_bytes) {
-        return http::error::header_limit;
-      }
-    }
-    // The framing of chunks must not be a way round the limit.
-    if (!is_done() && bytes.size() > limits_.head_bytes + 2 * limits_.body_bytes) return http::error::body_limit;
-    return error == http::error::need_more ? error_code() : error;
-  }
-
- private:
-  std::size_t keep(string_view piece) {
-    request_.body.append(piece.data(), piece.size());
-    return piece.size();
-  }
-
-  void on_request_impl(http::verb, string_view method, string_view target, int, error_code&) override {
-    request_.method = std::string(method);
-    request_.path = std::string(target.substr(0, target.find('?')));
-  }
-  void on_field_impl(http::field, string_view name, string_view value, error_code&) override {
-    boost::to_lower(request_.headers.emplace_back(name, value).first, std::locale::classic());
-  }
-  std::size_t on_body_impl(string_view piece, error_code&) override { return keep(piece); }
-  std::size_t on_chunk_body_impl(std::uint64_t, string_view piece, error_code&) override { return keep(piece); }
-  void on_response_impl(int, string_view, int, error_code&) override {}
-  void on_header_impl(error_code&) override {}
-  void on_body_init_impl(const boost::optional<std::uint64_t>&, error_code&) override {}
-  void on_chunk_header_impl(std::uint64_t, string_view, error_code&) override {}
-  void on_finish_impl(error_code&) override {}
-
-  IncomingRequest& request_;
-  const RequestLimits& limits_;
-  std::size_t parsed_ = 0;
-};
-
-std::pair<int, Error> refusal_for(const error_code& fault, const RequestLimits& limits) {
-  if (fault == http::error::header_limit) {
-    return {431, Error(Errc::too_large, fmt::format("a request's headers may have {} bytes", limits.head_bytes))};
-  }
-  if (fault == http::error::body_limit) {
-    return {413, Error(Errc::too_large, fmt::format("a request's body may have {} bytes", limits.body_bytes))};
-  }
-  return {400, Error(Errc::invalid_input, fmt::format("the request is not plain HTTP/1.1: {}", fault.message()))};
-}
-
-/// Returns 0 once the stream has ended, or was closed at a deadline.
-Task<std::size_t> read_some(ByteStream& stream, ReadBuffer& buffer, Clock& clock) {
-  try {
-    co_return co_await stream.read_some(buffer, clock, unlimited);
-  } catch (const Error&) {
-    co_return 0;
-  }
+void add_header(std::string& head, std::string_view name, std::string_view value) {
+  const std::size_t start = head.size();
+  head += fmt::format("{}: {}", name, value);
+  // Text from elsewhere must not begin a header of its own.
+  const auto is_control = [](unsigned char c) { return c < ' '; };
+  std::replace_if(head.begin() + static_cast<std::ptrdiff_t>(start), head.end(), is_control, ' ');
+  head += "\r\n";
 }
 
 }  // namespace
 
-std::optional<std::string_view> IncomingRequest::header(std::string_view name) const {
-  const auto found = std::ranges::find(headers, name, &Headers::value_type::first);
-  if (found == headers.end()) return std::nullopt;
-  return found->second;
+/// A read may outlast the request that began it, since reading is the way to learn that a client has gone.
+struct Exchange::Connection : std::enable_shared_from_this<Connection> {
+  void start_reading() {
+    if (has_ended || std::exchange(is_reading, true)) return;
+    const auto on_read = [self = shared_from_this()](boost::system::error_code error, std::size_t size) {
+      self->is_reading = false;
+      self->input.append(self->buffer.data(), size);
+      if (error) self->end();
+      self->changed.set();
+    };
+    stream->start_read_some(boost::asio::buffer(buffer), on_read);
+  }
+
+  /// Returns false if nothing more will come.
+  Task<bool> read_more() {
+    const std::size_t had = input.size();
+    while (!has_ended && input.size() == had) {
+      changed.reset();
+      start_reading();
+      co_await changed.wait();
+    }
+    co_return input.size() > had;
+  }
+
+  void end() {
+    has_ended = true;
+    if (on_end) on_end();
+  }
+
+  void close() {
+    if (stream) stream->close();
+    end();
+  }
+
+  std::unique_ptr<ByteStream> stream;
+  std::array<char, 4 * limits::kib> buffer{};
+  std::string input;
+  Signal changed;
+  std::function<void()> on_end;
+  bool is_reading = false;
+  bool has_ended = false;
+};
+
+Exchange::Exchange(std::unique_ptr<ByteStream> stream, Clock& clock, const RequestLimits& limits)
+    : connection_(std::make_shared<Connection>()),
+      clock_(clock),
+      limits_(limits),
+      is_last_(limits.keep_alive == Duration::zero()) {
+  connection_->stream = std::move(stream);
 }
 
-Task<bool> Exchange::read_request() {
-  RequestParser parser(request_, limits_);
-  error_code fault;
+Exchange::~Exchange() {
+  connection_->on_end = nullptr;
+  connection_->close();
+}
+
+Task<bool> Exchange::read_head() {
+  const bool is_first = !parser_;
+  parser_.emplace(limits_);
+  status_ = 0;
+  connection_->input.erase(0, std::exchange(parsed_, 0));
+  if (!is_first && connection_->input.empty()) {
+    const Alarm deadline(clock_, limits_.keep_alive, [this] { connection_->close(); });
+    is_idle_ = true;
+    const bool has_begun = co_await connection_->read_more();
+    is_idle_ = false;
+    if (!has_begun) co_return false;
+  }
+  if (co_await read_until(&RequestParser::has_head)) co_return true;
+  co_return co_await finish();
+}
+
+Task<bool> Exchange::read_body() {
+  if (parser_->is_done()) co_return true;
+  if (parser_->is_http_1_1() && boost::iequals(request().header("expect").value_or(""), "100-continue")) {
+    co_await send("HTTP/1.1 100 Continue\r\n\r\n", {});
+  }
+  co_return co_await read_until(&RequestParser::is_done);
+}
+
+Task<bool> Exchange::read_until(bool (RequestParser::*is_complete)() const) {
   {
-    const Alarm deadline(clock_, limits_.patience, [this] { stream_->close(); });
-    ReadBuffer buffer;
-    while (!fault && !parser.is_done()) {
-      const std::size_t count = co_await read_some(*stream_, buffer, clock_);
-      if (count == 0) co_return false;
-      request_.received.append(buffer.data(), count);
-      fault = parser.parse_received();
+    const Alarm deadline(clock_, limits_.patience, [this] { connection_->close(); });
+    std::string& input = connection_->input;
+    for (;;) {
+      parsed_ += parser_->parse(std::string_view(input).substr(parsed_));
+      if (parser_->fault()) break;
+      if ((*parser_.*is_complete)()) co_return true;
+      if (parser_->has_head()) input.erase(0, std::exchange(parsed_, 0));
+      if (!co_await connection_->read_more()) co_return false;
     }
   }
-  if (!fault) co_return true;
-  const auto [status, error] = refusal_for(fault, limits_);
-  co_await refuse(status, error);
-  co_await discard_input();
+  co_await refuse(parser_->fault()->status, parser_->fault()->error);
   co_return false;
 }
 
-/// Closing with unread input resets the connection, and the client may then never see the response.
-Task<> Exchange::discard_input() {
-  const Alarm deadline(clock_, longest_discard, [this] { stream_->close(); });
-  ReadBuffer buffer;
-  while (co_await read_some(*stream_, buffer, clock_) > 0) {
+Task<bool> Exchange::send(std::string_view first, std::string_view second) {
+  bool is_sent = false;
+  try {
+    is_sent = co_await connection_->stream->write_all(first, second, clock_, limits_.patience);
+  } catch (const Error& error) {
+    if (error.code() != Errc::timeout) throw;
   }
+  if (!is_sent) connection_->close();
+  co_return is_sent;
 }
 
-Task<> Exchange::respond(int status, std::string json, Headers headers) {
-  std::string head = fmt::format(
-      "HTTP/1.1 {} {}\r\nContent-Type: application/json\r\nContent-Length: {}\r\nCache-Control: no-store\r\n"
-      "X-Content-Type-Options: nosniff\r\nConnection: close\r\n",
-      status, std::string(http::obsolete_reason(static_cast<http::status>(status))), json.size());
-  for (const auto& [name, value] : headers) head += fmt::format("{}: {}\r\n", name, value);
-  head += "\r\n";
-  if (request_.method == "HEAD") json.clear();
-  co_await stream_->write_all(head, json, clock_, limits_.patience);
+std::string Exchange::head(int status, const Headers& headers, std::string_view content_type,
+                           std::string_view framing) {
+  if (status_ != 0) throw Error(Errc::internal, "a request got a second response");
+  status_ = status;
+  is_last_ = is_last_ || !parser_->wants_keep_alive();
+  std::string text = fmt::format("HTTP/1.1 {} {}\r\n{}X-Content-Type-Options: nosniff\r\n{}", status,
+                                 reason_phrase(status), framing, is_last_ ? "Connection: close\r\n" : "");
+  add_header(text, "Content-Type", content_type);
+  const auto is_about_caching = [](const auto& header) { return boost::iequals(header.first, "cache-control"); };
+  if (std::ranges::none_of(headers, is_about_caching)) add_header(text, "Cache-Control", "no-store");
+  if (status == 401) add_header(text, "WWW-Authenticate", "Bearer");
+  for (const auto& [name, value] : headers) add_header(text, name, value);
+  return text + "\r\n";
+}
+
+Task<> Exchange::respond(int status, std::string body, Headers headers, std::string content_type) {
+  const bool may_have_body = status != 204 && status != 304;
+  const std::string length = may_have_body ? fmt::format("Content-Length: {}\r\n", body.size()) : "";
+  const std::string text = head(status, headers, content_type, length);
+  if (!may_have_body || request().method == "HEAD") body.clear();
+  co_await send(text, body);
 }
 
 Task<> Exchange::refuse(int status, Error error) {
   JsonWriter body;
-  body.begin_object().key("error").begin_object();
-  body.field("code", to_string(error.code())).field("message", valid_utf8(error.what()));
-  body.end_object().end_object();
-  Headers headers;
-  if (status == 401) headers.emplace_back("WWW-Authenticate", "Bearer");
-  co_await respond(status, body.take(), std::move(headers));
+  body.begin_object().key("error").begin_object().field("message", valid_utf8(error.what()));
+  body.field("type", std::string_view(status < 500 ? "invalid_request_error" : "server_error"));
+  body.key("param").raw("null").field("code", to_string(error.code())).end_object().end_object();
+  co_await respond(status, body.take());
 }
+
+Task<> Exchange::begin_stream(int status, Headers headers, std::string content_type) {
+  const std::string text =
+      head(status, headers, content_type, parser_->is_http_1_1() ? "Transfer-Encoding: chunked\r\n" : "");
+  is_streaming_ = request().method != "HEAD";
+  co_await send(text, {});
+}
+
+Task<bool> Exchange::write(std::string_view piece) {
+  if (!is_streaming_ || client_has_gone()) co_return false;
+  if (piece.empty() || !parser_->is_http_1_1()) co_return co_await send(piece, {});
+  const std::string chunk = fmt::format("{:x}\r\n{}\r\n", piece.size(), piece);
+  co_return co_await send(chunk, {});
+}
+
+Task<> Exchange::end_stream() {
+  if (!std::exchange(is_streaming_, false) || !parser_->is_http_1_1()) co_return;
+  co_await send("0\r\n\r\n", {});
+}
+
+bool Exchange::client_has_gone() const { return connection_->has_ended; }
+
+void Exchange::watch_client(std::function<void()> notify) {
+  connection_->on_end = std::move(notify);
+  if (connection_->on_end && connection_->input.size() == parsed_) connection_->start_reading();
+}
+
+Task<bool> Exchange::finish() {
+  if (status_ == 0 || is_streaming_) co_return false;
+  if (parser_->is_done()) co_return !is_last_;
+  // Closing with unread input resets the connection, and the client may then never see the response.
+  const Alarm deadline(clock_, longest_discard, [this] { connection_->close(); });
+  while (co_await connection_->read_more()) connection_->input.clear();
+  co_return false;
+}
+
+void Exchange::wind_down() {
+  is_last_ = true;
+  if (is_idle_) connection_->close();
+}
+
+std::unique_ptr<ByteStream> Exchange::take_stream() { return std::move(connection_->stream); }
+
+const std::string& Exchange::received() const { return connection_->input; }
 
 }  // namespace confab::server

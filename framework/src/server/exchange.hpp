@@ -1,62 +1,71 @@
 #pragma once
 
-#include <chrono>
-#include <confab/network.hpp>
-#include <cstddef>
+#include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 
 #include "net/stream.hpp"
-#include "support/limits.hpp"
+#include "server/request_parser.hpp"
 
 namespace confab::server {
 
-struct RequestLimits {
-  std::size_t head_bytes = 16 * limits::kib;
-  std::size_t body_bytes = 0;
-  /// For the whole request to arrive, however it trickles in, and again for the response to leave.
-  Duration patience = std::chrono::seconds(10);
-};
-
-struct IncomingRequest {
-  std::string method;
-  /// Still encoded, and without the query.
-  std::string path;
-  /// Names are in lower case.
-  Headers headers;
-  std::string body;
-  /// All the bytes read, from the request line on, for a protocol that takes the connection over.
-  std::string received;
-
-  /// `name` is in lower case.
-  [[nodiscard]] std::optional<std::string_view> header(std::string_view name) const;
-};
-
-/// One request and its response, on a connection that ends with them.
+/// The requests of one connection and their responses, one at a time. Writes never throw for a client that has gone.
 class Exchange {
  public:
-  Exchange(std::unique_ptr<ByteStream> stream, Clock& clock, const RequestLimits& limits)
-      : stream_(std::move(stream)), clock_(clock), limits_(limits) {}
+  Exchange(std::unique_ptr<ByteStream> stream, Clock& clock, const RequestLimits& limits);
+  Exchange(const Exchange&) = delete;
+  Exchange& operator=(const Exchange&) = delete;
+  ~Exchange();
 
-  /// Returns false if no request came, or a bad one, which it has refused.
-  Task<bool> read_request();
-  [[nodiscard]] const IncomingRequest& request() const { return request_; }
+  /// Both return false if it did not come, or was bad and has been refused.
+  Task<bool> read_head();
+  Task<bool> read_body();
+  [[nodiscard]] const IncomingRequest& request() const { return parser_->request(); }
 
-  Task<> respond(int status, std::string json, Headers headers = {});
-  /// Responds with `{"error":{"code","message"}}`.
+  Task<> respond(int status, std::string body, Headers headers = {}, std::string content_type = "application/json");
+  /// Responds with `{"error":{"message","type","param","code"}}`.
   Task<> refuse(int status, Error error);
-  /// Instead of a response.
-  [[nodiscard]] std::unique_ptr<ByteStream> take_stream() { return std::move(stream_); }
+  /// Begins a response whose length is not known. It is whole only after `end_stream`.
+  Task<> begin_stream(int status, Headers headers, std::string content_type);
+  /// Returns false if the client has gone, or did not take it in time.
+  Task<bool> write(std::string_view piece);
+  Task<> end_stream();
+  /// That of the response to this request; 0 until it has begun.
+  [[nodiscard]] int status() const { return status_; }
+
+  [[nodiscard]] bool client_has_gone() const;
+  /// Until the next call, `notify` is called if the client goes. It may be empty.
+  void watch_client(std::function<void()> notify);
+
+  /// Ends this request. Returns whether another may follow.
+  Task<bool> finish();
+  /// Takes no request after the one under way, or after the first.
+  void wind_down();
+
+  /// Instead of a response, for a protocol that takes the connection over: the stream, and all that was read of it.
+  [[nodiscard]] std::unique_ptr<ByteStream> take_stream();
+  [[nodiscard]] const std::string& received() const;
 
  private:
-  Task<> discard_input();
+  struct Connection;
 
-  std::unique_ptr<ByteStream> stream_;
+  Task<bool> read_until(bool (RequestParser::*is_complete)() const);
+  Task<bool> send(std::string_view first, std::string_view second);
+  std::string head(int status, const Headers& headers, std::string_view content_type, std::string_view framing);
+
+  std::shared_ptr<Connection> connection_;
   Clock& clock_;
   RequestLimits limits_;
-  IncomingRequest request_;
+  std::optional<RequestParser> parser_;
+  /// How much of the connection's input the parser has taken.
+  std::size_t parsed_ = 0;
+  int status_ = 0;
+  bool is_streaming_ = false;
+  bool is_idle_ = false;
+  bool is_last_ = false;
 };
 
 }  // namespace confab::server

@@ -7,9 +7,11 @@
 #include <boost/asio/as_tuple.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/use_awaitable.hpp>
-#include <boost/asio/write.hpp>
 #include <charconv>
+#include <set>
 
+#include "net/stream_over.hpp"
+#include "server/tls.hpp"
 #include "support/async.hpp"
 #include "support/scope_exit.hpp"
 
@@ -24,35 +26,16 @@ using boost::system::error_code;
 constexpr std::size_t max_refusals = 64;
 constexpr Duration pause_after_failure = std::chrono::milliseconds(500);
 
-class AcceptedStream : public ByteStream {
- public:
-  explicit AcceptedStream(tcp::socket socket) : socket_(std::move(socket)) {
-    peer = "the client";
-    set_option(IPPROTO_TCP, TCP_NODELAY, 1);
-    // A peer that has vanished gives up its place after some minutes, even if nothing is sent to it.
-    set_option(SOL_SOCKET, SO_KEEPALIVE, 1);
-    set_option(IPPROTO_TCP, TCP_KEEPIDLE, 60);
-    set_option(IPPROTO_TCP, TCP_KEEPINTVL, 10);
-  }
-
-  void start_read_some(asio::mutable_buffer into, Handler handler) override {
-    socket_.async_read_some(into, std::move(handler));
-  }
-  void start_write_all(Pieces pieces, Handler handler) override {
-    asio::async_write(socket_, pieces, std::move(handler));
-  }
-  void close() override {
-    error_code ignored;
-    socket_.close(ignored);  // NOLINT(bugprone-unused-return-value)
-  }
-
- private:
-  void set_option(int level, int name, int value) {
-    ::setsockopt(socket_.native_handle(), level, name, &value, sizeof value);
-  }
-
-  tcp::socket socket_;
-};
+void tune(tcp::socket& socket) {
+  const auto set_option = [&socket](int level, int name, int value) {
+    ::setsockopt(socket.native_handle(), level, name, &value, sizeof value);
+  };
+  set_option(IPPROTO_TCP, TCP_NODELAY, 1);
+  // A peer that has vanished gives up its place after some minutes, even if nothing is sent to it.
+  set_option(SOL_SOCKET, SO_KEEPALIVE, 1);
+  set_option(IPPROTO_TCP, TCP_KEEPIDLE, 60);
+  set_option(IPPROTO_TCP, TCP_KEEPINTVL, 10);
+}
 
 }  // namespace
 
@@ -108,6 +91,8 @@ class Listener::Impl {
   tcp::acceptor acceptor;
   TaskGroup tasks;
   ListenAddress address;
+  std::shared_ptr<TlsContext> tls;
+  std::set<Exchange*> exchanges;
 
  private:
   Task<> accept_all() {
@@ -124,25 +109,41 @@ class Listener::Impl {
     }
   }
 
-  void start(tcp::socket socket) {
+  void start(tcp::socket accepted) {
     const bool admitted = served_ < max_connections_;
     ++(admitted ? served_ : refused_);
-    const auto exchange =
-        std::make_shared<Exchange>(std::make_unique<AcceptedStream>(std::move(socket)), environment_.clock(), limits_);
-    tasks.start_now([this, exchange, admitted]() -> Task<> {
+    tune(accepted);
+    tasks.start_now([this, socket = std::make_shared<tcp::socket>(std::move(accepted)), admitted]() -> Task<> {
       const ScopeExit leave([&] { --(admitted ? served_ : refused_); });
-      if (const std::optional<Error> error = co_await attempt(serve(*exchange, admitted))) {
+      if (const std::optional<Error> error = co_await attempt(serve(*socket, admitted))) {
         environment_.log(error->code() == Errc::internal ? LogLevel::error : LogLevel::debug,
                          fmt::format("a connection ended: {}", error->what()));
       }
     });
   }
 
-  Task<> serve(Exchange& exchange, bool admitted) {
-    if (!co_await exchange.read_request()) co_return;
-    if (admitted) co_return co_await handler_(exchange);
-    const std::string full = fmt::format("the server has {} connections, its limit; try again later", max_connections_);
-    co_await exchange.refuse(503, Error(Errc::unavailable, full));
+  Task<> serve(tcp::socket& socket, bool admitted) {
+    std::unique_ptr<ByteStream> stream;
+    if (tls) {
+      stream = co_await tls->accept(std::move(socket), environment_.clock(), limits_.patience);
+    } else {
+      stream = std::make_unique<StreamOver<tcp::socket>>(std::move(socket));
+    }
+    stream->peer = "the client";
+    Exchange exchange(std::move(stream), environment_.clock(), limits_);
+    exchanges.insert(&exchange);
+    const ScopeExit leave([&] { exchanges.erase(&exchange); });
+    if (!admitted || !acceptor.is_open()) exchange.wind_down();
+
+    while (co_await exchange.read_head()) {
+      if (admitted) {
+        co_await handler_(exchange);
+      } else {
+        const auto full = fmt::format("the server has {} connections, its limit; try again later", max_connections_);
+        co_await exchange.refuse(503, Error(Errc::unavailable, full));
+      }
+      if (!co_await exchange.finish()) break;
+    }
   }
 
   Environment& environment_;
@@ -161,15 +162,24 @@ Listener::~Listener() = default;
 
 ListenAddress Listener::address() const { return impl_->address; }
 
+std::size_t Listener::connections() const { return impl_->exchanges.size(); }
+
+void Listener::use_tls(std::shared_ptr<TlsContext> tls) { impl_->tls = std::move(tls); }
+
 void Listener::stop_accepting() {
   error_code ignored;
   impl_->acceptor.close(ignored);  // NOLINT(bugprone-unused-return-value)
+  for (Exchange* exchange : impl_->exchanges) exchange->wind_down();
 }
+
+Task<> Listener::join() { return impl_->tasks.join(); }
+
+void Listener::cancel() { impl_->tasks.cancel_all(); }
 
 Task<> Listener::close() {
   stop_accepting();
-  impl_->tasks.cancel_all();
-  co_await impl_->tasks.join();
+  cancel();
+  co_await join();
 }
 
 }  // namespace confab::server

@@ -11,6 +11,8 @@
 
 namespace confab::server {
 
+class TlsContext;
+
 struct ListenAddress {
   /// An IP address, without brackets.
   std::string host = "127.0.0.1";
@@ -28,7 +30,7 @@ bool is_loopback(const std::string& host);
 /// Accepts HTTP connections, each in a task of its own, so that a slow or failing one holds up no other.
 class Listener {
  public:
-  /// Gets each well-formed request. The connection counts against the limit until it returns.
+  /// Gets each request once its head has come, and reads the body if it wants it.
   using Handler = std::function<Task<>(Exchange&)>;
 
   /// Starts to listen and to accept, or throws `network`. Connections past `max_connections` get status 503.
@@ -38,9 +40,17 @@ class Listener {
 
   /// With the port that was picked.
   [[nodiscard]] ListenAddress address() const;
-  /// Refuses new connections, and leaves the others alone.
+  [[nodiscard]] std::size_t connections() const;
+  /// For the connections to come.
+  void use_tls(std::shared_ptr<TlsContext> tls);
+
+  /// Refuses new connections, and ends the others once they have had their response.
   void stop_accepting();
-  /// Also cancels the handlers and waits for them. Await it before destruction.
+  /// Cancels the handlers.
+  void cancel();
+  /// Waits until no connection is left, after `stop_accepting`.
+  Task<> join();
+  /// Those three in one. Await it, or `join`, before destruction.
   Task<> close();
 
  private:

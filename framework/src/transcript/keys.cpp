@@ -21,7 +21,6 @@ StateWrite open_marker(const Scope& conversation, std::optional<std::string> val
 }  // namespace
 
 StateWrite mark_open(const Scope& conversation) { return open_marker(conversation, "true"); }
-StateWrite mark_parked(const Scope& conversation) { return open_marker(conversation, parked_value); }
 StateWrite mark_closed(const Scope& conversation) { return open_marker(conversation, std::nullopt); }
 
 Scope open_conversation(const std::string& bot, std::string_view key) {

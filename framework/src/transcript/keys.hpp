@@ -7,6 +7,10 @@
 /// The framework's keys in a store's keyed state. docs/formats/records.md gives their values.
 namespace confab::keys {
 
+/// Conversation scope, followed by a front end's own key: the number of an `Annex`, with which it is erased.
+inline const std::string annex_prefix = "annex/";
+/// Conversation scope, followed by a front end's own key. A fork does not copy these.
+inline const std::string front_prefix = "front/";
 /// Conversation scope: `Checkpoint`.
 inline const std::string checkpoint = "checkpoint";
 /// Conversation scope: present while a fork or import is being written. Such a conversation counts as absent, and
@@ -19,13 +23,14 @@ inline const std::string imported_prefix = "imported/";
 /// Conversation scope: the last record that a fork copied from its source.
 inline const std::string inherited = "inherited";
 /// Bot scope, followed by the JSON array `[owner, conversation]`: present while that conversation's last turn is
-/// open or parked.
+/// open. A parked turn has no mark, so that looking for open ones does not slow with the years.
 inline const std::string open_prefix = "open/";
-inline const std::string parked_value = R"("parked")";
 /// Bot scope: until when each model that has failed cools down.
 inline const std::string cooldowns = "cooldowns";
 /// Bot scope: when turns were last erased by `retention`. Absent while that is under way.
 inline const std::string retention = "retention";
+/// Bot scope: a random number, present while text that a server has erased may still be in the store's files.
+inline const std::string scrub_due = "scrub_due";
 /// Any scope, followed by the plugin's name, a slash and its own key.
 inline const std::string plugin_prefix = "plugin/";
 /// Followed by a provider's own key: handles that the log can rebuild. A fork does not copy them.
@@ -34,7 +39,6 @@ inline const std::string provider_prefix = "provider/";
 inline const std::string ticket = provider_prefix + "ticket";
 
 StateWrite mark_open(const Scope& conversation);
-StateWrite mark_parked(const Scope& conversation);
 StateWrite mark_closed(const Scope& conversation);
 /// The conversation that a key under `open_prefix` names.
 Scope open_conversation(const std::string& bot, std::string_view key);

@@ -157,12 +157,20 @@ struct TurnEnd {
   std::optional<Fill> fill;
 };
 
+/// What a front end keeps in the log about the records from `from` up to this one. No model sees it.
+struct Annex {
+  std::string name;
+  Seq from = 0;
+  /// A JSON object.
+  std::string data;
+};
+
 /// A kind that a later release wrote.
 struct OtherRecord {};
 
 struct Record {
   using Body = std::variant<OtherRecord, Message, Note, TurnStart, Recovery, ToolStart, Cut, Omission, Summary,
-                            Retraction, ModelChoice, SideCall, Step, TurnEnd, TurnSettings, Parked, Resumed>;
+                            Retraction, ModelChoice, SideCall, Step, TurnEnd, TurnSettings, Parked, Resumed, Annex>;
 
   Seq seq = 0;
   /// Counts from 1. A record written between turns has the number of the turn before it.

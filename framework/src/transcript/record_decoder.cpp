@@ -137,6 +137,7 @@ Record::Body read_body(Json& json, const Record& record) {
   if (kind == "settings") return read_settings(json);
   if (kind == "parked") return read_parked(json);
   if (kind == "resumed") return Resumed{};
+  if (kind == "annex") return Annex{text("name"), json.value("from", Seq{0}), dump_json(json["data"])};
   if (kind == "recovery") return Recovery{};
   if (kind == "tool_start") return ToolStart{text("id"), text("key")};
   if (kind == "cut") return read_cut(json);

@@ -129,6 +129,10 @@ void write(JsonWriter& out, const Parked& parked) {
   out.end_array();
 }
 
+void write(JsonWriter& out, const Annex& annex) {
+  out.field("kind", "annex").field("name", annex.name).field_if_set("from", annex.from).key("data").raw(annex.data);
+}
+
 void write(JsonWriter& out, const Resumed&) { out.field("kind", "resumed"); }
 void write(JsonWriter& out, const Cut& cut) { write_fields(out.field("kind", "cut"), cut); }
 void write(JsonWriter& out, const Omission& omission) { write_fields(out.field("kind", "omission"), omission); }

@@ -29,6 +29,10 @@ struct BotCore {
   /// The user's choice, else the file's; for `model: auto`, the cheapest that the conversation fits. Also gives why.
   [[nodiscard]] std::pair<const BotModel&, std::string> usual_model(const Window& window) const;
 
+  [[nodiscard]] bool is_unstored(const Scope& conversation) const {
+    return !unstored_prefix.empty() && conversation.conversation.starts_with(unstored_prefix);
+  }
+
   Environment& environment;
   const Config config;
   Assembly assembly;
@@ -36,6 +40,12 @@ struct BotCore {
   std::unique_ptr<Store> owned_store;
   Store* store = nullptr;
   std::optional<Conversations> conversations;
+
+  /// If set, it is told of each turn that starts, is taken up or is dismissed.
+  std::function<void(const std::shared_ptr<Progress>&)> watch;
+  /// Begins the id of a conversation that lasts for one turn, and that the store keeps only in memory. Such a turn
+  /// leaves nothing with a provider, and has no `after_turn`.
+  std::string unstored_prefix;
 
   Supervisor supervisor{environment};
   TaskGroup background{environment};

@@ -67,6 +67,7 @@ class TurnContinuity : public Continuity {
 
 std::shared_ptr<Continuity> make_continuity(TurnState& turn) {
   settle_duties(turn);
+  if (turn.bot.is_unstored(turn.conversation->scope())) return nullptr;
   turn.duties = std::make_shared<ReplyDuties>();
   return std::make_shared<TurnContinuity>(turn);
 }

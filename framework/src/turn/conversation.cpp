@@ -1,6 +1,7 @@
 #include "turn/conversation.hpp"
 
-#include "support/json_writer.hpp"
+#include <algorithm>
+
 #include "support/limits.hpp"
 #include "transcript/keys.hpp"
 
@@ -8,6 +9,7 @@ namespace confab {
 namespace {
 
 constexpr std::size_t max_idle_bytes = 12 * limits::mib;
+constexpr Duration longest_pause(200);
 
 Record numbered(std::variant<MessageFields, Record::Body> draft, Record previous_header) {
   Record record = std::move(previous_header);
@@ -26,18 +28,24 @@ Record numbered(std::variant<MessageFields, Record::Body> draft, Record previous
 
 }  // namespace
 
-Task<> Conversation::load() {
-  if (is_current_ && horizon_version_ == horizon_.version()) co_return;
-  is_current_ = false;
-  horizon_version_ = horizon_.version();
-  if (!claim_) {
-    JsonWriter name;
-    name.begin_array().value(scope_.bot).value(scope_.owner).value(scope_.conversation).end_array();
-    const std::string claimed = name.take();
-    claim_ = co_await store_.claim(claimed);
-    if (!claim_)
+Task<> Conversation::take_claim() {
+  for (Duration pause(5);; pause = std::min(2 * pause, longest_pause)) {
+    const bool may_wait = store_.is_shared();
+    claim_ = co_await store_.claim(scope_, {});
+    if (claim_) co_return;
+    if (!may_wait)
       throw Error(Errc::store_locked, "another bot of the same name is using this conversation; try again later");
+    if (running && running->requested()) throw Error(Errc::cancelled, "cancelled");
+    co_await environment_.clock().sleep(pause);
   }
+}
+
+Task<> Conversation::load() {
+  if (claim_ && !claim_->is_held()) claim_.reset();
+  if (claim_ && is_current_ && horizon_version_ == horizon_.version()) co_return;
+  is_current_ = false;
+  if (!claim_) co_await take_claim();
+  horizon_version_ = horizon_.version();
   window_ = co_await read_window(store_, scope_, horizon_);
   failure_.reset();
   is_current_ = true;
@@ -70,6 +78,7 @@ Task<> Conversation::commit(Commit commit) {
     is_current_ = false;
     throw Error(*failure_);
   }
+  if (progress) progress->add(records);
   for (Record& record : records) window_.advance(std::move(record), horizon_);
 }
 
@@ -92,7 +101,7 @@ Conversations::Lease::~Lease() {
   entry.bytes = entry.conversation->window().bytes();
   entry.place = conversations_.idle_.insert(conversations_.idle_.end(), entry_);
   conversations_.idle_bytes_ += entry.bytes;
-  conversations_.evict_down_to(max_idle_bytes);
+  conversations_.evict_down_to(conversations_.store_.is_shared() ? 0 : max_idle_bytes);
   if (conversations_.idle_.size() == conversations_.entries_.size()) conversations_.all_idle_.set();
 }
 

@@ -7,6 +7,7 @@
 
 #include "support/async.hpp"
 #include "turn/outcome.hpp"
+#include "turn/progress.hpp"
 #include "turn/window.hpp"
 
 namespace confab {
@@ -37,6 +38,7 @@ class Conversation {
   [[nodiscard]] const Window& window() const { return window_; }
 
   /// Claims the conversation and reads its window, unless that is current. Call it on being admitted by `line`.
+  /// In a shared store it waits for whoever holds the claim, until `running` is asked to stop.
   Task<> load();
   /// For a holder of `line` who has changed the store by other means than `commit`.
   void unload() { is_current_ = false; }
@@ -50,8 +52,12 @@ class Conversation {
   /// Stops the turn that is running.
   std::shared_ptr<StopSource> running;
   std::map<std::string, std::shared_ptr<Unanswered>> unanswered;
+  /// Of the turn that is running, in a bot that is watched.
+  std::shared_ptr<Progress> progress;
 
  private:
+  Task<> take_claim();
+
   Environment& environment_;
   Store& store_;
   const Horizon& horizon_;
@@ -65,6 +71,7 @@ class Conversation {
 };
 
 /// The conversations in use, and the most recently used idle ones up to a fixed amount of memory.
+/// While the store is shared none is kept idle, since its claim would hold up other processes.
 class Conversations {
   struct Entry;
   using Entries = std::map<Scope, Entry>;
@@ -94,6 +101,8 @@ class Conversations {
   /// Null if it is not in memory.
   [[nodiscard]] Conversation* find(const Scope& scope) const;
   void for_each(const std::function<void(Conversation&)>& visit) const;
+  /// Call it when the store has become shared.
+  void forget_idle() { evict_down_to(0); }
   /// Waits until none is in use, and forgets them all.
   Task<> close();
 

@@ -39,6 +39,8 @@ void check_parts(std::vector<Part>& parts) {
   if (!has_content) throw Error(Errc::invalid_input, "the message is empty; write something");
 }
 
+}  // namespace
+
 void check_prompt(Prompt& prompt) {
   if (prompt.id) keys::check_id("message id", *prompt.id);
   if (!prompt.author.empty()) keys::check_id("author", prompt.author);
@@ -53,6 +55,8 @@ void check_prompt(Prompt& prompt) {
   if (!metadata.is_object()) throw Error(Errc::invalid_input, "metadata must be a JSON object");
   prompt.metadata = dump_json(metadata);
 }
+
+namespace {
 
 Error id_conflict(const std::string& id) {
   return {Errc::id_conflict,
@@ -109,9 +113,10 @@ Task<Outcome> answer_in_order(BotCore& bot, const Lease& conversation, Prompt pr
   if (is_settled(earlier)) co_return recorded_outcome(scope, earlier);
 
   std::optional<Running> running(std::in_place, bot, *conversation);
-  co_await bot.limit_finder.refresh();
-  if (bot.retention) co_await bot.retention->prepare(*conversation);
-  co_await conversation->load();
+  co_await prepare_for_turn(bot, *conversation);
+  // Another process may have answered it while this one waited for the claim.
+  if (prompt.id && bot.store->is_shared()) earlier = co_await turn_with_id(bot, scope, prompt);
+  if (is_settled(earlier)) co_return recorded_outcome(scope, earlier);
   if (!conversation->window().open_turn.empty()) {
     running.reset();
     if (auto outcome = co_await clear_the_way(bot, conversation, prompt.id, listener)) co_return std::move(*outcome);
@@ -131,6 +136,14 @@ Task<Outcome> answer_or_fail(BotCore& bot, const Lease& conversation, Prompt pro
 }
 
 }  // namespace
+
+Task<> prepare_for_turn(BotCore& bot, Conversation& conversation) {
+  co_await bot.limit_finder.refresh();
+  // Erasing needs the claim too.
+  if (bot.retention && bot.store->is_shared()) co_await conversation.load();
+  if (bot.retention) co_await bot.retention->prepare(conversation);
+  co_await conversation.load();
+}
 
 Outcome failed_outcome(const BotCore& bot, const Address& address, std::optional<std::string> id, const Error& error) {
   return {.conversation = address.conversation,
@@ -195,8 +208,7 @@ Task<std::optional<Outcome>> finish_open_turn(BotCore& bot, Scope scope, Listene
     const std::vector<Record>& turn = conversation->window().open_turn;
     if (!turn.empty() && parking_of(turn) == nullptr) {
       outcome = co_await recover_turn(bot, conversation.shared(), std::move(listener));
-    } else if (const StateWrite mark = turn.empty() ? keys::mark_closed(scope) : keys::mark_parked(scope);
-               co_await bot.store->read_state(mark.scope, mark.key) != mark.value) {
+    } else if (const StateWrite mark = keys::mark_closed(scope); co_await bot.store->read_state(mark.scope, mark.key)) {
       const std::vector<StateWrite> writes{mark};
       co_await bot.store->write_state(writes);
     }

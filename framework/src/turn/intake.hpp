@@ -24,7 +24,11 @@ class Running {
 /// For what failed before any turn was opened or taken up.
 Outcome failed_outcome(const BotCore& bot, const Address& address, std::optional<std::string> id, const Error& error);
 
-/// Makes them fit to be stored, or throws `invalid_input`.
+/// For a holder of the conversation's line: loads it, as its next turn is to see it.
+Task<> prepare_for_turn(BotCore& bot, Conversation& conversation);
+
+/// These make their argument fit to be stored, or throw `invalid_input` or `too_large`.
+void check_prompt(Prompt& prompt);
 void check_settings(TurnSettings& settings);
 
 /// Throws `invalid_input` for names that cannot be stored.

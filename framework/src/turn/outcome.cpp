@@ -37,6 +37,11 @@ Outcome recorded_outcome(const Scope& conversation, TurnRecords turn) {
   return outcome;
 }
 
+Usage usage_since(const Usage& earlier, const Usage& now) {
+  return {now.input_tokens - earlier.input_tokens, now.cached_input_tokens - earlier.cached_input_tokens,
+          now.output_tokens - earlier.output_tokens, now.reasoning_tokens - earlier.reasoning_tokens};
+}
+
 std::string outcome_line(const Outcome& outcome) {
   // The outcome of a bad message repeats names that were never checked.
   JsonWriter out(outcome.text.size() + 256);

@@ -13,6 +13,9 @@ Outcome make_outcome(const Scope& conversation, std::optional<std::string> id, s
 /// The outcome of a turn that is closed or parked.
 Outcome recorded_outcome(const Scope& conversation, TurnRecords turn);
 
+/// What a turn has used since its usage stood at `earlier`.
+Usage usage_since(const Usage& earlier, const Usage& now);
+
 /// The outcome line, without a newline.
 std::string outcome_line(const Outcome& outcome);
 

@@ -64,9 +64,10 @@ Task<> BotRuntime::resume_all(std::function<void(const Outcome&)> on_outcome) {
     if (page.empty()) break;
     TaskGroup turns(core_->environment);
     for (const StateEntry& marker : page) {
-      if (marker.value == keys::parked_value) continue;
       turns.spawn([&]() -> Task<> {
-        const auto outcome = co_await finish_open_turn(*core_, keys::open_conversation(everyone.bot, marker.key), {});
+        const Scope conversation = keys::open_conversation(everyone.bot, marker.key);
+        if (co_await store().holder(conversation, {})) co_return;
+        const auto outcome = co_await finish_open_turn(*core_, conversation, {});
         if (outcome) on_outcome(*outcome);
       });
     }

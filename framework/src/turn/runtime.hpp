@@ -40,7 +40,7 @@ class BotRuntime {
   Task<Outcome> send(Prompt prompt, Listener listener = {});
   /// Finishes the conversation's open turn, if it has one.
   Task<std::optional<Outcome>> resume(Address address, Listener listener = {});
-  /// Finishes every open turn, several at once.
+  /// Finishes every open turn that no other process is running, several at once.
   Task<> resume_all(std::function<void(const Outcome&)> on_outcome);
   /// The outcome of the conversation's parked turn, if it has one.
   Task<std::optional<Outcome>> parked(Address address);

@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <confab/host.hpp>
 
+#include "support/time.hpp"
 #include "transcript/keys.hpp"
 #include "turn/bot_core.hpp"
 
@@ -55,34 +57,30 @@ class PluginHost : public Host {
   TaskGroup& turns_;
 };
 
+Task<> keep_running(BotRuntime& bot, const ReadyPlugin& plugin, const Service& service, TaskGroup& turns) {
+  constexpr Duration longest_pause = std::chrono::minutes(5);
+  Environment& environment = bot.core().environment;
+  for (Duration pause = std::chrono::seconds(1);; pause = std::min(2 * pause, longest_pause)) {
+    PluginHost host(bot, plugin, turns);
+    const std::optional<Error> failure = co_await attempt(service.run(host));
+    if (!failure || failure->code() == Errc::cancelled) co_return;
+    environment.log(LogLevel::error, fmt::format("the service of {} failed, and starts again in {}: {}", plugin.name,
+                                                 format_duration(pause), failure->what()));
+    co_await environment.clock().sleep(pause);
+  }
+}
+
 }  // namespace
 
-bool has_services(BotRuntime& bot) { return !bot.core().assembly.services.empty(); }
-
 Task<> run_services(BotRuntime& bot, Signal& stop) {
-  Environment& environment = bot.core().environment;
-  TaskGroup turns(environment);
-  TaskGroup services(environment);
-  std::optional<Error> first_failure;
-  for (const auto& service : bot.core().assembly.services) {
-    services.spawn([&]() -> Task<> {
-      PluginHost host(bot, *service.plugin, turns);
-      try {
-        co_await service.value->run(host);
-      } catch (...) {
-        if (stop.is_set()) co_return;
-        first_failure.emplace(Errc::plugin_failed, fmt::format("the plugin {} failed: {}", service.plugin->name,
-                                                               Error::from(std::current_exception()).what()));
-        stop.set();
-      }
-    });
-  }
+  TaskGroup turns(bot.core().environment);
+  TaskGroup services(bot.core().environment);
+  for (const auto& service : bot.core().assembly.services)
+    services.spawn([&] { return keep_running(bot, *service.plugin, *service.value, turns); });
   co_await stop.wait();
-  bot.cancel_all();
   services.cancel_all();
   co_await services.join();
   co_await turns.join();
-  if (first_failure) throw bot.core().presentable(*first_failure);
 }
 
 }  // namespace confab

@@ -4,10 +4,8 @@
 
 namespace confab {
 
-bool has_services(BotRuntime& bot);
-
-/// Runs the services of the bot's plugins and channels until `stop` is set or one of them fails, which is thrown.
-/// It then cancels the bot's turns and the services, and waits for them.
+/// Runs the services of an open bot's plugins until `stop` is set. It then cancels them, and waits for the turns that
+/// they began.
 Task<> run_services(BotRuntime& bot, Signal& stop);
 
 }  // namespace confab

@@ -40,18 +40,25 @@ class Turn {
  public:
   Turn(BotCore& bot, std::shared_ptr<Conversation> conversation, Listener listener)
       : state_(std::make_shared<TurnState>(bot, std::move(conversation), std::move(listener))),
-        id_(last_of<TurnStart>(state_->records())->id) {}
+        id_(last_of<TurnStart>(state_->records())->id) {
+    if (!bot.watch) return;
+    state_->progress = std::make_shared<Progress>(scope(), state_->records(), state_->stop);
+    state_->conversation->progress = state_->progress;
+    bot.watch(state_->progress);
+  }
   Turn(const Turn&) = delete;
   Turn& operator=(const Turn&) = delete;
   ~Turn() {
     settle_duties(*state_);
     state_->listener = {};
+    state_->conversation->progress = nullptr;
+    if (state_->progress) std::exchange(state_->progress, nullptr)->end();
   }
 
   Task<Outcome> run(Occasion occasion) {
     state_->is_unattended = occasion == Occasion::recovery && !id_;
     if (const std::optional<Error> error = co_await attempt(converse(occasion))) co_await fail(*error, true);
-    co_return parking_of(state_->records()) != nullptr ? recorded_outcome(scope(), state_->records()) : outcome();
+    co_return outcome();
   }
 
   Task<Outcome> dismiss(std::string why) {
@@ -69,6 +76,9 @@ class Turn {
     co_return outcome();
   }
 
+  void announce_opening(Seq start) const {
+    if (state_->listener.on_opened) state_->listener.on_opened(state_->prompt.turn(), start);
+  }
   void announce_recovery() const { state_->emit(Event::Kind::recovering, state_->prompt.text()); }
 
  private:
@@ -125,6 +135,13 @@ class Turn {
     return error;
   }
 
+  /// For a turn whose front end keeps an annex, and so may have to give the same stream again.
+  void add_delivery(Commit& commit, std::string_view stored_text) const {
+    if (!state_->progress || last_of<Annex>(state_->records()) == nullptr) return;
+    if (const std::optional<Delivery> delivery = state_->progress->delivery_of(stored_text))
+      commit.add(delivery->as_annex());
+  }
+
   /// The reply, with what shaped the request for it.
   Commit with_reply(MessageFields reply) {
     Commit commit;
@@ -133,6 +150,7 @@ class Turn {
       for (Cut& cut : std::exchange(state_->new_cuts, {})) commit.add(std::move(cut));
     }
     for (Omission& omission : std::exchange(state_->new_omissions, {})) commit.add(std::move(omission));
+    add_delivery(commit, state_->streamed);
     commit.add(std::move(reply));
     if (state_->duties) commit.state = std::move(state_->duties->writes);
     return commit;
@@ -149,7 +167,7 @@ class Turn {
 
   Task<> park(std::vector<Parked::Call> waiting) {
     if (state_->stop->requested()) throw Error(Errc::cancelled, "cancelled");
-    Commit commit{.state = {keys::mark_parked(scope())}};
+    Commit commit{.state = {keys::mark_closed(scope())}};
     commit.add(Parked{std::move(waiting), state_->account.model});
     co_await state_->conversation->commit(std::move(commit));
   }
@@ -189,6 +207,7 @@ class Turn {
     TurnState& turn = *state_;
     Commit commit;
     for (const PendingCall& call : pending_calls(scope(), turn.records())) commit.add(abandoned_result(call));
+    add_delivery(commit, is_blank(turn.streamed) ? std::string_view() : turn.streamed);
     if (!is_blank(turn.streamed)) {
       commit.add(MessageFields{.role = Role::assistant, .parts = {Text{turn.streamed}}, .partial = true});
     } else {
@@ -207,7 +226,12 @@ class Turn {
 
   [[nodiscard]] const Scope& scope() const { return state_->conversation->scope(); }
   [[nodiscard]] Outcome outcome() {
-    return make_outcome(scope(), id_, state_->prompt.turn(), state_->account, std::move(state_->streamed));
+    Outcome result =
+        parking_of(state_->records()) != nullptr && !state_->account.error
+            ? recorded_outcome(scope(), state_->records())
+            : make_outcome(scope(), id_, state_->prompt.turn(), state_->account, std::move(state_->streamed));
+    if (state_->progress) state_->progress->outcome = result;
+    return result;
   }
 
   std::shared_ptr<TurnState> state_;
@@ -216,13 +240,24 @@ class Turn {
 
 }  // namespace
 
-Task<Outcome> run_turn(BotCore& bot, std::shared_ptr<Conversation> conversation, Prompt prompt, Listener listener) {
+Task<Outcome> run_turn(BotCore& bot, std::shared_ptr<Conversation> conversation, Commit opening, Listener listener) {
   Gate::Ticket ticket(bot.turns);
   co_await ticket.wait();
   if (conversation->running->requested()) throw Error(Errc::cancelled, "cancelled");
 
+  const bool resumes = !conversation->window().open_turn.empty();
+  const Seq start = conversation->window().revision + 1;
+  opening.state.push_back(keys::mark_open(conversation->scope()));
+  co_await conversation->commit(std::move(opening));
+
+  Turn turn(bot, std::move(conversation), std::move(listener));
+  turn.announce_opening(start);
+  co_return co_await turn.run(resumes ? Occasion::tool_round : Occasion::first_call);
+}
+
+Task<Outcome> run_turn(BotCore& bot, std::shared_ptr<Conversation> conversation, Prompt prompt, Listener listener) {
   const Scope& scope = conversation->scope();
-  Commit opening{.state = {keys::mark_open(scope)}};
+  Commit opening;
   if (prompt.id)
     opening.state.push_back({scope, keys::id_prefix + *prompt.id, std::to_string(conversation->window().revision + 1)});
   opening.add(TurnStart{prompt.id});
@@ -230,11 +265,7 @@ Task<Outcome> run_turn(BotCore& bot, std::shared_ptr<Conversation> conversation,
                             .author = prompt.author.empty() ? scope.owner : prompt.author,
                             .metadata = std::move(prompt.metadata)});
   if (prompt.settings) opening.add(std::move(*prompt.settings));
-  co_await conversation->commit(std::move(opening));
-  if (listener.on_opened) listener.on_opened(conversation->window().turn, conversation->window().open_turn.front().seq);
-
-  Turn turn(bot, std::move(conversation), std::move(listener));
-  co_return co_await turn.run(Occasion::first_call);
+  return run_turn(bot, std::move(conversation), std::move(opening), std::move(listener));
 }
 
 Task<Outcome> recover_turn(BotCore& bot, std::shared_ptr<Conversation> conversation, Listener listener) {
@@ -256,21 +287,12 @@ Task<Outcome> recover_turn(BotCore& bot, std::shared_ptr<Conversation> conversat
 
 Task<Outcome> continue_turn(BotCore& bot, std::shared_ptr<Conversation> conversation, Continuation continuation,
                             Listener listener) {
-  Gate::Ticket ticket(bot.turns);
-  co_await ticket.wait();
-  if (conversation->running->requested()) throw Error(Errc::cancelled, "cancelled");
-
-  Commit reopening{.state = {keys::mark_open(conversation->scope())}};
+  Commit reopening;
   reopening.add(Resumed{});
   for (ToolResult& result : continuation.results)
     reopening.add(MessageFields{.role = Role::tool, .parts = {std::move(result)}});
   if (continuation.settings) reopening.add(std::move(*continuation.settings));
-  const Seq start = conversation->window().revision + 1;
-  co_await conversation->commit(std::move(reopening));
-  if (listener.on_opened) listener.on_opened(conversation->window().turn, start);
-
-  Turn turn(bot, std::move(conversation), std::move(listener));
-  co_return co_await turn.run(Occasion::tool_round);
+  return run_turn(bot, std::move(conversation), std::move(reopening), std::move(listener));
 }
 
 Task<Outcome> dismiss_turn(BotCore& bot, std::shared_ptr<Conversation> conversation, std::string why) {

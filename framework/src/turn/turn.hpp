@@ -10,6 +10,9 @@ namespace confab {
 /// Stores the prompt, and takes its turn to the end.
 Task<Outcome> run_turn(BotCore& bot, std::shared_ptr<Conversation> conversation, Prompt prompt, Listener listener);
 
+/// As `run_turn`, for a caller that composes the commit which opens the turn, or which resumes the parked one.
+Task<Outcome> run_turn(BotCore& bot, std::shared_ptr<Conversation> conversation, Commit opening, Listener listener);
+
 /// Takes the conversation's open turn to the end.
 Task<Outcome> recover_turn(BotCore& bot, std::shared_ptr<Conversation> conversation, Listener listener);
 

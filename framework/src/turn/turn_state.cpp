@@ -66,6 +66,7 @@ void TurnState::choose_model(const BotModel& chosen, std::string why) {
 }
 
 void TurnState::emit(Event::Kind kind, std::string_view text, std::string_view detail) const {
+  if (progress) progress->show({kind, text, detail});
   if (listener.on_event) listener.on_event({kind, text, detail});
 }
 

@@ -45,6 +45,8 @@ class TurnState : public CallObserver, public std::enable_shared_from_this<TurnS
   const std::shared_ptr<Conversation> conversation;
   const std::shared_ptr<StopSource> stop;
   Listener listener;
+  /// Null unless the bot is watched.
+  std::shared_ptr<Progress> progress;
   const Message prompt;
   const User user;
 

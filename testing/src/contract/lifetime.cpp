@@ -49,7 +49,7 @@ void add_lifetime_promises(Contract& contract) {
                              [](Subject& s) {
                                const Append append{chat, 0, {record(1)}, {{bot, "key", "1"}}};
                                s.append(append);
-                               s.await(s.store->claim("name"));
+                               s.await(s.store->claim(chat, "name"));
 
                                s.store.reset();
                                s.store = s.open(Access::write);
@@ -57,7 +57,7 @@ void add_lifetime_promises(Contract& contract) {
                                s.append(append);
                                EXPECT(s.records(chat) == append.records);
                                EXPECT(s.value(bot, "key") == "1");
-                               EXPECT(s.await(s.store->claim("name")).get() != nullptr);
+                               EXPECT(s.await(s.store->claim(chat, "name")).get() != nullptr);
                              });
 
   contract.of_durable_stores("a reader sees what the writer has stored, writes nothing and changes no file",

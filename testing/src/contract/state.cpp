@@ -93,12 +93,13 @@ void add_state_promises(Contract& contract) {
   });
 
   contract.of_all_stores("a name has one claim at a time", [](Subject& s) {
-    auto claim = s.await(s.store->claim("name"));
+    auto claim = s.await(s.store->claim(chat, "name"));
     EXPECT(claim.get() != nullptr);
-    EXPECT(s.await(s.store->claim("name")).get() == nullptr);
-    EXPECT(s.await(s.store->claim("name\0"s)).get() != nullptr);
+    EXPECT(s.await(s.store->claim(chat, "name")).get() == nullptr);
+    EXPECT(s.await(s.store->claim(chat, "name\0"s)).get() != nullptr);
+    EXPECT(s.await(s.store->claim(bot, "name")).get() != nullptr);
     claim.reset();
-    EXPECT(s.await(s.store->claim("name")).get() != nullptr);
+    EXPECT(s.await(s.store->claim(chat, "name")).get() != nullptr);
   });
 }
 

@@ -64,6 +64,7 @@ Server::Server(Environment& environment, Config config, const Settings& settings
 std::string Server::url() const { return fmt::format("ws://{}{}", listener_.address().authority(), stream_path); }
 
 Task<> Server::handle(server::Exchange& exchange) {
+  if (!co_await exchange.read_body()) co_return;
   const server::IncomingRequest& request = exchange.request();
   const std::optional<std::string> session_id = session_id_in(request.path);
   Licence licence{};
@@ -89,8 +90,8 @@ Task<> Server::handle(server::Exchange& exchange) {
 }
 
 Task<> Server::open_stream(server::Exchange& exchange, Licence licence, std::string session_id) {
-  const std::unique_ptr<WebSocket> socket = co_await accept_websocket(
-      environment_, exchange.take_stream(), exchange.request().received, max_client_frame_bytes);
+  const std::unique_ptr<WebSocket> socket =
+      co_await accept_websocket(environment_, exchange.take_stream(), exchange.received(), max_client_frame_bytes);
   if (socket) co_await hub_.serve(licence, std::move(session_id), *socket);
 }
 

@@ -1,0 +1,84 @@
+#include "serve/api_keys.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "program/faults.hpp"
+#include "serve/url_text.hpp"
+#include "support/strings.hpp"
+
+namespace confab::serve {
+namespace {
+
+[[noreturn]] void refuse_entry(std::size_t number, std::string_view fault) {
+  throw Error(Errc::invalid_config, fmt::format("{}: entry {} {}", ApiKeys::variable, number, fault));
+}
+
+}  // namespace
+
+ApiKeys::ApiKeys(Environment& environment) {
+  const std::string entries = environment.variable(variable).value_or("");
+  for (const std::string_view spaced : split(entries, ',')) {
+    const std::string_view entry = trimmed(spaced);
+    if (entry.empty()) continue;
+    const std::size_t number = holders_.size() + 1;
+    // A user's id may hold colons and at signs, as in `telegram:111` and in an e-mail address.
+    const std::size_t colon = entry.rfind(':');
+    if (colon == std::string_view::npos) refuse_entry(number, "has no user; write USER:KEY, or *:KEY for a service");
+    const std::string_view rest = entry.substr(colon + 1);
+    const std::string_view key = trimmed(rest.substr(0, rest.find('@')));
+
+    Caller holder{.user = std::string(trimmed(entry.substr(0, colon)))};
+    if (const auto fault = cli::fault_in_id(holder.user)) refuse_entry(number, "has a user that " + *fault);
+    if (key.empty()) refuse_entry(number, "has no key; make one with `openssl rand -hex 24`");
+    if (const auto twin = ring_.find(key)) refuse_entry(number, fmt::format("has the key of entry {}", *twin + 1));
+    if (const std::size_t at = rest.find('@'); at != std::string_view::npos) {
+      for (const std::string_view bot : split(rest.substr(at + 1), '+')) holder.bots.emplace_back(trimmed(bot));
+    }
+    environment.hide(key);
+    ring_.add(key);
+    holders_.push_back(std::move(holder));
+  }
+}
+
+void ApiKeys::check_bots(const std::vector<std::string>& served) const {
+  const auto is_served = [&](const std::string& bot) { return std::ranges::count(served, bot) > 0; };
+  for (std::size_t place = 0; place < holders_.size(); ++place) {
+    if (std::ranges::all_of(holders_[place].bots, is_served)) continue;
+    refuse_entry(place + 1, fmt::format("is limited to a bot that is not served; after the @, join some of these with "
+                                        "+: {}",
+                                        fmt::join(served, ", ")));
+  }
+}
+
+void ApiKeys::check_origin(const server::IncomingRequest& request) const {
+  if (!empty() || server::is_local(request)) return;
+  throw HttpError(403, "refused",
+                  fmt::format("without keys, the server answers only to localhost, and to no other site's web page; "
+                              "set {}",
+                              variable));
+}
+
+Caller ApiKeys::holder(const server::IncomingRequest& request) const {
+  if (empty()) return {.user = "local", .is_local = true};
+  if (const auto place = ring_.find(server::bearer_key(request).value_or(""))) return holders_[*place];
+  throw HttpError(401, "invalid_api_key", "send one of the server's keys as `Authorization: Bearer KEY`");
+}
+
+Caller ApiKeys::caller(const server::IncomingRequest& request) const {
+  Caller caller = holder(request);
+  const std::string named(request.header("confab-user").value_or(""));
+  if (caller.user != anyone) {
+    if (named.empty() || named == caller.user) return caller;
+    throw HttpError(403, "refused", "only a service key may act for another user; leave out the Confab-User header");
+  }
+  if (std::ranges::count(request.headers, "confab-user", &Headers::value_type::first) != 1) {
+    throw HttpError(400, "invalid_user", "a service key needs one Confab-User header, which names whom it acts for");
+  }
+  if (const auto fault = cli::fault_in_id(named)) throw HttpError(400, "invalid_user", "Confab-User " + *fault);
+  caller.user = named;
+  return caller;
+}
+
+}  // namespace confab::serve

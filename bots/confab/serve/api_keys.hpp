@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "serve/call.hpp"
+#include "server/access.hpp"
+
+namespace confab::serve {
+
+/// The keys of `CONFAB_API_KEYS`, and who they stand for.
+class ApiKeys {
+ public:
+  static constexpr const char* variable = "CONFAB_API_KEYS";
+  /// The user of a service key.
+  static constexpr std::string_view anyone = "*";
+
+  /// Hides the keys. Throws `invalid_config`, without quoting the entry.
+  explicit ApiKeys(Environment& environment);
+
+  [[nodiscard]] bool empty() const { return ring_.empty(); }
+  /// Throws `invalid_config` if a key is limited to a bot that is not among these.
+  void check_bots(const std::vector<std::string>& served) const;
+
+  /// Throws a 403 if the server has no keys and the request is for another host or from another site's page.
+  void check_origin(const server::IncomingRequest& request) const;
+  /// Whose key the request has, which may be `anyone`. Throws a 401.
+  [[nodiscard]] Caller holder(const server::IncomingRequest& request) const;
+  /// Whom the request acts for. Also throws for a `Confab-User` that is missing, bad, or not allowed.
+  [[nodiscard]] Caller caller(const server::IncomingRequest& request) const;
+
+ private:
+  server::KeyRing ring_;
+  std::vector<Caller> holders_;
+};
+
+}  // namespace confab::serve

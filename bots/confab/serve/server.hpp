@@ -1,0 +1,72 @@
+#pragma once
+
+#include <list>
+#include <map>
+
+#include "program/program.hpp"
+#include "serve/front_desk.hpp"
+#include "serve/scrubber.hpp"
+#include "serve/served_bot.hpp"
+#include "serve/settings.hpp"
+#include "serve/takeover.hpp"
+
+namespace confab::serve {
+
+/// The life of `confab serve`: starting, reloading and draining.
+class Server : public Node {
+ public:
+  /// Reads the files, and throws `invalid_config`.
+  Server(cli::Program& program, Settings settings, ApiKeys keys);
+
+  /// Opens the stores and listens. Whether or not it throws, `drain` must follow.
+  Task<> start(std::function<void(Routes&, Node&)> add_routes);
+  /// Reads the files and the certificate again. What is bad is logged, and its last good version stays.
+  void reload();
+  /// Takes no new work, lets the rest finish, and closes everything. If that takes too long it ends the process, which
+  /// leaves the turns open for the next start, or for another node.
+  Task<> drain();
+  [[nodiscard]] std::string listening_url() const;
+
+  [[nodiscard]] Environment& environment() override { return program_.environment; }
+  [[nodiscard]] TaskGroup& turns() override { return turns_; }
+  [[nodiscard]] const std::string& url() const override { return url_; }
+  [[nodiscard]] bool is_draining() const override { return is_draining_; }
+  [[nodiscard]] std::shared_ptr<BotRuntime> bot(std::string_view name) const override;
+  [[nodiscard]] std::vector<std::shared_ptr<BotRuntime>> bots() const override;
+  [[nodiscard]] ServedStore& store(std::string_view bot) const override { return served(bot).store(); }
+  [[nodiscard]] std::shared_ptr<Progress> running_turn(const Scope& conversation) const override {
+    return served(conversation.bot).running_turn(conversation);
+  }
+  void take_over(const Scope& conversation) override { takeover_.start(conversation); }
+  Task<> scrub_soon(std::string bot) override { return scrubbers_.at(bot).request(); }
+
+ private:
+  [[nodiscard]] const ServedBot& served(std::string_view bot) const;
+  void count_turn(std::string_view bot, const Outcome& outcome);
+  Task<> open_bots();
+  void load_certificate();
+  Task<> report_metrics(Call& call);
+  Task<> wait_for_work();
+
+  cli::Program& program_;
+  Settings settings_;
+  ApiKeys keys_;
+  Metrics metrics_;
+  std::shared_ptr<server::TlsContext> tls_;
+  /// By `ServedBot::store_identity`.
+  std::map<std::string, ServedStore> stores_;
+  std::list<ServedBot> bots_;
+  std::map<std::string, Scrubber> scrubbers_;
+  Takeover takeover_{*this};
+  Routes routes_;
+  FrontDesk desk_;
+  std::optional<server::Listener> listener_;
+  std::string url_;
+  TaskGroup turns_;
+  TaskGroup services_;
+  /// Requests wait for it.
+  Signal has_started_;
+  bool is_draining_ = false;
+};
+
+}  // namespace confab::serve

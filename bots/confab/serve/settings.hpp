@@ -1,0 +1,29 @@
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "server/listener.hpp"
+
+namespace confab::serve {
+
+/// The command line of `confab serve`.
+struct Settings {
+  std::vector<std::filesystem::path> bot_files;
+  server::ListenAddress address{.port = 8600};
+  /// Empty for the address that it listens on.
+  std::string advertised_url;
+  /// Both, or neither.
+  std::filesystem::path tls_certificate;
+  std::filesystem::path tls_key;
+
+  server::RequestLimits limits{
+      .body_bytes = 32 * limits::mib, .patience = std::chrono::seconds(30), .keep_alive = std::chrono::seconds(75)};
+  std::size_t max_connections = 10'000;
+  std::size_t requests_per_minute = 600;
+  Duration drain_time = std::chrono::seconds(60);
+};
+
+}  // namespace confab::serve

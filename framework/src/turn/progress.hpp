@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "support/async.hpp"
+#include "turn/turn_view.hpp"
+
+namespace confab {
+
+/// How a reply's text was streamed. It is stored just before the reply, so that the same stream can be given again.
+struct Delivery {
+  /// Nothing unless `record` is one.
+  static std::optional<Delivery> of(const Record& record);
+  [[nodiscard]] Annex as_annex() const;
+
+  /// The next free number when the text began: a name for the reply that is known before it is stored.
+  Seq anchor = 0;
+  /// The sizes of the pieces, in bytes.
+  std::vector<std::uint32_t> pieces;
+  /// How often text was withdrawn since the turn's last delivery.
+  std::uint32_t resets = 0;
+};
+
+/// A running turn, for any number of followers. They compare it with what they last saw, so one that is slow or late
+/// costs no memory.
+class Progress {
+ public:
+  Progress(Scope scope, TurnRecords so_far, std::shared_ptr<StopSource> turn_stop)
+      : conversation(std::move(scope)), records(so_far.begin(), so_far.end()), stop(std::move(turn_stop)) {}
+
+  void show(const Event& event);
+  /// They have been stored.
+  void add(TurnRecords stored);
+  void end();
+  /// What to store before a reply with this text. Nothing if there is nothing to tell.
+  [[nodiscard]] std::optional<Delivery> delivery_of(std::string_view stored_text) const;
+
+  const Scope conversation;
+  /// All that is stored of the turn.
+  std::vector<Record> records;
+  /// Of the current model call, and so provisional.
+  std::string text;
+  std::string reasoning;
+  Delivery delivery;
+  std::vector<std::string> notices;
+
+  /// Rises when `text` and `reasoning` start afresh.
+  std::uint64_t drafts = 0;
+  /// Rises with every change, and `changed` is then set and at once reset.
+  std::uint64_t changes = 0;
+  Signal changed;
+
+  /// Cancels this turn, and no later one.
+  const std::shared_ptr<StopSource> stop;
+  /// The turn is closed or parked, unless the store failed.
+  Signal ended;
+  /// Known by then.
+  Outcome outcome;
+  /// For the bot's watcher.
+  std::function<void(const Progress&)> on_end;
+
+ private:
+  void start_afresh();
+  void announce();
+};
+
+}  // namespace confab
