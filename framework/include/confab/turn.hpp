@@ -24,6 +24,8 @@ struct TurnSettings {
   Sampling sampling;
   /// Tools that the caller runs itself: a call to one parks the turn. They hide the bot's tools of the same name.
   std::vector<ToolSpec> tools;
+  /// The names of those whose arguments must fit their schema. A call that does not goes back to the model.
+  std::vector<std::string> strict_tools;
 };
 
 struct Prompt {

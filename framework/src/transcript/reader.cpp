@@ -58,7 +58,7 @@ Task<Seq> retraction_start(Store& store, Scope conversation, Seq turn_start) {
   while (const std::optional<Record> record = co_await reader.next()) {
     // The end of a turn that was rolled back comes too, but none of its messages.
     if (record->as<TurnEnd>() != nullptr) start = record->seq + 1;
-    if (record->as<Message>() != nullptr) co_return start;
+    if (record->as<Message>() != nullptr || record->as<Annex>() != nullptr) co_return start;
   }
   co_return 1;
 }

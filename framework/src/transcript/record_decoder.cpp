@@ -110,8 +110,10 @@ TurnSettings read_settings(Json& json) {
   TurnSettings settings{.instructions = take_text(json, "instructions")};
   if (json.contains("temperature")) settings.sampling.temperature = json.at("temperature").get<double>();
   if (json.contains("max_output")) settings.sampling.max_output = json.at("max_output").get<std::int64_t>();
-  for (Json& tool : json["tools"])
+  for (Json& tool : json["tools"]) {
     settings.tools.push_back({take_text(tool, "name"), take_text(tool, "description"), dump_json(tool["parameters"])});
+    if (tool.value("strict", false)) settings.strict_tools.push_back(settings.tools.back().name);
+  }
   return settings;
 }
 

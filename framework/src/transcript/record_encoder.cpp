@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "support/json_writer.hpp"
 #include "support/time.hpp"
 #include "transcript/record.hpp"
@@ -117,6 +119,7 @@ void write(JsonWriter& out, const TurnSettings& settings) {
   out.key("tools").begin_array();
   for (const ToolSpec& tool : settings.tools) {
     out.begin_object().field("name", tool.name).field("description", tool.description);
+    out.field_if_set("strict", std::ranges::count(settings.strict_tools, tool.name) > 0);
     out.key("parameters").raw(tool.parameters).end_object();
   }
   out.end_array();

@@ -168,6 +168,22 @@ Scope scope_of(const BotCore& bot, const Address& address) {
   return {bot.config.name, address.owner, address.conversation};
 }
 
+Task<> hold_conversation(BotCore& bot, Scope scope, std::function<Task<>(const std::shared_ptr<Conversation>&)> work) {
+  const Lease conversation(*bot.conversations, scope);
+  Gate::Ticket ticket(conversation->line);
+  co_await ticket.wait();
+  std::optional<Running> running(std::in_place, bot, *conversation);
+  co_await prepare_for_turn(bot, *conversation);
+  const auto is_open = [&turn = conversation->window().open_turn] { return !turn.empty() && !parking_of(turn); };
+  if (is_open()) {
+    const Outcome outcome = co_await recover_turn(bot, conversation.shared(), {});
+    // Only a failing store leaves it open.
+    if (is_open()) throw Error(*outcome.error);
+    running.emplace(bot, *conversation);
+  }
+  co_await work(conversation.shared());
+}
+
 Task<Outcome> take_message(BotCore& bot, Prompt prompt, Listener listener) {
   std::optional<Lease> lease;
   try {

@@ -34,6 +34,10 @@ void check_settings(TurnSettings& settings);
 /// Throws `invalid_input` for names that cannot be stored.
 Scope scope_of(const BotCore& bot, const Address& address);
 
+/// Waits in the conversation's line, finishes its open turn, and awaits `work`, which may run a turn. The conversation
+/// is then loaded, and its last turn is closed or parked.
+Task<> hold_conversation(BotCore& bot, Scope scope, std::function<Task<>(const std::shared_ptr<Conversation>&)> work);
+
 /// See `BotRuntime::send`.
 Task<Outcome> take_message(BotCore& bot, Prompt prompt, Listener listener);
 

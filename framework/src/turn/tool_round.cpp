@@ -24,15 +24,26 @@ class RunContext : public ToolContextOf<ToolContext> {
 MessageFields result_message(ToolResult result) { return {.role = Role::tool, .parts = {std::move(result)}}; }
 
 /// Why the model's call cannot be run as it stands, in words for the model.
-std::optional<std::string> fault_in(const ToolCall& call, const ReadyTool* tool) {
-  if (tool == nullptr) return fmt::format("there is no tool named \"{}\"", shorten(call.name, 100));
+std::optional<std::string> fault_in_arguments(const ToolCall& call, const Json& schema) {
   try {
     const Json arguments = parse_json(call.arguments);
     if (!arguments.is_object()) return "the arguments must be a JSON object";
-    return schema_fault(tool->schema, arguments);
+    return schema_fault(schema, arguments);
   } catch (const Error& error) {
     return fmt::format("the arguments cannot be read: {}", error.what());
   }
+}
+
+std::optional<std::string> fault_in(const ToolCall& call, const ReadyTool* tool) {
+  if (tool == nullptr) return fmt::format("there is no tool named \"{}\"", shorten(call.name, 100));
+  return fault_in_arguments(call, tool->schema);
+}
+
+/// For a call to one of the caller's tools.
+std::optional<std::string> fault_if_strict(const TurnSettings& settings, const ToolCall& call) {
+  if (std::ranges::count(settings.strict_tools, call.name) == 0) return std::nullopt;
+  return fault_in_arguments(call,
+                            parse_json(std::ranges::find(settings.tools, call.name, &ToolSpec::name)->parameters));
 }
 
 bool is_callers(const TurnState& turn, const ToolCall& call) {
@@ -95,6 +106,8 @@ Task<> start_call(TurnState& turn, std::shared_ptr<const ReadyTool> tool, const 
 Task<> answer_call(TurnState& turn, const PendingCall& pending, std::optional<Approval>& awaits) {
   const ToolCall& call = pending.call;
   if (is_callers(turn, call)) {
+    std::optional<std::string> fault = fault_if_strict(*last_of<TurnSettings>(turn.records()), call);
+    if (fault) co_return co_await store_result(turn, pending, {call.id, valid_utf8(std::move(*fault)), true});
     awaits = Approval::none;
     co_return;
   }
