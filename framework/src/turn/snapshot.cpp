@@ -1,6 +1,7 @@
 #include "turn/snapshot.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "support/limits.hpp"
 #include "support/strings.hpp"
@@ -16,6 +17,8 @@ struct Offer {
   Scope conversation;
   Seq seen_revision = 0;
   std::uint64_t seen_erasures = 0;
+  /// The number and time of each message that the summary was made from, in order.
+  std::vector<std::pair<Seq, Time>> sources;
   Summary summary;
   /// Its number, once it is stored.
   Seq stored_at = 0;
@@ -30,6 +33,19 @@ Task<Seq> last_message_of_turn(Store& store, const Scope& conversation, Seq seq)
   co_return last_of<Message>(rest)->seq();
 }
 
+/// `BotCore::erasures` does not count those of other processes.
+Task<bool> sources_remain(Store& store, const Offer& offer) {
+  if (offer.sources.empty()) co_return true;
+  std::size_t found = 0;
+  RecordReader records(store, offer.conversation,
+                       {.from = offer.sources.front().first, .to = offer.sources.back().first});
+  while (const StoredRecord* stored = co_await records.next()) {
+    const auto [seq, time] = offer.sources.at(found);
+    if (stored->seq == seq && decode_record(*stored).time == time) ++found;
+  }
+  co_return found == offer.sources.size();
+}
+
 Task<> store_offer(BotCore& bot, Offer& offer) {
   const Conversations::Lease conversation(*bot.conversations, offer.conversation);
   Gate::Ticket ticket(conversation->line);
@@ -39,7 +55,7 @@ Task<> store_offer(BotCore& bot, Offer& offer) {
   const Window& window = conversation->window();
   if (summary_seq(window) != offer.summary.replaces || window.revision < offer.seen_revision) co_return;
   offer.summary.through = co_await last_message_of_turn(*bot.store, offer.conversation, offer.summary.through);
-  if (offer.summary.through == 0) co_return;
+  if (offer.summary.through == 0 || !co_await sources_remain(*bot.store, offer)) co_return;
 
   RecordReader since(*bot.store, offer.conversation, {.from = offer.seen_revision + 1});
   while (const StoredRecord* stored = co_await since.next()) {
@@ -81,6 +97,11 @@ class WindowSnapshot : public Snapshot {
     offer->conversation = conversation_;
     offer->seen_revision = revision_;
     offer->seen_erasures = erasures_;
+    std::set<std::pair<Seq, Time>> sources;
+    for (const Message& message : view_.messages) {
+      if (message.seq() != 0 && message.seq() <= through) sources.emplace(message.seq(), message.fields().time);
+    }
+    offer->sources.assign(sources.begin(), sources.end());
     offer->summary = {plugin_.name, through, summary_, excerpt(valid_utf8(std::move(text)), limits::message_bytes)};
     // The write is a task of its own, which the caller's deadline cannot cut in half.
     bot_.background.spawn([offer, &bot = bot_]() -> Task<> {
