@@ -19,6 +19,8 @@ confab_publish(confab_testing testing)
 install(DIRECTORY framework/include/ testing/include/ DESTINATION include)
 install(DIRECTORY config/ DESTINATION share/confab)
 install(DIRECTORY docs bots/examples DESTINATION share/doc/confab PATTERN build EXCLUDE)
+install(FILES bots/confab/systemd/confab.service DESTINATION lib/systemd/system)
+install(FILES bots/confab/systemd/confab.sysusers DESTINATION lib/sysusers.d RENAME confab.conf)
 install(FILES README.md DESTINATION share/doc/confab)
 install(FILES LICENSE DESTINATION share/doc/confab RENAME copyright)
 

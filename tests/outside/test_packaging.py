@@ -76,6 +76,14 @@ def test_a_new_plugin_builds_passes_its_test_and_holds_a_conversation(request, c
     assert str(ROOT) not in run("ldd", project / "build/triage_test")
 
 
+@pytest.mark.parametrize("way", ["installed", "unpacked"])
+def test_the_systemd_unit_and_its_user_are_installed(request, way):
+    prefix = request.getfixturevalue(way)
+
+    assert "User=confab" in (prefix / "lib/systemd/system/confab.service").read_text()
+    assert (prefix / "lib/sysusers.d/confab.conf").read_text().startswith("u confab ")
+
+
 def test_the_examples_build_and_pass_against_the_installed_package(installed, server, tmp_path):
     examples = Path(shutil.copytree(installed / "share/doc/confab/examples", tmp_path / "examples"))
 
