@@ -36,6 +36,8 @@ Examples:
   syntax.count("--max-connections", settings.max_connections, 100'000, "The most connections (default: 10000)");
   syntax.count("--max-body", settings.limits.body_bytes, limits::line_bytes,
                "The most bytes in a request's body (default: 32 MiB)");
+  syntax.count("--body-memory", settings.limits.body_memory, limits::mib * limits::mib,
+               "The most bytes in all requests' bodies together (default: 256 MiB)");
   syntax.duration("--client-timeout", settings.limits.patience, "For a client to send or receive (default: 30s)");
   syntax.duration("--drain", settings.drain_time, "For running turns to finish after SIGTERM (default: 60s)");
 }

@@ -8,11 +8,14 @@
 #include <confab/text.hpp>
 
 #include "support/json_writer.hpp"
+#include "support/time.hpp"
 
 namespace confab::server {
 namespace {
 
 constexpr Duration longest_discard = std::chrono::seconds(1);
+/// Browsers open connections that they may never use.
+constexpr Duration last_call = std::chrono::seconds(2);
 
 void add_header(std::string& head, std::string_view name, std::string_view value) {
   const std::size_t start = head.size();
@@ -38,10 +41,10 @@ struct Exchange::Connection : std::enable_shared_from_this<Connection> {
     stream->start_read_some(boost::asio::buffer(buffer), on_read);
   }
 
-  /// Returns false if nothing more will come.
+  /// Returns false if nothing more will come, or `is_late` has been set.
   Task<bool> read_more() {
     const std::size_t had = input.size();
-    while (!has_ended && input.size() == had) {
+    while (!has_ended && !is_late && input.size() == had) {
       changed.reset();
       start_reading();
       co_await changed.wait();
@@ -66,17 +69,21 @@ struct Exchange::Connection : std::enable_shared_from_this<Connection> {
   std::function<void()> on_end;
   bool is_reading = false;
   bool has_ended = false;
+  bool is_late = false;
 };
 
-Exchange::Exchange(std::unique_ptr<ByteStream> stream, Clock& clock, const RequestLimits& limits)
+Exchange::Exchange(std::unique_ptr<ByteStream> stream, Clock& clock, const RequestLimits& limits,
+                   std::size_t& all_bodies)
     : connection_(std::make_shared<Connection>()),
       clock_(clock),
       limits_(limits),
+      all_bodies_(all_bodies),
       is_last_(limits.keep_alive == Duration::zero()) {
   connection_->stream = std::move(stream);
 }
 
 Exchange::~Exchange() {
+  uncount_body();
   connection_->on_end = nullptr;
   connection_->close();
 }
@@ -84,14 +91,15 @@ Exchange::~Exchange() {
 Task<bool> Exchange::read_head() {
   const bool is_first = !parser_;
   parser_.emplace(limits_);
+  uncount_body();
   status_ = 0;
   connection_->input.erase(0, std::exchange(parsed_, 0));
   if (!is_first && connection_->input.empty()) {
     const Alarm deadline(clock_, limits_.keep_alive, [this] { connection_->close(); });
     is_idle_ = true;
-    const bool has_begun = co_await connection_->read_more();
+    const bool has_more = co_await connection_->read_more();
     is_idle_ = false;
-    if (!has_begun) co_return false;
+    if (!has_more) co_return false;
   }
   if (co_await read_until(&RequestParser::has_head)) co_return true;
   co_return co_await finish();
@@ -106,19 +114,46 @@ Task<bool> Exchange::read_body() {
 }
 
 Task<bool> Exchange::read_until(bool (RequestParser::*is_complete)() const) {
-  {
-    const Alarm deadline(clock_, limits_.patience, [this] { connection_->close(); });
-    std::string& input = connection_->input;
-    for (;;) {
-      parsed_ += parser_->parse(std::string_view(input).substr(parsed_));
-      if (parser_->fault()) break;
-      if ((*parser_.*is_complete)()) co_return true;
+  std::optional<Alarm> deadline(std::in_place, clock_, limits_.patience, [this] {
+    connection_->is_late = true;
+    connection_->changed.set();
+  });
+  std::string& input = connection_->input;
+  std::optional<RequestParser::Fault> fault;
+  while (!fault) {
+    parsed_ += parser_->parse(std::string_view(input).substr(parsed_));
+    if (parser_->fault()) {
+      fault = parser_->fault();
+    } else if (!count_body()) {
+      fault = {503, Error(Errc::unavailable, "the server holds too many large requests; try again later")};
+    } else if ((*parser_.*is_complete)()) {
+      connection_->is_late = false;
+      co_return true;
+    } else {
       if (parser_->has_head()) input.erase(0, std::exchange(parsed_, 0));
-      if (!co_await connection_->read_more()) co_return false;
+      if (co_await connection_->read_more()) continue;
+      if (!connection_->is_late || !has_begun()) co_return false;
+      fault = {408, Error(Errc::timeout, "the request did not arrive within " + format_duration(limits_.patience))};
     }
   }
-  co_await refuse(parser_->fault()->status, parser_->fault()->error);
+  deadline.reset();
+  connection_->is_late = false;
+  is_last_ = true;
+  parser_->drop_body();
+  uncount_body();
+  co_await refuse(fault->status, fault->error);
   co_return false;
+}
+
+bool Exchange::has_begun() const { return !connection_->input.empty() || (parser_ && parser_->has_head()); }
+
+bool Exchange::count_body() {
+  const std::size_t size = request().body.size();
+  if (size <= limits_.head_bytes) return true;
+  uncount_body();
+  counted_ = size - limits_.head_bytes;
+  all_bodies_ += counted_;
+  return all_bodies_ <= limits_.body_memory;
 }
 
 Task<bool> Exchange::send(std::string_view first, std::string_view second) {
@@ -201,6 +236,9 @@ Task<bool> Exchange::finish() {
 void Exchange::wind_down() {
   is_last_ = true;
   if (is_idle_) connection_->close();
+  last_call_.emplace(clock_, last_call, [this] {
+    if (!has_begun()) connection_->close();
+  });
 }
 
 std::unique_ptr<ByteStream> Exchange::take_stream() { return std::move(connection_->stream); }

@@ -15,7 +15,8 @@ namespace confab::server {
 /// The requests of one connection and their responses, one at a time. Writes never throw for a client that has gone.
 class Exchange {
  public:
-  Exchange(std::unique_ptr<ByteStream> stream, Clock& clock, const RequestLimits& limits);
+  /// `all_bodies` is the count, shared by a server's exchanges, that `RequestLimits::body_memory` bounds.
+  Exchange(std::unique_ptr<ByteStream> stream, Clock& clock, const RequestLimits& limits, std::size_t& all_bodies);
   Exchange(const Exchange&) = delete;
   Exchange& operator=(const Exchange&) = delete;
   ~Exchange();
@@ -42,7 +43,7 @@ class Exchange {
 
   /// Ends this request. Returns whether another may follow.
   Task<bool> finish();
-  /// Takes no request after the one under way, or after the first.
+  /// Takes no request after the one under way, or after the first if that begins soon.
   void wind_down();
 
   /// Instead of a response, for a protocol that takes the connection over: the stream, and all that was read of it.
@@ -53,12 +54,20 @@ class Exchange {
   struct Connection;
 
   Task<bool> read_until(bool (RequestParser::*is_complete)() const);
+  [[nodiscard]] bool has_begun() const;
+  /// Returns false if all bodies together are then past their limit.
+  bool count_body();
+  void uncount_body() { all_bodies_ -= std::exchange(counted_, 0); }
   Task<bool> send(std::string_view first, std::string_view second);
   std::string head(int status, const Headers& headers, std::string_view content_type, std::string_view framing);
 
   std::shared_ptr<Connection> connection_;
   Clock& clock_;
   RequestLimits limits_;
+  std::size_t& all_bodies_;
+  /// This request's part of that.
+  std::size_t counted_ = 0;
+  std::optional<Alarm> last_call_;
   std::optional<RequestParser> parser_;
   /// How much of the connection's input the parser has taken.
   std::size_t parsed_ = 0;

@@ -93,6 +93,7 @@ class Listener::Impl {
   ListenAddress address;
   std::shared_ptr<TlsContext> tls;
   std::set<Exchange*> exchanges;
+  std::size_t body_bytes = 0;
 
  private:
   Task<> accept_all() {
@@ -130,7 +131,7 @@ class Listener::Impl {
       stream = std::make_unique<StreamOver<tcp::socket>>(std::move(socket));
     }
     stream->peer = "the client";
-    Exchange exchange(std::move(stream), environment_.clock(), limits_);
+    Exchange exchange(std::move(stream), environment_.clock(), limits_, body_bytes);
     exchanges.insert(&exchange);
     const ScopeExit leave([&] { exchanges.erase(&exchange); });
     if (!admitted || !acceptor.is_open()) exchange.wind_down();
@@ -163,6 +164,8 @@ Listener::~Listener() = default;
 ListenAddress Listener::address() const { return impl_->address; }
 
 std::size_t Listener::connections() const { return impl_->exchanges.size(); }
+
+std::size_t Listener::body_bytes() const { return impl_->body_bytes; }
 
 void Listener::use_tls(std::shared_ptr<TlsContext> tls) { impl_->tls = std::move(tls); }
 

@@ -41,6 +41,8 @@ class Listener {
   /// With the port that was picked.
   [[nodiscard]] ListenAddress address() const;
   [[nodiscard]] std::size_t connections() const;
+  /// What counts against `RequestLimits::body_memory` now.
+  [[nodiscard]] std::size_t body_bytes() const;
   /// For the connections to come.
   void use_tls(std::shared_ptr<TlsContext> tls);
 

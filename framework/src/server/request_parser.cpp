@@ -89,6 +89,7 @@ RequestParser::RequestParser(const RequestLimits& limits) : impl_(std::make_uniq
 RequestParser::~RequestParser() = default;
 
 std::size_t RequestParser::parse(std::string_view bytes) { return impl_->parse(bytes); }
+void RequestParser::drop_body() { std::string().swap(impl_->request.body); }
 const IncomingRequest& RequestParser::request() const { return impl_->request; }
 const std::optional<RequestParser::Fault>& RequestParser::fault() const { return impl_->fault; }
 bool RequestParser::has_head() const { return impl_->is_header_done(); }

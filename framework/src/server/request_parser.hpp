@@ -21,6 +21,9 @@ class RequestParser {
   /// Takes what it can from the front of `bytes`, and returns how much. The call that completes the head stops there.
   std::size_t parse(std::string_view bytes);
 
+  /// Frees the body of a request that is refused.
+  void drop_body();
+
   [[nodiscard]] const IncomingRequest& request() const;
   [[nodiscard]] const std::optional<Fault>& fault() const;
   [[nodiscard]] bool has_head() const;
