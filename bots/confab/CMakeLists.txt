@@ -20,7 +20,7 @@ confab_program_library(confab_program
   commands/decide.cpp commands/explain.cpp commands/gateway.cpp commands/resume.cpp commands/schema.cpp commands/tokens.cpp
   program/faults.cpp program/log.cpp program/outcome_writer.cpp program/program.cpp program/signals.cpp
   program/spinner.cpp program/reply_view.cpp
-  USES confab_console PkgConfig::libedit)
+  USES confab_console confab_store_socket PkgConfig::libedit)
 target_include_directories(confab_program PUBLIC "${CMAKE_CURRENT_BINARY_DIR}/generated")
 # Only for linking: spdlog's definitions are in cmake/targets.cmake, and more would not match the precompiled header.
 target_link_libraries(confab_program INTERFACE $<LINK_ONLY:spdlog::spdlog>)

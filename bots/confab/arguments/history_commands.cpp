@@ -31,9 +31,9 @@ Declared<HistoryArguments> add_history_action(Commands& history, const std::stri
 }  // namespace
 
 void add_history_commands(Commands& commands) {
-  Commands history =
-      commands.add_group("history", "Read, copy and erase conversations",
-                         R"(These need no API key. list, show, search and export work while the bot is running.
+  Commands history = commands.add_group(
+      "history", "Read, copy and erase conversations",
+      R"(These need no API key. All work beside `confab serve`; beside another writer, only those that read.
 
 Examples:
   confab history list bot.yaml
@@ -53,13 +53,14 @@ Examples:
   confab history show bot.yaml --json --all)"});
   show.syntax.flag("--all", show.arguments.all, "Add retracted messages and every other record");
 
-  add_history_action(history, "export", HistoryAction::export_,
-                     {"Write conversations and their state on stdout", only, person,
-                      R"(`history import` restores an export exactly, in any store.
+  auto write = add_history_action(history, "export", HistoryAction::export_,
+                                  {"Write conversations and their state on stdout, or to a file", only, person,
+                                   R"(`history import` restores an export exactly, in any store.
 
 Examples:
-  confab history export bot.yaml > backup.jsonl
+  confab history export bot.yaml -o backup.jsonl
   confab history export bot.yaml -c holiday | confab history import other.yaml -)"});
+  write.syntax.text("-o,--output", "FILE", write.arguments.output, "Write this file, complete or not at all");
 
   auto import = add_history_action(
       history, "import", HistoryAction::import_,

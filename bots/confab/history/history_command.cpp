@@ -11,6 +11,7 @@
 #include "console/input.hpp"
 #include "console/output.hpp"
 #include "console/printable.hpp"
+#include "history/claiming.hpp"
 #include "history/erasure.hpp"
 #include "history/export.hpp"
 #include "history/fork.hpp"
@@ -20,8 +21,10 @@
 #include "history/remote_erasure.hpp"
 #include "history/search.hpp"
 #include "history/show.hpp"
+#include "history/whole_file.hpp"
 #include "history/wording.hpp"
 #include "providers/remote_objects.hpp"
+#include "store_socket/remote_store.hpp"
 #include "support/async.hpp"
 #include "support/time.hpp"
 
@@ -97,14 +100,24 @@ class HistoryCommand {
   Task<int> run() {
     // A mistyped file name must not create a store.
     if (arguments_.action == HistoryAction::import_) input_.emplace(environment_, arguments_.file);
-    store_ = co_await config_.store->open(config_.store_setup(environment_, writes() ? Access::write : Access::read));
-    const std::optional<Error> failure = co_await attempt(act());
-    const std::optional<Error> closing = co_await attempt(store_->close());
-    if (failure || closing) throw Error(failure ? *failure : *closing);
-    co_return exit_code_;
+    // An erasure may remove the files that a reader is using. A backup then starts again, as nothing has been shown.
+    for (int tries = arguments_.output ? 4 : 1;;) {
+      const std::optional<Error> failure = co_await attempt(act_on_open_store());
+      if (!failure) co_return exit_code_;
+      if (--tries == 0 || failure->code() != Errc::store_unreadable) throw Error(*failure);
+    }
   }
 
  private:
+  Task<> act_on_open_store() {
+    store_.reset();
+    store_ = co_await (writes() ? store_socket::open_for_writing(environment_, config_)
+                                : config_.store->open(config_.store_setup(environment_, Access::read)));
+    const std::optional<Error> failure = co_await attempt(act());
+    const std::optional<Error> closing = co_await attempt(store_->close());
+    if (failure || closing) throw Error(failure ? *failure : *closing);
+  }
+
   [[nodiscard]] bool writes() const {
     return arguments_.action == HistoryAction::import_ || arguments_.action == HistoryAction::fork ||
            (arguments_.action == HistoryAction::delete_ && !arguments_.dry_run);
@@ -165,17 +178,34 @@ class HistoryCommand {
     if (co_await print_hits(*store_, selection(), query, arguments_.json) == 0) tell("no message matches");
   }
 
+  /// A missing store reads as an empty one, and must not replace a good backup.
+  Task<> require_history() {
+    const Scope bot{.bot = config_.name};
+    if (!(co_await store_->list(bot, std::nullopt, 1)).empty()) co_return;
+    throw Error(Errc::not_found,
+                fmt::format("bot {:?} has no history in {}, so nothing was written; check its `name` and `store`",
+                            config_.name, config_.store->locate(config_.store_setup(environment_, Access::read))));
+  }
+
   Task<> write_export() {
     if (arguments_.conversation) co_await require_conversation(*store_, conversation());
     ProgressLine progress(environment_.clock());
     // On a terminal, the lines themselves are the progress, and are only to be looked at.
-    const bool is_watched = is_terminal(Stream::out);
+    const bool is_watched = !arguments_.output && is_terminal(Stream::out);
+    std::optional<WholeFile> file;
+    if (arguments_.output) {
+      co_await require_history();
+      file.emplace(environment_, *arguments_.output);
+    }
     co_await export_history(
         *store_, config_.name, selection(),
-        [&](std::string_view lines) { write_out(is_watched ? printable_json(lines) : std::string(lines)); },
+        [&](std::string_view lines) {
+          file ? file->add(lines) : write_out(is_watched ? printable_json(lines) : std::string(lines));
+        },
         [&](std::string_view what, std::uint64_t count) {
           if (!is_watched) progress.update(what, count);
         });
+    if (file) file->publish();
   }
 
   Task<std::string_view> read_input(ProgressLine& progress) {
@@ -200,7 +230,8 @@ class HistoryCommand {
             [&](const Error& refusal) {
               progress.clear();
               tell(refusal.what());
-            }};
+            },
+        .exclusively = store_->is_shared() ? by_claiming(environment_, *store_) : at_once};
     ImportTally tally;
     const std::optional<Error> failure = co_await attempt(import_history(*store_, scanner, options, tally));
     progress.clear();
@@ -216,7 +247,13 @@ class HistoryCommand {
   Task<> fork() {
     Scope target = conversation();
     target.conversation = arguments_.new_id.value_or(fmt::format("fork-{:08x}", environment_.random() >> 32U));
-    const std::uint64_t turn = co_await fork_conversation(*store_, conversation(), target, arguments_.turn);
+    const Scope source = conversation();
+    std::uint64_t turn = 0;
+    const auto copy = [&]() -> Task<> { turn = co_await fork_conversation(*store_, source, target, arguments_.turn); };
+    // Whoever holds two claims takes one that exists and then one that does not, so none waits for another in a ring.
+    co_await check_fork(*store_, source, target);
+    const Exclusively exclusively = by_claiming(environment_, *store_);
+    co_await exclusively(source, [&] { return exclusively(target, copy); });
     if (arguments_.json) {
       write_json({{"conversation", target.conversation}, {"user", target.owner}, {"turn", turn}});
     } else {
@@ -263,16 +300,17 @@ class HistoryCommand {
     Erasure erasure{.selection = selection(), .dry_run = arguments_.dry_run};
     if (arguments_.user && !arguments_.conversation) erasure.authors = config_.user(*arguments_.user).ids;
     if (arguments_.older_than) erasure.before = environment_.clock().now() - *parse_duration(*arguments_.older_than);
+    if (store_->is_shared()) erasure.exclusively = by_claiming(environment_, *store_);
     // Reported last: what a crashed run left of that conversation must still be scrubbed.
     std::optional<Error> unknown;
     if (arguments_.conversation) unknown = co_await attempt(require_conversation(*store_, conversation()));
-    const RemoteErasure remote = co_await erase_remote_copies(erasure);
+    RemoteErasure remote = co_await erase_remote_copies(erasure);
     std::map<std::string, std::vector<std::string>> remaining;
     for (const RemoteCopy& copy : remote.remaining) remaining[copy.prefix].push_back(copy.object);
     std::uint64_t count = 0;
     // Likewise, a closed pipe must not stop the erasure half-way.
     std::optional<Error> unprinted;
-    co_await erase_history(*store_, std::move(erasure), [&](const ErasedConversation& erased) {
+    co_await erase_history(*store_, erasure, [&](const ErasedConversation& erased) {
       ++count;
       try {
         print_erased(erased, remaining[remote_objects::prefix_for(erased.scope)]);
@@ -280,6 +318,12 @@ class HistoryCommand {
         unprinted = error;
       }
     });
+    if (store_->is_shared() && !erasure.dry_run && remote.remaining.empty()) {
+      // The turns that were waited for may have left more.
+      const auto deleted_before = remote.deleted;
+      remote = co_await erase_remote_copies(erasure);
+      remote.deleted += deleted_before;
+    }
     tell_of_remote_copies(remote, arguments_.dry_run);
     const bool had_copies = remote.deleted > 0 || !remote.remaining.empty();
     if (unknown && !had_copies) throw Error(*unknown);

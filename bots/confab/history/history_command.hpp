@@ -32,6 +32,9 @@ struct HistoryArguments {
   /// `--all`. show: add retracted messages and every other record. delete: select the whole bot.
   bool all = false;
 
+  /// `-o, --output FILE`, for export: a file to write whole or not at all, instead of stdout.
+  std::optional<std::string> output;
+
   /// import's second positional, required: an export or an OpenAI-style chat log; `-` is stdin.
   std::string file;
   /// `--append`, for import: add a chat log's messages to a conversation that already holds others.

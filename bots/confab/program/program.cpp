@@ -5,7 +5,9 @@
 #include "config/config.hpp"
 #include "console/output.hpp"
 #include "console/printable.hpp"
+#include "store_socket/remote_store.hpp"
 #include "support/async.hpp"
+#include "turn/bot_core.hpp"
 
 namespace confab::cli {
 
@@ -15,7 +17,9 @@ BotRuntime Program::load_bot(const std::filesystem::path& file) const {
 }
 
 Task<int> with_open_bot(BotRuntime& bot, std::function<Task<int>()> work) {
-  co_await bot.open();
+  BotCore& core = bot.core();
+  core.owned_store = co_await store_socket::open_for_writing(core.environment, bot.config());
+  bot.open(*core.owned_store);
   int code = exit_failed;
   std::exception_ptr failure;
   try {

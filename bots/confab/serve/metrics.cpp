@@ -57,8 +57,7 @@ void Metrics::count_turn(std::string_view bot, const Outcome& outcome) {
   const std::string labels = label("bot", bot) + ',' + label("model", outcome.model) + ',';
   ++turns_[labels + label("status", to_string(outcome.status)) + ',' +
            label("error", outcome.error ? to_string(outcome.error->code()) : "")];
-  // A turn's usage is its total so far, which would be counted again when a parked one ends.
-  if (outcome.model.empty() || outcome.status == Status::awaiting_approval) return;
+  if (outcome.model.empty()) return;
   tokens_[labels + label("kind", "input")] += outcome.usage.input_tokens;
   tokens_[labels + label("kind", "cached_input")] += outcome.usage.cached_input_tokens;
   tokens_[labels + label("kind", "output")] += outcome.usage.output_tokens;
@@ -82,10 +81,13 @@ std::string Metrics::text(const Gauges& gauges) const {
                         labels, histogram.count, seconds(histogram.sum.count()));
   }
   text += counter("confab_turns_total", "Turns that ended or were parked.", turns_);
-  text += counter("confab_tokens_total", "Tokens used by turns that ended.", tokens_);
+  text += counter("confab_tokens_total", "Tokens used by turns that ended or were parked.", tokens_);
   text += counter("confab_reloads_total", "Reloads of a bot's file.", reloads_);
   text += gauge("confab_connections", "Open HTTP connections.", gauges.connections);
   text += gauge("confab_running_turns", "Turns under way.", gauges.running_turns);
+  text += gauge("confab_connected_commands", "Commands that use a store through this server.", gauges.commands);
+  text += gauge("confab_request_body_bytes", "What request bodies hold of --body-memory.", gauges.body_bytes);
+  text += gauge("confab_stores_up", "Whether every store can be read.", gauges.stores_answer ? 1 : 0);
   text += gauge("process_resident_memory_bytes", "Resident memory.", resident_bytes());
   return text;
 }

@@ -15,6 +15,9 @@ class Metrics {
   struct Gauges {
     std::size_t connections = 0;
     std::size_t running_turns = 0;
+    std::size_t commands = 0;
+    std::size_t body_bytes = 0;
+    bool stores_answer = true;
   };
 
   /// `route` is the method and the pattern.

@@ -17,12 +17,13 @@ std::optional<std::string> usage_fault(const Settings& settings, const ApiKeys& 
                        ApiKeys::variable, settings.address.port);
   }
   if (settings.tls_certificate.empty() != settings.tls_key.empty()) return "give both --tls-cert and --tls-key";
+  if (settings.limits.body_bytes > settings.limits.body_memory) return "raise --body-memory to at least --max-body";
   return std::nullopt;
 }
 
 Task<> serve_until_stopped(cli::Program& program, Server& server, const ServeArguments& arguments, Signal& stopped) {
-  co_await server.start(arguments.add_routes);
   program.log.use_json();
+  co_await server.start(arguments.add_routes);
   write_out(fmt::format("listening on {}\n", server.listening_url()));
   program.environment.log(LogLevel::notice, "listening on " + server.listening_url());
   co_await stopped.wait();

@@ -46,7 +46,8 @@ Task<> Server::open_bots() {
     StoreSetup setup = config.store_setup(environment(), Access::write);
     setup.address = url_;
     std::unique_ptr<Store> store = co_await config.store->open(std::move(setup));
-    stores_.try_emplace(served.store_identity(), std::move(store), unstored_prefix);
+    offer_to_commands(stores_.try_emplace(served.store_identity(), std::move(store), unstored_prefix).first->second,
+                      config);
   }
   for (ServedBot& served : bots_) {
     served.open(stores_.at(served.store_identity()),
@@ -54,6 +55,17 @@ Task<> Server::open_bots() {
     Scrubber& scrubber =
         scrubbers_.try_emplace(served.name(), environment(), served.store(), served.name()).first->second;
     services_.spawn([&scrubber] { return scrubber.run(); });
+  }
+}
+
+void Server::offer_to_commands(ServedStore& store, const Config& config) {
+  const auto path = store_socket::socket_path(*config.store, config.store_setup(environment(), Access::write));
+  if (store.is_shared() || !path) return;
+  try {
+    store_hosts_.emplace_back(environment(), store, *path,
+                              [&store] { return std::make_shared<ServedStore::Sharing>(store); });
+  } catch (const Error& error) {
+    environment().log(LogLevel::warning, fmt::format("commands cannot write while this server runs: {}", error.what()));
   }
 }
 
@@ -67,8 +79,7 @@ Task<> Server::start(std::function<void(Routes&, Node&)> add_routes) {
   url_ = settings_.advertised_url.empty() ? listening_url() : settings_.advertised_url;
   co_await open_bots();
 
-  routes_.add_public("GET", "/healthz",
-                     [](Call& call) { return call.respond_bytes(200, "application/json", R"({"status":"ok"})"); });
+  routes_.add_public("GET", "/healthz", [this](Call& call) { return report_health(call); });
   routes_.add_public("GET", "/metrics", [this](Call& call) { return report_metrics(call); });
   add_routes(routes_, *this);
 
@@ -81,6 +92,12 @@ std::string Server::listening_url() const {
   return fmt::format("{}://{}", tls_ ? "https" : "http", listener_ ? listener_->address().authority() : "");
 }
 
+Task<> Server::report_health(Call& call) {
+  const bool is_well = co_await health_.stores_answer();
+  const std::string body = fmt::format(R"({{"status":"{}"}})", is_well ? "ok" : "store_unreachable");
+  co_await call.respond_bytes(is_well ? 200 : 503, "application/json", body);
+}
+
 /// It checks the key itself, since a scraper's service key acts for no user.
 Task<> Server::report_metrics(Call& call) {
   const Caller holder = keys_.holder({.headers = call.headers()});
@@ -91,7 +108,10 @@ Task<> Server::report_metrics(Call& call) {
     }
     gauges.running_turns += served.running_turns();
   }
-  return call.respond_bytes(200, "text/plain; version=0.0.4; charset=utf-8", metrics_.text(gauges));
+  for (const store_socket::StoreHost& host : store_hosts_) gauges.commands += host.commands();
+  gauges.body_bytes = listener_ ? listener_->body_bytes() : 0;
+  gauges.stores_answer = co_await health_.stores_answer();
+  co_await call.respond_bytes(200, "text/plain; version=0.0.4; charset=utf-8", metrics_.text(gauges));
 }
 
 void Server::reload() {
@@ -124,6 +144,7 @@ Task<> Server::drain() {
     listener_->cancel();
   }
   for (ServedBot& served : bots_) served.stop_services();
+  for (store_socket::StoreHost& host : store_hosts_) host.wind_down();
 
   const Alarm out_of_time(environment().clock(), settings_.drain_time, [this] {
     environment().log(LogLevel::warning,
@@ -139,6 +160,8 @@ Task<> Server::drain() {
 
 Task<> Server::wait_for_work() {
   if (listener_) co_await listener_->join();
+  co_await health_.close();
+  for (store_socket::StoreHost& host : store_hosts_) co_await host.join();
   co_await turns_.join();
   services_.cancel_all();
   co_await services_.join();

@@ -5,10 +5,12 @@
 
 #include "program/program.hpp"
 #include "serve/front_desk.hpp"
+#include "serve/health.hpp"
 #include "serve/scrubber.hpp"
 #include "serve/served_bot.hpp"
 #include "serve/settings.hpp"
 #include "serve/takeover.hpp"
+#include "store_socket/store_host.hpp"
 
 namespace confab::serve {
 
@@ -44,7 +46,9 @@ class Server : public Node {
   [[nodiscard]] const ServedBot& served(std::string_view bot) const;
   void count_turn(std::string_view bot, const Outcome& outcome);
   Task<> open_bots();
+  void offer_to_commands(ServedStore& store, const Config& config);
   void load_certificate();
+  Task<> report_health(Call& call);
   Task<> report_metrics(Call& call);
   Task<> wait_for_work();
 
@@ -56,6 +60,7 @@ class Server : public Node {
   /// By `ServedBot::store_identity`.
   std::map<std::string, ServedStore> stores_;
   std::list<ServedBot> bots_;
+  std::list<store_socket::StoreHost> store_hosts_;
   std::map<std::string, Scrubber> scrubbers_;
   Takeover takeover_{*this};
   Routes routes_;
@@ -64,6 +69,7 @@ class Server : public Node {
   std::string url_;
   TaskGroup turns_;
   TaskGroup services_;
+  Health health_{*this};
   /// Requests wait for it.
   Signal has_started_;
   bool is_draining_ = false;

@@ -85,6 +85,10 @@ Task<CommandReply> fork(BotCore& bot, CommandContext& context) {
   Gate::Ticket writing(to->line);
   co_await reading.wait();
   co_await writing.wait();
+  if (bot.store->is_shared()) co_await check_fork(*bot.store, source, target);
+  // Loading claims them from other processes, which may also begin to share the store during the copy.
+  co_await from->load();
+  co_await to->load();
   to->unload();
   const std::uint64_t turn = co_await fork_conversation(*bot.store, source, target, std::nullopt);
   co_return CommandReply{.text = fmt::format("Forked after turn {}; now in {}. /switch {} goes back.", turn,

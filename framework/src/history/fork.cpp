@@ -63,13 +63,18 @@ Task<> copy_conversation(Store& store, Scope source, Seq last_record, Draft& dra
   co_await draft.add(StateEntry{keys::inherited, std::to_string(copied)});
 }
 
-Task<std::uint64_t> fork_conversation(Store& store, Scope source, Scope target, std::optional<std::uint64_t> turn) {
+Task<> check_fork(Store& store, const Scope& source, const Scope& target) {
   keys::check_id("conversation id", target.conversation);
   co_await require_conversation(store, source);
-  const ForkPoint point = co_await (turn ? end_of_turn(store, source, *turn) : after_last_closed_turn(store, source));
-  if (!co_await clear_name(store, target)) {
+  if (co_await conversation_exists(store, target)) {
     throw Error(Errc::already_exists, fmt::format("{} already exists; choose another id", describe(target)));
   }
+}
+
+Task<std::uint64_t> fork_conversation(Store& store, Scope source, Scope target, std::optional<std::uint64_t> turn) {
+  co_await check_fork(store, source, target);
+  const ForkPoint point = co_await (turn ? end_of_turn(store, source, *turn) : after_last_closed_turn(store, source));
+  co_await clear_name(store, target);
   Draft draft(store, std::move(target));
   co_await draft.complete(copy_conversation(store, source, point.last_record, draft));
   co_return point.turn;

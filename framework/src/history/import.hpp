@@ -9,9 +9,13 @@
 #include <string>
 
 #include "history/conversations.hpp"
+#include "history/erasure.hpp"
 #include "history/json_scanner.hpp"
 
 namespace confab {
+
+/// An `Exclusively` for a store that nobody else writes to.
+Task<> at_once(const Scope& conversation, std::function<Task<>()> change);
 
 struct ImportOptions {
   std::string bot;
@@ -28,6 +32,8 @@ struct ImportOptions {
   OnProgress progress = [](std::string_view, std::uint64_t) {};
   /// Told why a conversation was left as it is; the import goes on.
   std::function<void(const Error&)> on_refused = [](const Error&) {};
+  /// Each conversation is compared and written under it.
+  Exclusively exclusively = at_once;
 };
 
 struct ImportTally {

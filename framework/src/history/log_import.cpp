@@ -243,8 +243,11 @@ Task<> import_chat_log(Store& store, JsonScanner& scanner, const ImportOptions& 
     tally.foreign_parts += log->foreign_parts;
     if (log->messages.size() == 0) continue;
     if (options.conversation && log->conversation && log->conversation != options.conversation) ++tally.self_named;
-    LogImport importing(store, namer.name(*log), log->messages, options, tally);
-    if (const std::optional<std::string> refusal = co_await importing.run()) {
+    const Scope target = namer.name(*log);
+    LogImport importing(store, target, log->messages, options, tally);
+    std::optional<std::string> refusal;
+    co_await options.exclusively(target, [&]() -> Task<> { refusal = co_await importing.run(); });
+    if (refusal) {
       ++tally.refused;
       options.on_refused(scanner.error_at(log->line, *refusal, Errc::already_exists));
     }

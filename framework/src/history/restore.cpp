@@ -24,7 +24,11 @@ class Restorer {
         continue;
       }
       found = true;
-      co_await (scope->conversation.empty() ? add_missing_state(*scope) : restore_conversation(*scope));
+      if (scope->conversation.empty()) {
+        co_await add_missing_state(*scope);
+      } else {
+        co_await options_.exclusively(*scope, [&] { return restore_conversation(*scope); });
+      }
     }
     if (found || (!options_.user && !options_.conversation)) co_return;
     throw Error(Errc::not_found,
@@ -103,6 +107,8 @@ class Restorer {
 };
 
 }  // namespace
+
+Task<> at_once(const Scope&, std::function<Task<>()> change) { co_await change(); }
 
 Task<> restore_export(Store& store, JsonScanner& scanner, const ImportOptions& options, ImportTally& tally) {
   Restorer restorer(store, scanner, options, tally);

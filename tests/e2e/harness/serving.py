@@ -15,6 +15,8 @@ import socket
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
+from prometheus_client.parser import text_string_to_metric_families
+
 from .waiting import DEADLINE, wait_until
 
 KEYS = {"ana": "key-of-ana-0123", "ben": "key-of-ben-4567", "*": "key-of-a-service-89"}
@@ -149,6 +151,27 @@ class Serving:
     def log(self):
         """The lines logged so far, parsed."""
         return [json.loads(line) for line in self.process.stderr.split("\n")[:-1] if line.startswith("{")]
+
+    def logged(self, message):
+        """The lines whose message holds this text."""
+        return [line for line in self.log if message in line["message"]]
+
+    def wait_for_log(self, message, count=1):
+        wait_until(lambda: len(self.logged(message)) >= count, f"{count} of {message!r} in the log")
+        return self.logged(message)
+
+    def metric(self, name, **labels):
+        """The sum of the samples that have these labels, as Prometheus's own parser reads them."""
+        headers = {"Authorization": f"Bearer {self.keys['*']}"} if self.keys else {}
+        families = text_string_to_metric_families(Client(self.port, headers).get("/metrics").text)
+        samples = [sample for family in families for sample in family.samples]
+        return sum(each.value for each in samples if each.name == name and labels.items() <= each.labels.items())
+
+    def reload(self):
+        """Sends SIGHUP, and waits until each file has been taken or refused."""
+        before = self.metric("confab_reloads_total")
+        self.process.signal(signal.SIGHUP)
+        wait_until(lambda: self.metric("confab_reloads_total") > before, "the reload")
 
     def stop(self):
         """Sends SIGTERM, and gives the `Result` once it has drained."""
