@@ -28,7 +28,7 @@ target_link_libraries(confab_program INTERFACE $<LINK_ONLY:spdlog::spdlog>)
 add_executable(confab
   arguments/command_line.cpp arguments/history_commands.cpp arguments/report_commands.cpp arguments/server_commands.cpp
   arguments/setup_commands.cpp arguments/turn_commands.cpp
-  main.cpp)
+  main.cpp serve/all_routes.cpp)
 get_property(program_parts GLOBAL PROPERTY CONFAB_PROGRAM_PARTS)
 target_link_libraries(confab PRIVATE ${program_parts} CLI11::CLI11)
 confab_build_in(confab)

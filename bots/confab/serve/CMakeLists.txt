@@ -1,5 +1,5 @@
 confab_program_library(confab_serve
-  all_routes.cpp api_keys.cpp call.cpp front_desk.cpp health.cpp http_error.cpp metrics.cpp relay.cpp routes.cpp scrubber.cpp
+  api_keys.cpp call.cpp front_desk.cpp health.cpp http_error.cpp metrics.cpp relay.cpp routes.cpp scrubber.cpp
   serve.cpp served_bot.cpp served_store.cpp server.cpp takeover.cpp url_text.cpp
   USES confab_console confab_program)
 confab_join_sources(confab_serve)

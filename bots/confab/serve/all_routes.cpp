@@ -1,9 +1,8 @@
+#include "openai/routes.hpp"
 #include "serve/routes.hpp"
 
 namespace confab::serve {
 
-void add_all_routes([[maybe_unused]] Routes& routes, [[maybe_unused]] Node& node) {
-  // One line for each module.
-}
+void add_all_routes(Routes& routes, Node& node) { openai::add_routes(routes, node); }
 
 }  // namespace confab::serve

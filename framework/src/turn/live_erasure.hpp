@@ -17,4 +17,8 @@ Task<> change_exclusively(BotCore& bot, Scope conversation, std::function<Task<>
 /// As `erase_history`, taking one conversation at a time as above. Other conversations go on meanwhile.
 Task<> erase_live(BotCore& bot, Erasure erasure, std::function<void(const ErasedConversation&)> report);
 
+/// Deletes what model services keep of the conversations that `erasure` touches. A copy that cannot be deleted is
+/// logged, and stays listed for a later erasure.
+Task<> erase_remote_copies(BotCore& bot, Erasure erasure);
+
 }  // namespace confab

@@ -42,6 +42,15 @@ Usage usage_since(const Usage& earlier, const Usage& now) {
           now.output_tokens - earlier.output_tokens, now.reasoning_tokens - earlier.reasoning_tokens};
 }
 
+void write_awaited(JsonWriter& out, const std::vector<AwaitedCall>& calls) {
+  out.begin_array();
+  for (const AwaitedCall& awaited : calls) {
+    out.begin_object().field("key", awaited.key).field("tool", awaited.call.name);
+    out.field("arguments", awaited.call.arguments).field("approve", to_string(awaited.needs)).end_object();
+  }
+  out.end_array();
+}
+
 std::string outcome_line(const Outcome& outcome) {
   // The outcome of a bad message repeats names that were never checked.
   JsonWriter out(outcome.text.size() + 256);
@@ -54,14 +63,7 @@ std::string outcome_line(const Outcome& outcome) {
     write_fields(out.key("error").begin_object(), outcome.error->with_message(valid_utf8(outcome.error->what())))
         .end_object();
   }
-  if (!outcome.awaiting.empty()) {
-    out.key("awaiting").begin_array();
-    for (const AwaitedCall& awaited : outcome.awaiting) {
-      out.begin_object().field("key", awaited.key).field("tool", awaited.call.name);
-      out.field("arguments", awaited.call.arguments).field("approve", to_string(awaited.needs)).end_object();
-    }
-    out.end_array();
-  }
+  if (!outcome.awaiting.empty()) write_awaited(out.key("awaiting"), outcome.awaiting);
   return out.field_if_set("recovered", outcome.recovered).end_object().take();
 }
 

@@ -77,18 +77,8 @@ Task<> Retention::sweep(bool must_scrub) {
   }
   if (must_scrub || has_erased_) co_await store.scrub();
 
-  std::vector<Provider*> providers;
-  providers.reserve(bot_.assembly.listed_models.size());
-  for (const Model& model : bot_.assembly.listed_models)
-    providers.push_back(bot_.assembly.model(model.name).provider.get());
-  // Asked again, for those that `prepare` has marked meanwhile.
-  std::vector<RemoteCopy> copies = co_await condemn_remote_copies(store, erasure);
-  const RemoteErasure remote =
-      co_await delete_remote_copies(bot_.environment, store, bot_.config.name, std::move(copies), providers);
-  if (remote.remaining.empty()) co_return;
-  bot_.environment.log(
-      LogLevel::warning,
-      fmt::format("a model's service still keeps expired turns, until the next try: {}", remote.cause));
+  // They are looked for again, for those that `prepare` has marked meanwhile.
+  co_await erase_remote_copies(bot_, erasure);
 }
 
 Task<> Retention::prepare(Conversation& conversation) {

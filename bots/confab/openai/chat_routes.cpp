@@ -1,0 +1,152 @@
+#include <fmt/format.h>
+
+#include <chrono>
+#include <nlohmann/json.hpp>
+
+#include "openai/following.hpp"
+#include "openai/routes.hpp"
+#include "openai/starting.hpp"
+#include "support/scope_exit.hpp"
+
+namespace confab::openai {
+namespace {
+
+/// Chat has one text, so the texts of a turn's replies are joined.
+constexpr std::string_view between_replies = "\n\n";
+
+Json envelope(const Response& response, std::string_view object) {
+  return {{"id", "chatcmpl-" + response.id().substr(std::string_view("resp_").size())},
+          {"object", object},
+          {"created", std::chrono::floor<std::chrono::seconds>(response.created).time_since_epoch().count()},
+          {"model", response.conversation.bot}};
+}
+
+Json chat_call(const ToolCall& call) {
+  return {{"id", call.id}, {"type", "function"}, {"function", {{"name", call.name}, {"arguments", call.arguments}}}};
+}
+
+Json chat_usage(const Usage& usage) {
+  return {{"prompt_tokens", usage.input_tokens},
+          {"completion_tokens", usage.output_tokens},
+          {"total_tokens", usage.input_tokens + usage.output_tokens},
+          {"prompt_tokens_details", {{"cached_tokens", usage.cached_input_tokens}}},
+          {"completion_tokens_details", {{"reasoning_tokens", usage.reasoning_tokens}}}};
+}
+
+std::string_view finish_reason(const Response& response) {
+  if (!response.output.empty() && response.output.back().call) return "tool_calls";
+  if (response.stop == Stop::end) return "stop";
+  return response.stop == Stop::length ? "length" : "content_filter";
+}
+
+/// Why a response that has stopped is no completion.
+std::optional<Error> fault_of(const Response& response) {
+  if (response.awaiting.empty()) return response.error;
+  return Error(Errc::refused,
+               "the model called a tool that needs approval, which a stateless request cannot wait for; "
+               "use /v1/responses");
+}
+
+class ChatChunks : public EventWriter {
+ public:
+  explicit ChatChunks(bool with_usage) : with_usage_(with_usage) {}
+
+  std::string fail(std::string_view code, std::string_view message) override {
+    return fmt::format("data: {}\n\n", serve::HttpError(500, std::string(code), std::string(message)).body());
+  }
+
+ private:
+  using Kind = OutputCursor::Step::Kind;
+
+  void begin(const Response& response) override {
+    envelope_ = dump_json(envelope(response, "chat.completion.chunk"));
+    add_delta(R"({"role":"assistant","content":""})");
+  }
+
+  void write(const Response& response, const OutputCursor::Step& step) override {
+    if (step.kind == Kind::replaced) {
+      out_ += fail("generation_replaced", "the reply so far was withdrawn; send the request again");
+    } else if (step.kind == Kind::output_ends) {
+      end(response);
+    } else if (step.kind == Kind::piece) {
+      add_text(step.piece);
+    } else if (step.kind == Kind::item_begins && step.item->call) {
+      Json call = chat_call(*step.item->call);
+      call["index"] = calls_++;
+      add_delta(dump_json({{"tool_calls", Json::array({std::move(call)})}}));
+    } else if (step.kind == Kind::item_begins && step.index > 0) {
+      add_text(between_replies);
+    }
+  }
+
+  void end(const Response& response) {
+    if (const std::optional<Error> fault = fault_of(response)) {
+      out_ += fmt::format("data: {}\n\n", serve::HttpError(*fault).body());
+      return;
+    }
+    add_delta("{}", dump_json(finish_reason(response)));
+    if (with_usage_) add_chunk(fmt::format(R"("choices":[],"usage":{})", dump_json(chat_usage(response.usage))));
+    out_ += "data: [DONE]\n\n";
+  }
+
+  void add_text(std::string_view text) {
+    add_delta(JsonWriter().begin_object().field("content", valid_utf8(std::string(text))).end_object().take());
+  }
+
+  void add_delta(std::string_view delta, std::string_view finish = "null") {
+    add_chunk(fmt::format(R"("choices":[{{"index":0,"delta":{},"finish_reason":{}}}])", delta, finish));
+  }
+
+  void add_chunk(std::string_view members) {
+    out_ +=
+        fmt::format("data: {}\n\n", JsonWriter().begin_object().members_of(envelope_).raw(members).end_object().take());
+  }
+
+  bool with_usage_;
+  std::string envelope_;
+  std::size_t calls_ = 0;
+};
+
+Json completion_of(const Response& response) {
+  std::vector<std::string_view> texts;
+  Json message{{"role", "assistant"}, {"content", nullptr}, {"refusal", nullptr}};
+  for (const Item& item : response.output) {
+    if (item.call) {
+      message["tool_calls"].push_back(chat_call(*item.call));
+    } else {
+      texts.emplace_back(item.text);
+    }
+  }
+  if (!texts.empty()) message["content"] = fmt::to_string(fmt::join(texts, between_replies));
+  Json completion = envelope(response, "chat.completion");
+  completion["choices"].push_back({{"index", 0},
+                                   {"message", std::move(message)},
+                                   {"logprobs", nullptr},
+                                   {"finish_reason", finish_reason(response)}});
+  completion["usage"] = chat_usage(response.usage);
+  return completion;
+}
+
+Task<> complete_chat(serve::Call& call) {
+  TurnRequest request = read_chat_request(call);
+  const bool streams = request.streams;
+  ChatChunks chunks(request.streams_usage);
+  Started started = co_await start_response(call, std::move(request));
+  // Nobody could fetch the rest.
+  const ScopeExit abandon([&] { started.live->stop->request(); });
+  if (streams) {
+    co_await call.begin_stream();
+    co_await stream_live_turn(call, started.response, started.live, chunks);
+  } else if (co_await wait_until_stopped(call, started.response, started.live)) {
+    throw_if_failed(started.response, false);
+    if (const std::optional<Error> fault = fault_of(started.response)) throw Error(*fault);
+    const Json completion = completion_of(started.response);
+    co_await call.respond(200, completion);
+  }
+}
+
+}  // namespace
+
+void add_chat_routes(serve::Routes& routes) { routes.add("POST", "/v1/chat/completions", complete_chat); }
+
+}  // namespace confab::openai

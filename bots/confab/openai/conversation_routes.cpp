@@ -1,0 +1,145 @@
+#include <fmt/format.h>
+
+#include <chrono>
+#include <nlohmann/json.hpp>
+
+#include "openai/composing.hpp"
+#include "openai/erasing.hpp"
+#include "openai/item_pages.hpp"
+#include "openai/placement.hpp"
+#include "openai/routes.hpp"
+#include "transcript/reader.hpp"
+#include "turn/intake.hpp"
+
+namespace confab::openai {
+namespace {
+
+constexpr std::size_t max_items_at_once = 20;
+
+Task<> respond_with_conversation(serve::Call& call, const Scope& scope, const std::string& about) {
+  Json object{{"id", scope.conversation}, {"object", "conversation"}};
+  object.update(parse_json(about));
+  return call.respond(200, object);
+}
+
+Task<FoundConversation> named_conversation(serve::Call& call) { return find_conversation(call, call.parameter("id")); }
+
+Input read_new_items(Fields& body) {
+  if (body.objects("items").size() > max_items_at_once)
+    throw body.fault("items",
+                     fmt::format("may have {} entries; add the rest with further requests", max_items_at_once));
+  Input input = read_items(body, "items");
+  if (!input.unanswered.empty())
+    throw body.fault("items", "has a function call without its output; send the two in one request");
+  return input;
+}
+
+Task<> create_conversation(serve::Call& call) {
+  const Json json = call.json();
+  Fields body(json, "");
+  Input input = read_new_items(body);
+  const auto now = std::chrono::floor<std::chrono::seconds>(call.node().environment().clock().now());
+  const std::string about = dump_json({{"created_at", now.time_since_epoch().count()}, {"metadata", body.metadata()}});
+  body.refuse_rest();
+
+  const std::shared_ptr<BotRuntime> home = call.bots().at(0);
+  const Scope scope{home->config().name, call.caller().user, new_conversation_id(call.node().environment())};
+  const std::vector<StateWrite> state{{scope, about_key, about}};
+  if (input.items.empty() && input.outputs.empty()) {
+    co_await home->store().write_state(state);
+  } else {
+    co_await hold_conversation(home->core(), scope, [&](const auto& held) {
+      return store_items(home->core(), held, std::move(input), state);
+    });
+  }
+  co_await respond_with_conversation(call, scope, about);
+}
+
+Task<> retrieve_conversation(serve::Call& call) {
+  const FoundConversation found = co_await named_conversation(call);
+  co_await respond_with_conversation(call, found.scope, found.about);
+}
+
+Task<> update_conversation(serve::Call& call) {
+  const Json json = call.json();
+  Fields body(json, "");
+  const Json metadata = body.metadata();
+  body.refuse_rest();
+  for (;;) {
+    const FoundConversation found = co_await named_conversation(call);
+    Json about = parse_json(found.about);
+    if (json.contains("metadata")) about["metadata"] = metadata;
+    const std::vector<StateWrite> update{{found.scope, about_key, dump_json(about), StateWrite::Expected{found.about}}};
+    if (co_await found.bot->store().write_state(update))
+      co_return co_await respond_with_conversation(call, found.scope, *update.front().value);
+  }
+}
+
+Task<> delete_conversation(serve::Call& call) {
+  const FoundConversation found = co_await named_conversation(call);
+  if (const std::shared_ptr<Progress> running = call.node().running_turn(found.scope)) running->stop->request();
+  co_await erase_conversation(call, found.scope);
+  const Json deleted{{"id", found.scope.conversation}, {"object", "conversation.deleted"}, {"deleted", true}};
+  co_await call.respond(200, deleted);
+}
+
+Task<> add_items(serve::Call& call) {
+  refuse_other_queries(call, {});
+  const Json json = call.json();
+  Fields body(json, "");
+  Input input = read_new_items(body);
+  if (input.items.empty() && input.outputs.empty()) throw body.fault("items", "is empty; send at least one");
+  body.refuse_rest();
+
+  std::optional<std::vector<Item>> added;
+  while (!added) {
+    const FoundConversation found = co_await named_conversation(call);
+    Store& store = found.bot->store();
+    co_await hold_conversation(found.bot->core(), found.scope,
+                               [&](const std::shared_ptr<Conversation>& held) -> Task<> {
+                                 // It may have been moved or deleted meanwhile.
+                                 if (!co_await store.read_state(found.scope, about_key)) co_return;
+                                 RecordReader reader(store, found.scope, {.from = held->window().revision + 1});
+                                 co_await store_items(found.bot->core(), held, std::move(input), {});
+                                 std::vector<Record> records;
+                                 while (const StoredRecord* stored = co_await reader.next())
+                                   records.push_back(decode_record(*stored));
+                                 added = items_of(found.scope.conversation, records);
+                               });
+  }
+  co_await call.respond_bytes(200, "application/json", item_list_json(*added, false));
+}
+
+Task<> list_items(serve::Call& call) {
+  const FoundConversation found = co_await named_conversation(call);
+  co_await respond_with_items(call, found.bot->store(), found.scope, last_seq);
+}
+
+Task<> retrieve_item(serve::Call& call) {
+  refuse_other_queries(call, {});
+  const FoundConversation found = co_await named_conversation(call);
+  const Item item = co_await find_item(found.bot->store(), found.scope, call.parameter("item"));
+  co_await call.respond_bytes(200, "application/json", item.json());
+}
+
+Task<> delete_item(serve::Call& call) {
+  const FoundConversation found = co_await named_conversation(call);
+  Item item = co_await find_item(found.bot->store(), found.scope, call.parameter("item"));
+  co_await erase_item(call, found.scope, std::move(item));
+  co_await respond_with_conversation(call, found.scope, found.about);
+}
+
+}  // namespace
+
+void add_conversation_routes(serve::Routes& routes) {
+  routes.add("POST", "/v1/conversations", create_conversation);
+  routes.add("GET", "/v1/conversations/{id}", retrieve_conversation);
+  routes.add("POST", "/v1/conversations/{id}", update_conversation);
+  routes.add("DELETE", "/v1/conversations/{id}", delete_conversation);
+  routes.add("POST", "/v1/conversations/{id}/items", add_items);
+  routes.add("GET", "/v1/conversations/{id}/items", list_items);
+  routes.add("GET", "/v1/conversations/{id}/items/{item}", retrieve_item);
+  routes.add("DELETE", "/v1/conversations/{id}/items/{item}", delete_item);
+}
+
+}  // namespace confab::openai

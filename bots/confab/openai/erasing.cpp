@@ -1,0 +1,104 @@
+#include "openai/erasing.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "history/conversations.hpp"
+#include "history/erasure.hpp"
+#include "openai/placement.hpp"
+#include "serve/node.hpp"
+#include "support/scope_exit.hpp"
+#include "transcript/reader.hpp"
+#include "turn/intake.hpp"
+#include "turn/live_erasure.hpp"
+#include "turn/turn.hpp"
+
+namespace confab::openai {
+namespace {
+
+struct Span {
+  Seq from = 1;
+  Seq to = last_seq;
+  /// It is a directive, which the settings of later turns repeat.
+  bool is_in_settings = false;
+  /// The conversation itself goes.
+  bool is_whole = false;
+};
+
+Task<> erase_later_settings(Store& store, const Scope& conversation, Seq from) {
+  RecordReader records(store, conversation, {.from = from});
+  while (const StoredRecord* stored = co_await records.next()) {
+    if (decode_record(*stored).as<TurnSettings>() != nullptr)
+      co_await store.erase_records(conversation, stored->seq, stored->seq);
+  }
+}
+
+/// Whether it is a chain of which nothing is left, not even the way to a fork.
+Task<bool> is_spent(Store& store, const Scope& conversation) {
+  const KeyRange own_state{.prefix = keys::front_prefix, .limit = 1};
+  co_return (co_await store.read(conversation, {.limit = 1})).empty() &&
+      (co_await store.list_state(conversation, own_state)).empty();
+}
+
+Task<> erase_here(BotCore& bot, const std::shared_ptr<Conversation>& conversation, Span span) {
+  const std::vector<Record>& parked = conversation->window().open_turn;
+  if (!parked.empty() && (parked.front().seq <= span.to || span.is_in_settings)) {
+    const bool reaches_the_end = span.to >= conversation->window().revision;
+    const Outcome outcome = co_await dismiss_turn(bot, conversation, "a part of it was deleted");
+    if (!parked.empty()) throw Error(*outcome.error);
+    if (reaches_the_end) span.to = last_seq;
+  }
+  const Scope& scope = conversation->scope();
+  const ScopeExit forget([&] {
+    conversation->unload();
+    ++bot.erasures;
+  });
+  if (span.is_in_settings) co_await erase_later_settings(*bot.store, scope, span.from);
+  if (!span.is_whole) co_await erase_span(*bot.store, scope, span.from, span.to);
+  if (span.is_whole || co_await is_spent(*bot.store, scope)) co_await bot.store->erase(scope);
+}
+
+/// The forks go first, so that after a crash the same request can be made again.
+Task<> erase_with_forks(BotCore& bot, Scope conversation, Span span) {
+  StateReader forks(*bot.store, conversation, fork_prefix);
+  while (const StateEntry* fork = co_await forks.next()) {
+    const Span copied{span.from, std::min(span.to, parse_json(fork->value).get<Seq>()), span.is_in_settings};
+    const Scope copy{conversation.bot, conversation.owner, fork->key.substr(fork_prefix.size())};
+    if (copied.from <= copied.to) co_await erase_with_forks(bot, copy, copied);
+  }
+  co_await hold_conversation(bot, conversation, [&](const auto& held) { return erase_here(bot, held, span); });
+  const Erasure remote{.selection = {conversation}};
+  co_await erase_remote_copies(bot, remote);
+}
+
+Task<> erase_and_scrub(serve::Call& call, Scope conversation, Span span) {
+  const std::shared_ptr<BotRuntime> bot = call.bot(conversation.bot);
+  co_await erase_with_forks(bot->core(), conversation, span);
+  co_await call.node().scrub_soon(conversation.bot);
+}
+
+}  // namespace
+
+Task<> erase_response(serve::Call& call, const Response& response) {
+  return erase_and_scrub(call, response.conversation, {response.first, response.last});
+}
+
+Task<> erase_item(serve::Call& call, Scope conversation, Item item) {
+  const bool is_directive = item.role == "system" || item.role == "developer";
+  Span span{item.seq, item.seq, is_directive};
+  if (item.role == "user") {
+    // Notes are made from the message.
+    for (const Record& record : co_await read_turn(call.bot(conversation.bot)->store(), conversation, item.seq)) {
+      if (record.as<Note>() != nullptr) co_await erase_and_scrub(call, conversation, {record.seq, record.seq});
+    }
+  }
+  co_await erase_and_scrub(call, std::move(conversation), span);
+}
+
+Task<> erase_conversation(serve::Call& call, Scope conversation) {
+  return erase_and_scrub(call, std::move(conversation), {.is_whole = true});
+}
+
+}  // namespace confab::openai

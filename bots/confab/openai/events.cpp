@@ -1,0 +1,143 @@
+#include "openai/events.hpp"
+
+#include <fmt/format.h>
+
+#include "support/limits.hpp"
+
+namespace confab::openai {
+namespace {
+
+using StepKind = OutputCursor::Step::Kind;
+
+/// The numbers of each generation's output are this far apart, so a client's last number tells which one it saw.
+constexpr std::uint64_t events_per_generation = 10'000'000;
+/// `created` and `in_progress` belong to no generation.
+constexpr std::uint64_t opening_events = 2;
+constexpr std::size_t batch_bytes = 64 * limits::kib;
+
+std::string named_event(std::string_view type, std::uint64_t number, const std::function<void(JsonWriter&)>& fill) {
+  JsonWriter data(256);
+  fill(data.begin_object().field("type", type).field("sequence_number", number));
+  return fmt::format("event: {}\ndata: {}\n\n", type, data.end_object().take());
+}
+
+}  // namespace
+
+std::optional<OutputCursor::Step> OutputCursor::next(const Response& response, const Progress* live) {
+  // The store can be ahead of the turn, whose draft is then among the output already.
+  if (live != nullptr && (response.has_stopped() || live->records.back().seq != response.last)) live = nullptr;
+  const std::uint64_t current = response.generation + (live != nullptr ? live->delivery.resets : 0);
+  // It is lower only while the node that withdrew the text has yet to store that.
+  if (generation_ && *generation_ > current && live == nullptr && !response.has_stopped()) return std::nullopt;
+  if (generation_ && *generation_ != current) return Step{StepKind::replaced};
+
+  const bool is_stored = index_ < response.output.size();
+  if (!is_stored && !response.has_stopped() && (live == nullptr || live->text.empty())) return std::nullopt;
+  generation_ = current;
+  if (!is_stored && response.has_stopped()) return Step{StepKind::output_ends};
+
+  if (!is_stored && !has_begun_)
+    draft_ = {.place = {response.conversation.conversation, live->delivery.anchor}, .role = "assistant"};
+  const Item& item = is_stored ? response.output[index_] : draft_;
+  if (!std::exchange(has_begun_, true)) return Step{StepKind::item_begins, &item, index_};
+  if (const auto& sizes = is_stored ? item.pieces : live->delivery.pieces; pieces_ < sizes.size()) {
+    const std::string_view piece =
+        std::string_view(is_stored ? item.text : live->text).substr(bytes_, sizes[pieces_++]);
+    bytes_ += piece.size();
+    return Step{StepKind::piece, &item, index_, piece};
+  }
+  if (!is_stored) return std::nullopt;
+  has_begun_ = false;
+  pieces_ = bytes_ = 0;
+  return Step{StepKind::item_ends, &item, index_++};
+}
+
+std::string EventWriter::catch_up(const Response& response, const Progress* live) {
+  if (!std::exchange(has_begun_, true)) begin(response);
+  while (!is_done_ && out_.size() < batch_bytes) {
+    const std::optional<OutputCursor::Step> step = cursor_.next(response, live);
+    if (!step) break;
+    is_done_ = step->kind == StepKind::replaced || step->kind == StepKind::output_ends;
+    write(response, *step);
+  }
+  return std::exchange(out_, {});
+}
+
+ResponseEvents::ResponseEvents(std::optional<std::uint64_t> after) : after_(after) {
+  if (after && *after >= opening_events) cursor_.pin(*after / events_per_generation);
+}
+
+std::string ResponseEvents::fail(std::string_view code, std::string_view message) {
+  return named_event("error", after_ ? *after_ + 1 : 0, [&](JsonWriter& out) {
+    out.field("code", code).field("message", message).key("param").raw("null");
+    // OpenAI's own streams nest it too, and its SDKs raise an exception only for that.
+    out.key("error").begin_object().field("type", std::string_view("server_error")).field("code", code);
+    out.field("message", message).key("param").raw("null").end_object();
+  });
+}
+
+void ResponseEvents::add(std::string_view type, const std::function<void(JsonWriter&)>& fill) {
+  const std::uint64_t number = count_ + (count_ < opening_events ? 0 : cursor_.generation() * events_per_generation);
+  ++count_;
+  if (after_ && number <= *after_) return;
+  after_ = number;
+  out_ += named_event(type, number, fill);
+}
+
+void ResponseEvents::begin(const Response& response) {
+  const std::string begun = response.json(true);
+  for (const char* type : {"response.created", "response.in_progress"})
+    add(type, [&](JsonWriter& out) { out.key("response").raw(begun); });
+}
+
+void ResponseEvents::write(const Response& response, const OutputCursor::Step& step) {
+  if (step.kind == StepKind::replaced) {
+    out_ += fail("generation_replaced",
+                 "the reply so far was withdrawn and is made anew; retrieve the response, or "
+                 "stream it again from its start");
+    return;
+  }
+  if (step.kind == StepKind::output_ends) {
+    // There is no event for a cancelled response.
+    add(fmt::format("response.{}", response.status() == "cancelled" ? "incomplete" : response.status()),
+        [&](JsonWriter& out) { out.key("response").raw(response.json()); });
+    return;
+  }
+  const auto add_item = [&](std::string_view type, bool as_begun) {
+    add(type,
+        [&](JsonWriter& out) { out.field("output_index", step.index).key("item").raw(step.item->json(as_begun)); });
+  };
+  if (step.kind == StepKind::item_begins) add_item("response.output_item.added", true);
+  step.item->call ? write_call(step) : write_text(step);
+  if (step.kind == StepKind::item_ends) add_item("response.output_item.done", false);
+}
+
+void ResponseEvents::write_call(const OutputCursor::Step& step) {
+  if (step.kind != StepKind::item_ends) return;
+  const ToolCall& call = *step.item->call;
+  const auto about = [&](JsonWriter& out) -> JsonWriter& {
+    return out.field("item_id", step.item->id()).field("output_index", step.index);
+  };
+  add("response.function_call_arguments.delta", [&](JsonWriter& out) { about(out).field("delta", call.arguments); });
+  add("response.function_call_arguments.done",
+      [&](JsonWriter& out) { about(out).field("name", call.name).field("arguments", call.arguments); });
+}
+
+void ResponseEvents::write_text(const OutputCursor::Step& step) {
+  const auto about = [&](JsonWriter& out) -> JsonWriter& {
+    return out.field("item_id", step.item->id()).field("output_index", step.index).field("content_index", 0);
+  };
+  if (step.kind == StepKind::item_begins) {
+    add("response.content_part.added", [&](JsonWriter& out) { about(out).key("part").raw(text_part_json("")); });
+  } else if (step.kind == StepKind::piece) {
+    add("response.output_text.delta", [&](JsonWriter& out) {
+      about(out).field("delta", valid_utf8(std::string(step.piece))).raw(R"("logprobs":[])");
+    });
+  } else {
+    const std::string& text = step.item->text;
+    add("response.output_text.done", [&](JsonWriter& out) { about(out).field("text", text).raw(R"("logprobs":[])"); });
+    add("response.content_part.done", [&](JsonWriter& out) { about(out).key("part").raw(text_part_json(text)); });
+  }
+}
+
+}  // namespace confab::openai

@@ -1,0 +1,147 @@
+#include "openai/fields.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <limits>
+#include <nlohmann/json.hpp>
+
+#include "support/strings.hpp"
+
+namespace confab::openai {
+namespace {
+
+constexpr std::size_t max_name_bytes = 100;
+
+std::size_t characters_in(std::string_view text) {
+  return static_cast<std::size_t>(std::ranges::count_if(text, [](unsigned char byte) { return byte >> 6U != 2U; }));
+}
+
+serve::HttpError unsupported(const std::string& param) {
+  return bad_param(param, "is not supported here; leave it out", "unsupported_parameter");
+}
+
+}  // namespace
+
+serve::HttpError bad_param(const std::string& param, std::string_view fault, std::string code) {
+  return {400, std::move(code), fmt::format("`{}` {}", param, fault), param};
+}
+
+Fields::Fields(const Json& object, std::string path) : object_(&object), path_(std::move(path)) {
+  if (!object.is_object()) throw bad_param(path_, "must be an object");
+}
+
+std::string Fields::path_of(std::string_view name) const {
+  return fmt::format("{}{}{}", path_, path_.empty() ? "" : ".", abbreviated(name, max_name_bytes));
+}
+
+serve::HttpError Fields::fault(std::string_view name, std::string_view what) const {
+  return bad_param(path_of(name), what);
+}
+
+const Json* Fields::value(const char* name) {
+  const auto found = object_->find(name);
+  if (found == object_->end() || found->is_null()) return nullptr;
+  asked_.insert(name);
+  return &*found;
+}
+
+const Json& Fields::required(const char* name) {
+  if (const Json* found = value(name)) return *found;
+  throw bad_param(path_of(name), "is missing", "missing_required_parameter");
+}
+
+std::optional<std::string> Fields::text(const char* name) {
+  return value(name) != nullptr ? std::optional(required_text(name)) : std::nullopt;
+}
+
+std::string Fields::required_text(const char* name) {
+  const Json& found = required(name);
+  if (!found.is_string()) throw fault(name, "must be a string");
+  return found.get<std::string>();
+}
+
+std::optional<bool> Fields::flag(const char* name) {
+  const Json* found = value(name);
+  if (found == nullptr) return std::nullopt;
+  if (!found->is_boolean()) throw fault(name, "must be true or false");
+  return found->get<bool>();
+}
+
+std::optional<double> Fields::number(const char* name, double least, double most) {
+  const Json* found = value(name);
+  if (found == nullptr) return std::nullopt;
+  if (!found->is_number() || found->get<double>() < least || found->get<double>() > most)
+    throw fault(name, fmt::format("must be a number from {} to {}", least, most));
+  return found->get<double>();
+}
+
+std::optional<std::int64_t> Fields::positive_integer(const char* name) {
+  const Json* found = value(name);
+  if (found == nullptr) return std::nullopt;
+  if (!found->is_number_integer() || found->get<std::int64_t>() < 1)
+    throw fault(name, "must be a whole number above 0");
+  return found->get<std::int64_t>();
+}
+
+std::vector<Fields> Fields::objects(const char* name) {
+  std::vector<Fields> members;
+  const Json* found = value(name);
+  if (found == nullptr) return members;
+  if (!found->is_array()) throw fault(name, "must be an array");
+  for (const Json& member : *found) members.emplace_back(member, fmt::format("{}[{}]", path_of(name), members.size()));
+  return members;
+}
+
+Json Fields::metadata() {
+  const Json* found = value("metadata");
+  if (found == nullptr) return Json::object();
+  const auto fits = [](const auto& pair) {
+    return characters_in(pair.first) <= 64 && pair.second.is_string() &&
+           characters_in(pair.second.template get_ref<const std::string&>()) <= 512;
+  };
+  if (!found->is_object() || found->size() > 16 || !std::ranges::all_of(found->get_ref<const Json::object_t&>(), fits))
+    throw fault("metadata", "must be an object of up to 16 strings, with 64 characters to a key and 512 to a value");
+  return *found;
+}
+
+void Fields::only(const char* name, std::initializer_list<std::string_view> values) {
+  const Json* found = value(name);
+  if (found == nullptr || std::ranges::any_of(values, [found](auto json) { return *found == parse_json(json); }))
+    return;
+  throw bad_param(path_of(name), fmt::format("can only be {} here", fmt::join(values, " or ")), "unsupported_value");
+}
+
+void Fields::pass_over(std::initializer_list<const char*> names) {
+  for (const char* name : names) value(name);
+}
+
+void Fields::refuse_rest() const {
+  for (const auto& [name, content] : object_->get_ref<const Json::object_t&>()) {
+    if (!content.is_null() && !asked_.contains(name)) throw unsupported(path_of(name));
+  }
+}
+
+void refuse_other_queries(const serve::Call& call, std::initializer_list<std::string_view> known) {
+  for (const auto& [name, value] : call.queries()) {
+    // No item has any reasoning, so all of it is included.
+    const bool is_met = (name.starts_with("include") && value == "reasoning.encrypted_content") ||
+                        (name == "include_obfuscation" && value == "false");
+    if (!is_met && std::ranges::count(known, name) == 0)
+      throw unsupported(abbreviated(name.substr(0, name.find('[')), max_name_bytes));
+  }
+}
+
+std::optional<std::uint64_t> query_number(const serve::Call& call, const std::string& name, std::uint64_t least,
+                                          std::uint64_t most) {
+  const std::optional<std::string> text = call.query(name);
+  if (!text) return std::nullopt;
+  std::uint64_t number = 0;
+  const auto [end, fault] = std::from_chars(text->data(), text->data() + text->size(), number);
+  if (fault != std::errc() || end != text->data() + text->size() || number < least || number > most)
+    throw bad_param(name, fmt::format("must be a whole number from {} to {}", least, most));
+  return number;
+}
+
+}  // namespace confab::openai

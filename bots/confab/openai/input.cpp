@@ -1,0 +1,218 @@
+#include "openai/input.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "support/limits.hpp"
+#include "support/strings.hpp"
+#include "turn/reply.hpp"
+
+namespace confab::openai {
+namespace {
+
+Image read_image_url(Fields& holder, const char* name) {
+  std::string url = holder.required_text(name);
+  holder.only("detail", {R"("auto")"});
+  if (url.starts_with("https://") || url.starts_with("http://")) return {.url = std::move(url)};
+  for (const char* type : {"image/png", "image/jpeg", "image/gif", "image/webp"}) {
+    const std::string start = fmt::format("data:{};base64,", type);
+    if (url.starts_with(start) && url.size() > start.size()) return {type, url.substr(start.size())};
+  }
+  throw holder.fault(name, "must be an http or https URL, or a base64 data URL of a PNG, JPEG, GIF or WebP image");
+}
+
+Part read_part(Fields& part, bool may_be_image) {
+  const std::string type = part.required_text("type");
+  if (type == "text" || type == "input_text" || type == "output_text") {
+    part.pass_over({"annotations", "logprobs", "parsed"});
+    return Text{part.required_text("text")};
+  }
+  if (type == "refusal") return Text{part.required_text("refusal")};
+  if (may_be_image && type == "input_image") {
+    part.only("file_id", {"null"});
+    return read_image_url(part, "image_url");
+  }
+  if (may_be_image && type == "image_url") {
+    Fields source(part.required("image_url"), part.path_of("image_url"));
+    Image image = read_image_url(source, "url");
+    source.refuse_rest();
+    return image;
+  }
+  throw bad_param(part.path_of("type"),
+                  fmt::format("is {}, which is not supported here; send text{}", abbreviated(type, 40),
+                              may_be_image ? " or images" : ""),
+                  "unsupported_value");
+}
+
+/// A string, or an array of parts.
+std::vector<Part> read_content(Fields& holder, const char* name, bool may_have_images = false) {
+  if (holder.required(name).is_string()) return {Text{holder.required_text(name)}};
+  std::vector<Part> parts;
+  for (Fields& part : holder.objects(name)) {
+    parts.push_back(read_part(part, may_have_images));
+    part.refuse_rest();
+  }
+  return parts;
+}
+
+std::string read_plain_text(Fields& holder, const char* name) {
+  return Reply{.parts = read_content(holder, name)}.text();
+}
+
+/// Collects the messages, and checks that calls and outputs pair up.
+class InputBuilder {
+ public:
+  explicit InputBuilder(std::string param) { input_.param = std::move(param); }
+
+  void add_message(Fields& item, const char* content = "content") {
+    const std::string role = item.required_text("role");
+    if (role == "system" || role == "developer") {
+      input_.items.emplace_back(Directive{role, read_plain_text(item, content)});
+    } else if (role == "user") {
+      add_users(item, content);
+    } else if (role == "assistant") {
+      add_reply(item.value(content) != nullptr ? read_content(item, content) : std::vector<Part>());
+    } else {
+      throw item.fault("role", "must be user, assistant, system or developer");
+    }
+  }
+
+  void add_users(Fields& holder, const char* name) {
+    std::vector<Part> parts = read_content(holder, name, true);
+    const auto is_empty = [](const Part& part) {
+      return part.as<Text>() != nullptr && is_blank(part.as<Text>()->text);
+    };
+    if (std::ranges::all_of(parts, is_empty)) throw holder.fault(name, "is empty; write something");
+    require_outputs();
+    add({.parts = std::move(parts)});
+  }
+
+  /// It joins the reply just before it, if there is one.
+  void add_call(ToolCall call) {
+    if (call.id.empty() || std::ranges::count(unanswered_, call.id) > 0)
+      throw bad_param(input_.param, "has a function call whose id is empty, or that of another in its reply");
+    if (unanswered_.size() == limits::calls_per_reply)
+      throw bad_param(input_.param, fmt::format("may have {} function calls in a reply", limits::calls_per_reply));
+    if (last_reply() == nullptr) add_reply({});
+    unanswered_.push_back(call.id);
+    last_reply()->parts.emplace_back(std::move(call));
+  }
+
+  void add_output(std::string call_id, const std::string& text) {
+    ToolResult result{std::move(call_id), excerpt(text, limits::tool_result_bytes)};
+    if (std::erase(unanswered_, result.call_id) > 0) {
+      add({.role = Role::tool, .parts = {std::move(result)}});
+    } else if (!has_message_) {
+      input_.outputs.push_back(std::move(result));
+    } else {
+      throw bad_param(input_.param, fmt::format("has an output for {}, which follows no such function call",
+                                                abbreviated(result.call_id, 100)));
+    }
+  }
+
+  Input finish() {
+    if (!unanswered_.empty()) input_.unanswered = unanswered_.front();
+    std::erase_if(input_.items, [](const Input::Item& item) {
+      return std::holds_alternative<MessageFields>(item) && std::get<MessageFields>(item).parts.empty();
+    });
+    return std::move(input_);
+  }
+
+ private:
+  MessageFields* last_reply() {
+    auto* last = input_.items.empty() ? nullptr : std::get_if<MessageFields>(&input_.items.back());
+    return last != nullptr && last->role == Role::assistant ? last : nullptr;
+  }
+
+  void add_reply(std::vector<Part> parts) {
+    std::erase_if(parts, [](const Part& part) { return part.as<Text>()->text.empty(); });
+    if (!unanswered_.empty() && last_reply() != nullptr) {
+      std::ranges::move(parts, std::back_inserter(last_reply()->parts));
+      return;
+    }
+    require_outputs();
+    add({.role = Role::assistant, .parts = std::move(parts)});
+  }
+
+  void add(MessageFields message) {
+    if (size_in_bytes(message.parts) > limits::message_bytes) {
+      throw serve::HttpError(
+          413, "too_large",
+          fmt::format("a message is larger than {} MiB; send it in pieces", limits::message_bytes / limits::mib),
+          input_.param);
+    }
+    has_message_ = true;
+    input_.items.emplace_back(std::move(message));
+  }
+
+  void require_outputs() const {
+    if (unanswered_.empty()) return;
+    throw bad_param(input_.param,
+                    fmt::format("has no output for the function call {}", abbreviated(unanswered_.front(), 100)));
+  }
+
+  Input input_;
+  std::vector<std::string> unanswered_;
+  bool has_message_ = false;
+};
+
+void add_item(InputBuilder& builder, Fields& item) {
+  const std::string type = item.text("type").value_or("message");
+  if (type == "message") {
+    builder.add_message(item);
+  } else if (type == "function_call") {
+    builder.add_call({item.required_text("call_id"), item.required_text("name"), item.required_text("arguments")});
+  } else if (type == "function_call_output") {
+    builder.add_output(item.required_text("call_id"), read_plain_text(item, "output"));
+  } else {
+    throw bad_param(
+        item.path_of("type"),
+        fmt::format("is {}, which is not supported here; send message, function_call or function_call_output",
+                    abbreviated(type, 40)),
+        "unsupported_value");
+  }
+  item.pass_over({"id", "status", "phase", "parsed_arguments"});
+  item.refuse_rest();
+}
+
+void add_chat_message(InputBuilder& builder, Fields& message) {
+  const std::string role = message.required_text("role");
+  if (role == "tool") {
+    builder.add_output(message.required_text("tool_call_id"), read_plain_text(message, "content"));
+    message.pass_over({"name"});
+  } else {
+    builder.add_message(message, role == "assistant" && message.value("content") == nullptr ? "refusal" : "content");
+  }
+  if (role == "assistant") {
+    for (Fields& call : message.objects("tool_calls")) {
+      call.only("type", {R"("function")"});
+      Fields function(call.required("function"), call.path_of("function"));
+      builder.add_call({call.required_text("id"), function.required_text("name"), function.required_text("arguments")});
+    }
+    message.pass_over({"annotations", "parsed"});
+  }
+  message.refuse_rest();
+}
+
+}  // namespace
+
+Input read_items(Fields& body, const char* name) {
+  InputBuilder builder(name);
+  if (const Json* given = body.value(name); given != nullptr && given->is_string()) {
+    builder.add_users(body, name);
+  } else {
+    for (Fields& item : body.objects(name)) add_item(builder, item);
+  }
+  return builder.finish();
+}
+
+Input read_chat_messages(Fields& body) {
+  InputBuilder builder("messages");
+  body.required("messages");
+  for (Fields& message : body.objects("messages")) add_chat_message(builder, message);
+  return builder.finish();
+}
+
+}  // namespace confab::openai

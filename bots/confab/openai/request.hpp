@@ -1,0 +1,39 @@
+#pragma once
+
+#include <confab/turn.hpp>
+#include <optional>
+#include <string>
+
+#include "openai/input.hpp"
+
+namespace confab::openai {
+
+/// What a request to either route asks for.
+struct TurnRequest {
+  std::string bot;
+  Input input;
+  /// Its `instructions` are the request's own.
+  TurnSettings settings;
+  /// A JSON object.
+  std::string metadata;
+  bool offers_tools = true;
+  bool streams = false;
+  bool is_stored = false;
+
+  /// Only for a response.
+  std::optional<std::string> previous_response;
+  std::optional<std::string> conversation;
+  bool in_background = false;
+  /// `Idempotency-Key`, and what tells this request from another under that key.
+  std::optional<std::string> key;
+  std::string digest;
+
+  /// Only for a chat completion.
+  bool streams_usage = false;
+};
+
+/// Both throw a 400 that names the first field which is wrong, or cannot be honoured.
+TurnRequest read_response_request(const serve::Call& call);
+TurnRequest read_chat_request(const serve::Call& call);
+
+}  // namespace confab::openai

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <confab/text.hpp>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "openai/items.hpp"
+#include "turn/progress.hpp"
+
+namespace confab::openai {
+
+/// The annex that ends a request's input, just after its settings. Its number is that of the response.
+inline const std::string response_annex = "response";
+
+/// What the records after that annex say of a response: one turn, or the part of one up to the client's function calls.
+class Response {
+ public:
+  Response(Scope where, Seq seq) : conversation(std::move(where)), number(seq), last(seq - 2) {}
+
+  /// Passes over the records that it has had already, and those after its end.
+  void add(TurnRecords records);
+  /// Adds what the store has.
+  Task<> read(Store& store);
+
+  /// False if there is no such annex.
+  [[nodiscard]] bool exists() const { return first != 0; }
+  /// It has ended, or goes no further until someone approves a call.
+  [[nodiscard]] bool has_stopped() const { return has_ended || !awaiting.empty(); }
+  [[nodiscard]] std::string id() const { return id_of("resp", {conversation.conversation, number}); }
+  [[nodiscard]] std::string_view status() const;
+  /// OpenAI's `Response`. `as_begun` gives it as it was before any output.
+  [[nodiscard]] std::string json(bool as_begun = false) const;
+
+  const Scope conversation;
+  const Seq number;
+  /// Where its input begins, and the last record that it has had.
+  Seq first = 0;
+  Seq last;
+  /// The annex's data, which docs/formats/records.md describes.
+  std::string request;
+  TurnSettings settings;
+  Time created;
+  Time updated;
+
+  std::vector<Item> output;
+  /// Rises whenever what a client may have been sent no longer leads to the final output.
+  std::uint64_t generation = 0;
+  std::vector<AwaitedCall> awaiting;
+  bool has_ended = false;
+  Status ending = Status::completed;
+  Stop stop = Stop::end;
+  std::optional<Error> error;
+  bool is_retracted = false;
+  Usage usage;
+
+ private:
+  void add(const Record& record);
+  void park(const Parked& parked);
+
+  Usage usage_before_;
+  /// From the latest reply on, while it has calls.
+  std::vector<Record> round_;
+  std::optional<Delivery> delivery_;
+};
+
+/// For `usage_before` in the annex.
+Json usage_as_array(const Usage& usage);
+
+}  // namespace confab::openai

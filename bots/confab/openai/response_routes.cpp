@@ -1,0 +1,88 @@
+#include <nlohmann/json.hpp>
+
+#include "openai/erasing.hpp"
+#include "openai/following.hpp"
+#include "openai/item_pages.hpp"
+#include "openai/placement.hpp"
+#include "openai/routes.hpp"
+#include "openai/starting.hpp"
+#include "serve/served_store.hpp"
+#include "support/scope_exit.hpp"
+
+namespace confab::openai {
+namespace {
+
+Task<> respond_with(serve::Call& call, const Response& response) {
+  return call.respond_bytes(200, "application/json", response.json());
+}
+
+Task<Response> named_response(serve::Call& call) {
+  std::optional<Response> response = co_await find_response(call, call.parameter("id"));
+  if (!response) throw no_such("response", call.parameter("id"));
+  co_return std::move(*response);
+}
+
+Task<> create_response(serve::Call& call) {
+  TurnRequest request = read_response_request(call);
+  const bool streams = request.streams;
+  const bool waits = !request.in_background;
+  const bool is_stored = request.is_stored;
+  Started started = co_await start_response(call, std::move(request));
+  // Nobody could fetch the rest of one that is not stored.
+  const ScopeExit abandon([&] {
+    if (!is_stored) started.live->stop->request();
+  });
+  if (streams && !is_stored) {
+    ResponseEvents events(std::nullopt);
+    co_await call.begin_stream();
+    co_await stream_live_turn(call, started.response, started.live, events);
+  } else if (streams) {
+    co_await stream_response(call, started.response, started.live, std::nullopt);
+  } else if (!waits || co_await wait_until_stopped(call, started.response, started.live)) {
+    if (waits) throw_if_failed(started.response, is_stored);
+    co_await respond_with(call, started.response);
+  }
+}
+
+Task<> retrieve_response(serve::Call& call) {
+  refuse_other_queries(call, {"stream", "starting_after"});
+  const std::string stream = call.query("stream").value_or("false");
+  if (stream != "true" && stream != "false") throw bad_param("stream", "must be true or false");
+  const std::optional<std::uint64_t> after = query_number(call, "starting_after", 0, std::uint64_t{1} << 53U);
+  if (after && stream != "true") throw bad_param("starting_after", "needs stream=true");
+  Response response = co_await named_response(call);
+  if (stream == "true") co_return co_await stream_response(call, response, nullptr, after);
+  co_await respond_with(call, response);
+}
+
+Task<> cancel_named_response(serve::Call& call) {
+  Response response = co_await named_response(call);
+  co_await cancel_response(call, response);
+  co_await respond_with(call, response);
+}
+
+Task<> delete_response(serve::Call& call) {
+  Response response = co_await named_response(call);
+  co_await cancel_response(call, response);
+  co_await erase_response(call, response);
+  const Json deleted{{"id", response.id()}, {"object", "response"}, {"deleted", true}};
+  co_await call.respond(200, deleted);
+}
+
+Task<> list_input_items(serve::Call& call) {
+  const Response response = co_await named_response(call);
+  co_await respond_with_items(call, call.node().store(response.conversation.bot), response.conversation,
+                              response.number);
+}
+
+}  // namespace
+
+void add_response_routes(serve::Routes& routes) {
+  routes.add("POST", "/v1/responses", create_response);
+  routes.add("GET", "/v1/responses/{id}", retrieve_response);
+  routes.add("DELETE", "/v1/responses/{id}", delete_response);
+  routes.add("POST", "/v1/responses/{id}/cancel", cancel_named_response);
+  routes.add("GET", "/v1/responses/{id}/input_items", list_input_items);
+}
+
+}  // namespace confab::openai
