@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "serve/yielding_store.hpp"
 #include "turn/bot_core.hpp"
 #include "turn/services.hpp"
 
@@ -18,6 +19,14 @@ std::string identify_store(Environment& environment, const Config& config) {
 struct ServedBot::Version {
   Version(Environment& environment, Config config) : bot(environment, std::move(config)) {}
 
+  /// Whether a turn is running there, or is first in line and waiting for the claim.
+  [[nodiscard]] bool has_turn(const Scope& scope) {
+    const std::optional<Conversations>& conversations = bot.core().conversations;
+    const Conversation* conversation = conversations ? conversations->find(scope) : nullptr;
+    return conversation != nullptr && conversation->running;
+  }
+
+  std::optional<YieldingStore> store;
   BotRuntime bot;
   Signal unused;
   Signal services_stopped;
@@ -59,7 +68,9 @@ void ServedBot::open(ServedStore& store, TurnCounter count) {
 void ServedBot::open_current() {
   current_->core().unstored_prefix = store_->unstored_prefix();
   current_->core().watch = [this](const std::shared_ptr<Progress>& progress) { watch(progress); };
-  current_->open(*store_);
+  Version& opening = *versions_.back();
+  current_->open(opening.store.emplace(
+      *store_, [this, &opening](const Scope& conversation) { return is_behind_an_earlier(opening, conversation); }));
   tasks_.spawn([this, version = versions_.back()]() -> Task<> {
     {
       Gate::Ticket ticket(services_gate_);
@@ -71,6 +82,15 @@ void ServedBot::open_current() {
     versions_.remove(version);
     if (failure) throw Error(*failure);
   });
+}
+
+/// Versions that wait for one claim would otherwise get it in any order, and so would their messages.
+bool ServedBot::is_behind_an_earlier(Version& version, const Scope& conversation) const {
+  for (const auto& earlier : versions_) {
+    if (earlier.get() == &version) break;
+    if (earlier->has_turn(conversation)) return version.has_turn(conversation);
+  }
+  return false;
 }
 
 void ServedBot::watch(const std::shared_ptr<Progress>& progress) {

@@ -48,6 +48,7 @@ class ServedBot {
 
   void adopt(Config config);
   void open_current();
+  [[nodiscard]] bool is_behind_an_earlier(Version& version, const Scope& conversation) const;
   void watch(const std::shared_ptr<Progress>& progress);
 
   Environment& environment_;
