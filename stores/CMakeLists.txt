@@ -13,3 +13,5 @@ confab_library(confab_stores
   USES SQLite::SQLite3 OpenSSL::Crypto)
 target_include_directories(confab_stores PUBLIC include PRIVATE . "${CMAKE_CURRENT_BINARY_DIR}")
 confab_join_sources(confab_stores)
+
+add_subdirectory(postgres)

@@ -5,6 +5,7 @@
 #include "common/folder.hpp"
 #include "json/json_engine.hpp"
 #include "memory/memory_engine.hpp"
+#include "postgres/postgres_type.hpp"
 #include "rocksdb/rocksdb_engine.hpp"
 
 namespace confab {
@@ -79,6 +80,7 @@ void add_builtin_stores(Registry& registry) {
   registry.add_store(stores::rocksdb_type());
   registry.add_store(stores::json_type());
   registry.add_store(stores::memory_type());
+  registry.add_store(stores::postgres::store_type());
 }
 
 }  // namespace confab

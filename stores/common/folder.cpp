@@ -2,13 +2,12 @@
 
 #include <fmt/format.h>
 
-#include <array>
 #include <confab/error.hpp>
 #include <confab/text.hpp>
 #include <nlohmann/json.hpp>
 
-#include "common/numbers.hpp"
 #include "common/release.hpp"
+#include "common/releases.hpp"
 
 namespace confab::stores {
 namespace {
@@ -24,11 +23,6 @@ struct Format {
 };
 
 [[noreturn]] void refuse(const std::string& message) { throw Error(Errc::store_unreadable, message); }
-
-std::array<std::uint64_t, 3> release_numbers(std::string_view release) {
-  return {take_number("", release).value_or(0), take_number(".", release).value_or(0),
-          take_number(".", release).value_or(0)};
-}
 
 std::optional<Format> read_format(Files& files, const Path& path) {
   const auto file = files.open(path, Files::Mode::read);
@@ -52,14 +46,7 @@ void check_format(const Format& found, const Folder& folder, const Layout& layou
                     "move the history with `confab history export` and `import`",
                     place, found.type, layout.type));
   }
-  const bool writing = folder.access == Access::write;
-  const std::string& needed = writing ? found.oldest_writer : found.oldest_reader;
-  if (release_numbers(needed) > release_numbers(this_release)) {
-    refuse(
-        fmt::format("the store in {} is from a newer confab: {} it needs release {} or later, and this is {}. "
-                    "Upgrade confab",
-                    place, writing ? "writing to" : "reading", needed, this_release));
-  }
+  require_release(folder.access == Access::write ? found.oldest_writer : found.oldest_reader, folder.access, place);
   if (found.format > layout.format) {
     refuse(
         fmt::format("the store in {} is from a newer confab: it has format {}, and release {} knows only {}. "
