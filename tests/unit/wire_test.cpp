@@ -168,8 +168,17 @@ TEST_CASE("a header cannot break out of its line") {
 }
 
 TEST_CASE("a URL without a usable scheme, host or port is refused") {
-  for (const char* url : {"ftp://h", "h:80", "http://", "http://h:0", "http://h:99999"})
+  for (const char* url : {"ftp://h", "h:80", "http://", "http://h:0", "http://h:99999",
+                          "http://127.0.0.1:80.example.com", "http://[::1].example.com"})
     CHECK_THROWS_AS(Url::parse(url), Error);
+}
+
+TEST_CASE("a host name that begins like an address is read whole") {
+  const Url url = Url::parse("http://me@127.0.0.1.example.com:8080/v1");
+
+  CHECK(url.authority() == "127.0.0.1.example.com:8080");
+  CHECK(url.path == "/v1");
+  CHECK(Url::parse("http://10.0.0.1-a").host == "10.0.0.1-a");
 }
 
 TEST_CASE("a path joins a base URL once, before its query") {

@@ -21,6 +21,9 @@ bool is_port(std::string_view digits) {
   return std::from_chars(digits.data(), digits.data() + digits.size(), port).ec == std::errc() && port != 0;
 }
 
+/// Whether what follows the authority is no path.
+bool has_stray_text(const boost::urls::url_view& url) { return !url.encoded_path().empty() && !url.is_path_absolute(); }
+
 std::string variable_in_either_case(Environment& environment, const std::string& name) {
   const std::string lower = environment.variable(boost::to_lower_copy(name)).value_or("");
   return std::string(trimmed(lower.empty() ? environment.variable(name).value_or("") : lower));
@@ -50,11 +53,17 @@ bool is_exempt(const Url& url, std::string entry) {
 }  // namespace
 
 Url Url::parse(std::string_view text) {
-  const auto parsed = boost::urls::parse_uri(text);
+  auto parsed = boost::urls::parse_uri(text);
+  // Boost 1.81 ends the host of `//127.0.0.1.example.com` after the address. An escape makes it read a name.
+  std::string escaped(text);
+  if (parsed && parsed->host_type() == boost::urls::host_type::ipv4 && has_stray_text(*parsed)) {
+    escaped.insert(static_cast<std::size_t>(parsed->encoded_host().data() - text.data()), "%3");
+    parsed = boost::urls::parse_uri(escaped);
+  }
   const std::string scheme = parsed ? boost::to_lower_copy(std::string(parsed->scheme())) : "";
   Url url{.secure = scheme == "https" || scheme == "wss"};
   if (!(url.secure || scheme == "http" || scheme == "ws") || parsed->encoded_host().empty() ||
-      (parsed->has_port() && !is_port(parsed->port()))) {
+      has_stray_text(*parsed) || (parsed->has_port() && !is_port(parsed->port()))) {
     throw Error(Errc::invalid_input, "the URL is not valid; write one like https://example.com/v1");
   }
   url.host = boost::to_lower_copy(parsed->host_address());
