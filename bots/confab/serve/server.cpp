@@ -43,6 +43,7 @@ Task<> Server::open_bots() {
   for (ServedBot& served : bots_) {
     if (stores_.contains(served.store_identity())) continue;
     const Config& config = served.current()->config();
+    check_folder_is_free(config);
     StoreSetup setup = config.store_setup(environment(), Access::write);
     setup.address = url_;
     std::unique_ptr<Store> store = co_await config.store->open(std::move(setup));
@@ -55,6 +56,21 @@ Task<> Server::open_bots() {
     Scrubber& scrubber =
         scrubbers_.try_emplace(served.name(), environment(), served.store(), served.name()).first->second;
     services_.spawn([&scrubber] { return scrubber.run(); });
+  }
+}
+
+void Server::check_folder_is_free(const Config& config) {
+  const auto place_of = [this](const Config& each) {
+    return each.store->locate(each.store_setup(environment(), Access::write));
+  };
+  for (const ServedBot& other : bots_) {
+    std::error_code no_folder;
+    if (stores_.contains(other.store_identity()) &&
+        std::filesystem::equivalent(place_of(config), place_of(other.current()->config()), no_folder)) {
+      throw Error(Errc::invalid_config,
+                  fmt::format("bots `{}` and `{}` both have their store in {}; to share it, give them the same `store`",
+                              other.name(), config.name, place_of(config)));
+    }
   }
 }
 

@@ -229,12 +229,12 @@ class RemoteStore : public Store, public SearchIndex {
 
 Task<std::unique_ptr<Store>> open_for_writing(Environment& environment, const Config& config) {
   const StoreSetup setup = config.store_setup(environment, Access::write);
-  std::exception_ptr locked;
+  std::string refusal;
   try {
     co_return co_await config.store->open(setup);
   } catch (const Error& error) {
     if (error.code() != Errc::store_locked) throw;
-    locked = std::current_exception();
+    refusal = error.what();
   }
   if (const std::optional<std::filesystem::path> path = socket_path(*config.store, setup)) {
     auto store = std::make_unique<RemoteStore>(environment, *path);
@@ -242,8 +242,9 @@ Task<std::unique_ptr<Store>> open_for_writing(Environment& environment, const Co
       environment.log(LogLevel::debug, "using the store through the server at " + path->string());
       co_return store;
     }
+    if (is_of_another_user(*path)) refusal += ". To go through that server instead, run this command as its user";
   }
-  std::rethrow_exception(locked);
+  throw Error(Errc::store_locked, refusal);
 }
 
 }  // namespace confab::store_socket

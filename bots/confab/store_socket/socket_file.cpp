@@ -62,6 +62,11 @@ Task<std::optional<Socket>> connect_to(Environment& environment, std::filesystem
   co_return std::move(socket);
 }
 
+bool is_of_another_user(const std::filesystem::path& path) {
+  struct stat status{};
+  return ::stat(path.c_str(), &status) == 0 && status.st_uid != ::geteuid();
+}
+
 bool peer_is_this_user(Socket& socket) {
   ucred peer{};
   socklen_t size = sizeof peer;

@@ -20,5 +20,6 @@ Acceptor listen_at(Environment& environment, const std::filesystem::path& path);
 Task<std::optional<Socket>> connect_to(Environment& environment, std::filesystem::path path);
 
 bool peer_is_this_user(Socket& socket);
+bool is_of_another_user(const std::filesystem::path& path);
 
 }  // namespace confab::store_socket
