@@ -99,13 +99,17 @@ class Client:
     def __init__(self, port, headers):
         self.port, self.headers = port, headers
 
-    def stream(self, method, path, body=None, headers=None):
+    def send(self, method, path, body=None, headers=None):
+        """Gives the connection, without waiting for the response."""
         headers = self.headers | (headers or {})
         if body is not None and not isinstance(body, bytes):
             body, headers = json.dumps(body).encode(), {"Content-Type": "application/json"} | headers
         connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=DEADLINE)
         connection.request(method, path, body, headers)
-        return Stream(connection)
+        return connection
+
+    def stream(self, method, path, body=None, headers=None):
+        return Stream(self.send(method, path, body, headers))
 
     def request(self, method, path, body=None, headers=None):
         return self.stream(method, path, body, headers).read()
@@ -118,6 +122,16 @@ class Client:
 
     def delete(self, path, headers=None):
         return self.request("DELETE", path, None, headers)
+
+    def ask(self, text, headers=None, **fields):
+        """Creates a response, by default of the bot called "bot"."""
+        return self.post("/v1/responses", {"model": "bot", "input": text} | fields, headers)
+
+    def say(self, text, **fields):
+        """The reply to `text`, in a response that must complete."""
+        response = self.ask(text, **fields)
+        assert (response.status, response.json.get("status")) == (200, "completed"), response.text
+        return response.json["output"][-1]["content"][0]["text"]
 
 
 class Serving:
