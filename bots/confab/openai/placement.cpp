@@ -100,12 +100,11 @@ Task<Scope> bring_conversation(serve::Call& call, std::string id, std::string bo
   }
 }
 
-Task<std::optional<StateWrite>> binding_of(Store& store, Scope conversation) {
+Task<std::optional<std::vector<StateWrite>>> binding_of(Store& store, Scope conversation) {
   const std::optional<std::string> bot = co_await read_bot(store, conversation);
-  if (bot == conversation.bot) co_return std::nullopt;
-  if (bot) throw of_another_bot(*bot);
-  if (!co_await store.read_state(conversation, about_key)) throw no_such("conversation", conversation.conversation);
-  co_return StateWrite{conversation, bot_key, dump_json(conversation.bot)};
+  if (bot == conversation.bot) co_return std::vector<StateWrite>();
+  if (bot || !co_await store.read_state(conversation, about_key)) co_return std::nullopt;
+  co_return std::vector<StateWrite>{{conversation, bot_key, dump_json(conversation.bot)}};
 }
 
 }  // namespace confab::openai

@@ -35,8 +35,8 @@ struct FoundConversation {
 Task<FoundConversation> find_conversation(serve::Call& call, std::string id);
 /// As that, for a response of `bot`: moves the conversation there if need be. Throws a 400 if it is another bot's.
 Task<Scope> bring_conversation(serve::Call& call, std::string id, std::string bot);
-/// For a holder of the conversation's line, who is about to open a turn: what makes it this bot's, if anything.
-/// Throws if it has been deleted or has become another's.
-Task<std::optional<StateWrite>> binding_of(Store& store, Scope conversation);
+/// For a holder of the conversation's line, who is about to open a turn: the writes that make it this bot's, if any.
+/// Nothing if it has been deleted or has become another's.
+Task<std::optional<std::vector<StateWrite>>> binding_of(Store& store, Scope conversation);
 
 }  // namespace confab::openai

@@ -105,11 +105,12 @@ Task<> open_and_run(Attempt& attempt, const std::shared_ptr<Conversation>& conve
   if (destination.follows && !co_await is_latest(store, *destination.follows)) co_return;
   if (destination.forks && conversation->window().revision == 0)
     co_await fork_into(store, *destination.forks, *conversation, attempt.request->is_stored);
-  std::optional<StateWrite> binding;
+  std::optional<std::vector<StateWrite>> binding(std::in_place);
   if (attempt.request->conversation) binding = co_await binding_of(store, scope);
+  if (!binding) co_return;
 
   Opening opening = co_await compose_opening(attempt.bot->core(), conversation, std::move(*attempt.request));
-  if (binding) opening.commit.state.push_back(std::move(*binding));
+  opening.commit.state.insert(opening.commit.state.end(), binding->begin(), binding->end());
   std::shared_ptr<Progress> live;
   Listener listener{.on_opened = [&](std::uint64_t, Seq) {
     live = conversation->progress;
@@ -134,7 +135,7 @@ Task<> run_attempt(std::shared_ptr<Attempt> attempt) {
   if (bot.is_unstored(scope)) co_await bot.store->erase(scope);
 }
 
-/// Nothing if the response that it follows is no longer the latest.
+/// Nothing if the destination no longer holds: the response is not the latest, or the conversation is not there.
 Task<std::optional<Started>> start_at(serve::Call& call, Destination destination,
                                       std::shared_ptr<TurnRequest> request) {
   const std::shared_ptr<Attempt> attempt(new Attempt{call.bot(request->bot), std::move(destination), request});
@@ -201,16 +202,16 @@ Task<Started> start_response(serve::Call& call, TurnRequest request) {
   const auto shared = std::make_shared<TurnRequest>(std::move(request));
   if (shared->previous_response) co_return co_await continue_chain(call, shared);
 
-  Destination destination;
-  if (shared->conversation) {
-    destination.conversation = co_await bring_conversation(call, *shared->conversation, shared->bot);
-  } else {
-    destination.conversation = fresh_conversation(call, *shared);
+  for (;;) {
+    Destination destination{.conversation = fresh_conversation(call, *shared)};
+    if (shared->conversation)
+      destination.conversation = co_await bring_conversation(call, *shared->conversation, shared->bot);
+    // Asked before joining the line too, which the first try may be holding.
+    if (std::optional<Response> repeated = co_await find_repeated(store, destination.conversation, *shared))
+      co_return Started{std::move(*repeated)};
+    if (std::optional<Started> started = co_await start_at(call, std::move(destination), shared))
+      co_return std::move(*started);
   }
-  // Asked before joining the line too, which the first try may be holding.
-  if (std::optional<Response> repeated = co_await find_repeated(store, destination.conversation, *shared))
-    co_return Started{std::move(*repeated)};
-  co_return *co_await start_at(call, std::move(destination), shared);
 }
 
 void throw_if_failed(const Response& response, bool is_stored) {
