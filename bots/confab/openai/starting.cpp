@@ -187,6 +187,9 @@ Task<Started> continue_chain(serve::Call& call, std::shared_ptr<TurnRequest> req
     if (std::optional<Started> started = co_await start_at(call, std::move(same), request))
       co_return std::move(*started);
   }
+  // What made it older may be another try of this very request, stored since it was looked for.
+  if (std::optional<Response> repeated = co_await find_repeated(store, previous.conversation, *request))
+    co_return Started{std::move(*repeated)};
   co_await previous.read(store);
   if (!previous.has_stopped()) {
     throw bad_param("previous_response_id", "is still in progress; wait for it, or cancel it", "response_in_progress");
