@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
+#include <utility>
 
+#include "serve/http_error.hpp"
 #include "serve/node.hpp"
 #include "serve/relay.hpp"
 #include "serve/served_store.hpp"
@@ -29,9 +31,15 @@ Task<serve::Whereabouts> locate(serve::Call& call, const Response& response) {
 
 Error draining() { return {Errc::unavailable, "this server is stopping; the response goes on, so ask again"}; }
 
-/// Why a turn ended without closing.
-Error store_failure(const Progress& live) {
-  return live.outcome.error.value_or(Error(Errc::internal, "the turn broke off"));
+/// For a turn that ended here without closing. One that this node has lost to another is worth waiting for.
+void throw_unless_taken_over(const Response& response, const Progress& live) {
+  Error error = live.outcome.error.value_or(Error(Errc::internal, "the turn broke off"));
+  if (error.code() == Errc::store_conflict) return;
+  // The message is stored and will be answered, so an SDK must not send it again.
+  error.set_retryable(false);
+  serve::HttpError refusal(error);
+  refusal.headers.emplace_back("Confab-Response", response.id());
+  throw serve::HttpError(refusal);
 }
 
 Task<bool> flush(serve::Call& call, const Response& response, const Progress* live, EventWriter& events) {
@@ -101,7 +109,7 @@ Task<bool> wait_until_stopped(serve::Call& call, Response& response, std::shared
         if (!co_await call.wait_for(live->ended)) co_return false;
       }
       response.add(live->records);
-      if (!response.has_stopped()) throw store_failure(*live);
+      if (!response.has_stopped()) throw_unless_taken_over(response, *std::exchange(live, nullptr));
     } else {
       if (!co_await serve::pause(call)) throw draining();
       co_await refresh(call, response);
