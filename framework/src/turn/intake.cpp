@@ -225,7 +225,8 @@ Task<std::optional<Outcome>> finish_open_turn(BotCore& bot, Scope scope, Listene
     if (!turn.empty() && parking_of(turn) == nullptr) {
       outcome = co_await recover_turn(bot, conversation.shared(), std::move(listener));
     } else if (const StateWrite mark = keys::mark_closed(scope); co_await bot.store->read_state(mark.scope, mark.key)) {
-      const std::vector<StateWrite> writes{mark};
+      // With a key of the conversation itself, the write fails if the claim is lost and the mark is another turn's.
+      const std::vector<StateWrite> writes{mark, {.scope = scope, .key = keys::ticket}};
       co_await bot.store->write_state(writes);
     }
   } catch (...) {
