@@ -8,10 +8,11 @@ set(CPACK_DEBIAN_PACKAGE_SECTION net)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 
-# dpkg-shlibdeps finds the libraries. Beside them: data that the program reads, the `kill` of the unit, and headers
-# that ours include.
+# dpkg-shlibdeps finds the libraries. Beside them: libpq, which is loaded on demand, data that the program reads, the
+# `kill` of the unit, and headers that ours include.
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS
-    "libpq5, ca-certificates, procps, tzdata, libboost${Boost_VERSION_MAJOR}.${Boost_VERSION_MINOR}-dev, nlohmann-json3-dev")
+    "ca-certificates, libpq5, procps, tzdata, \
+libboost${Boost_VERSION_MAJOR}.${Boost_VERSION_MINOR}-dev, nlohmann-json3-dev")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "clang-19 | g++ (>= 4:14), cmake (>= 3.25), make")
 include(CPack)

@@ -303,3 +303,34 @@ def test_a_budget_holds_across_processes(server, make_bot, postgres, scope):
     codes = [line.get("error", {}).get("code") for each in processes for line in each.wait().lines]
     assert (codes.count(None), codes.count("refused")) == (10, 20)
     assert "70 tokens spent" in bot.run("chat", stdin="/budget\n", code=0).stdout
+
+
+@pytest.mark.parametrize("statistics", ["", "VACUUM ANALYZE"])
+def test_plans_made_for_a_small_store_read_no_more_of_a_large_one(make_bot, own_postgres, statistics):
+    store = own_postgres.store(connections=1)
+    bot = make_bot(store=store)
+    bot.say("gnome")
+    own_postgres.sql(f"ALTER SYSTEM SET autovacuum = off; SELECT pg_reload_conf(); {statistics}")
+    process = bot.start("chat")
+    process.send("one\n/search gnome\n")
+    wait_until(lambda: "user: gnome" in process.stdout, "the first search")
+
+    for table, columns in [
+        ("scopes", "'bot', 'a', n::text::bytea, 1"),
+        ("records", "1, '{}'"),
+        ("state (scope, head, tail, value)", "'key', '', '1'"),
+        ("claims", "'', 2, n"),
+        ("indexed", "1"),
+        ("words", "1, 'gnome'"),
+    ]:
+        own_postgres.sql(
+            f"INSERT INTO {table} SELECT md5(n::text)::uuid, {columns} FROM generate_series(1, 9999) n", store
+        )
+    assert "user: two gnomes" in process.wait("two gnomes\n/search gnome\n").stdout
+
+    wait_until(lambda: not own_postgres.sql("SELECT 1 FROM pg_stat_activity WHERE usename = 'keeper'"), "its sessions")
+    reads = own_postgres.sql(
+        """SELECT relname, seq_tup_read FROM pg_stat_user_tables UNION ALL
+        SELECT indexrelname, idx_tup_read FROM pg_stat_user_indexes"""
+    )
+    assert [(name, count) for name, count in reads if int(count) > 1000] == []

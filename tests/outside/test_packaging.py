@@ -40,6 +40,7 @@ def unpacked(tmp_path_factory):
     run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", folder)
     [package] = folder.glob("confab_*.deb")
     assert "librocksdb" in run("dpkg-deb", "--field", package, "Depends")
+    assert "libpq5" in run("dpkg-deb", "--field", package, "Depends")
     run("apt-get", "install", "--simulate", package)
     run("dpkg-deb", "--extract", package, folder / "root")
     return folder / "root/usr"

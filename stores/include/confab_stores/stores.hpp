@@ -7,7 +7,7 @@ namespace confab {
 
 class Registry;
 
-/// Adds `rocksdb` (the default), `json` and `memory`.
+/// Adds `rocksdb` (the default), `json`, `memory` and `postgres`.
 void add_builtin_stores(Registry& registry);
 
 /// An empty store that ends with its object. Its calls finish without suspending.
