@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <confab/text.hpp>
+#include <nlohmann/json.hpp>
 #include <span>
 
 #include "history/conversations.hpp"
@@ -176,6 +178,22 @@ Task<> erase_own_state(Store& store, const Scope& scope) {
   co_await batch.write(store);
 }
 
+/// What a bot or a group keeps of these people: each value whose `erase_with` names one of them.
+Task<> erase_state_about(Store& store, const Scope& scope, std::span<const std::string> people) {
+  constexpr std::string_view tag = "erase_with";
+  Batch batch;
+  StateReader state(store, scope, keys::plugin_prefix);
+  while (const StateEntry* entry = co_await state.next()) {
+    if (entry->value.find(tag) == std::string::npos) continue;
+    const Json value = parse_json(entry->value);
+    const auto person = value.find(tag);
+    if (person != value.end() && person->is_string() && std::ranges::count(people, person->get<std::string>()) > 0)
+      batch.add(StateWrite{scope, entry->key, std::nullopt});
+    if (batch.is_full()) co_await batch.write(store);
+  }
+  co_await batch.write(store);
+}
+
 class Eraser {
  public:
   Eraser(Store& store, const Erasure& erasure, const Report& report)
@@ -190,8 +208,12 @@ class Eraser {
     ScopeReader scopes(store_, bot);
     while (const std::optional<Scope> scope = co_await scopes.next()) {
       const auto holds_it = [&](const Scope& within) { return is_within(*scope, within); };
-      if (scope->conversation.empty() || std::ranges::any_of(erasure_.selection, holds_it)) continue;
-      co_await erase_turns(*scope, TurnPicker(erasure_.before, erasure_.authors));
+      if (std::ranges::any_of(erasure_.selection, holds_it)) continue;
+      if (!scope->conversation.empty()) {
+        co_await erase_turns(*scope, TurnPicker(erasure_.before, erasure_.authors));
+      } else if (!erasure_.before && !erasure_.dry_run) {
+        co_await erase_state_about(store_, *scope, erasure_.authors);
+      }
     }
   }
 
