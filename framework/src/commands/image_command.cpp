@@ -3,14 +3,12 @@
 #include <confab/files.hpp>
 
 #include "commands/commands.hpp"
+#include "support/images.hpp"
 #include "support/limits.hpp"
 #include "support/strings.hpp"
 
 namespace confab {
 namespace {
-
-/// Base64 adds a third, and the message needs room for words.
-constexpr std::size_t max_image_bytes = 10 * limits::mib;
 
 /// Terminals quote, or escape, the path of a file that is dropped on them. Returns it and the text after it.
 std::pair<std::string, std::string_view> split_path(std::string_view argument) {
@@ -28,13 +26,6 @@ std::pair<std::string, std::string_view> split_path(std::string_view argument) {
   return {path, trimmed(argument.substr(at))};
 }
 
-std::string_view media_type(std::string_view bytes) {
-  if (bytes.starts_with("\x89PNG\r\n\x1A\n")) return "image/png";
-  if (bytes.starts_with("\xFF\xD8\xFF")) return "image/jpeg";
-  if (bytes.starts_with("GIF8")) return "image/gif";
-  return bytes.starts_with("RIFF") && bytes.size() > 12 && bytes.substr(8, 4) == "WEBP" ? "image/webp" : "";
-}
-
 Image read_image(Files& files, const std::string& path) {
   const auto file = files.kind(path) == Files::Kind::file ? files.open(path, Files::Mode::read) : nullptr;
   if (!file)
@@ -45,9 +36,9 @@ Image read_image(Files& files, const std::string& path) {
   }
   std::string bytes(file->size(), '\0');
   bytes.resize(file->read(0, bytes));
-  if (media_type(bytes).empty())
+  if (image_type(bytes).empty())
     throw Error(Errc::invalid_input, fmt::format("{} is not a PNG, JPEG, GIF or WebP image", path));
-  return {.media_type = std::string(media_type(bytes)), .data = base64(bytes)};
+  return {.media_type = std::string(image_type(bytes)), .data = base64(bytes)};
 }
 
 Task<CommandReply> attach_image(CommandContext& context) {

@@ -3,18 +3,23 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <confab/channel.hpp>
 #include <confab/host.hpp>
 
 #include "support/strings.hpp"
+#include "turn/plugin_host.hpp"
 
 namespace confab {
 namespace {
 
 class Setup : public PluginSetup {
  public:
-  Setup(Assembly& assembly, Environment& environment, const ReadyPlugin& plugin, const Options& options)
-      : assembly_(assembly), environment_(environment), plugin_(&plugin), options_(options) {}
+  Setup(Assembly& assembly, Environment& environment, const Config& config, const ReadyPlugin& plugin,
+        const Options& options)
+      : assembly_(assembly), environment_(environment), config_(config), plugin_(&plugin), options_(options) {}
 
+  [[nodiscard]] const std::string& name() const { return plugin_->name; }
+  [[nodiscard]] const Config& config() const { return config_; }
   [[nodiscard]] const Options& options() const override { return options_; }
   [[nodiscard]] Environment& environment() const override { return environment_; }
   [[nodiscard]] const std::vector<Model>& models() const override { return assembly_.listed_models; }
@@ -42,6 +47,13 @@ class Setup : public PluginSetup {
   void add_tool_finder(ToolFinder find) override { assembly_.tools.add_finder(*plugin_, std::move(find)); }
 
   void add_service(Service service) override {
+    // The two would share their claim and their state.
+    const auto is_rival = [&](const auto& other) {
+      return other.value->on_one_node && other.plugin->name == plugin_->name;
+    };
+    if (service.on_one_node && std::ranges::any_of(assembly_.services, is_rival))
+      options_.refuse({},
+                      fmt::format("a bot can run {} only once; give the second one a file of its own", plugin_->name));
     assembly_.services.push_back({plugin_, std::make_shared<Service>(std::move(service))});
   }
 
@@ -60,11 +72,21 @@ class Setup : public PluginSetup {
  private:
   Assembly& assembly_;
   Environment& environment_;
+  const Config& config_;
   const ReadyPlugin* plugin_;
   const Options& options_;
 };
 
 }  // namespace
+
+const std::string& plugin_name(const PluginSetup& setup) { return dynamic_cast<const Setup&>(setup).name(); }
+
+std::vector<std::string> channel_names(const PluginSetup& setup) {
+  std::vector<std::string> names;
+  for (const PluginConfig& entry : dynamic_cast<const Setup&>(setup).config().channels)
+    names.push_back(entry.type->name);
+  return names;
+}
 
 Assembly::Assembly(Environment& environment, const Config& config, std::vector<Command> builtin_commands)
     : plugin_tasks(environment) {
@@ -85,7 +107,7 @@ Assembly::Assembly(Environment& environment, const Config& config, std::vector<C
   cutters_.push_back(builtin.name);
   for (const auto* entries : {&config.plugins, &config.tools, &config.channels}) {
     for (const PluginConfig& entry : *entries) {
-      Setup setup(*this, environment, plugins_.emplace_back(ReadyPlugin{entry.type->name, cutters_.size()}),
+      Setup setup(*this, environment, config, plugins_.emplace_back(ReadyPlugin{entry.type->name, cutters_.size()}),
                   entry.options);
       collect_fault(entry.type->name, [&] { entry.type->create(setup); });
       cutters_.push_back(fmt::format("{}:{}", entry.type->name, entry.options.fingerprint().substr(0, 8)));

@@ -3,67 +3,57 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <confab/host.hpp>
 
+#include "channels/chat_queues.hpp"
 #include "support/time.hpp"
 #include "transcript/keys.hpp"
 #include "turn/bot_core.hpp"
+#include "turn/plugin_host.hpp"
 
 namespace confab {
 namespace {
 
-class PluginHost : public Host {
- public:
-  PluginHost(BotRuntime& bot, const ReadyPlugin& plugin, TaskGroup& turns)
-      : bot_(bot), plugin_(plugin), turns_(turns) {}
+/// A turn's coroutine must never be cancelled, as the service that awaits it may be.
+template <class T>
+Task<T> sheltered(TaskGroup& turns, Task<T> work) {
+  std::optional<T> result;
+  std::exception_ptr failure;
+  Signal ended;
+  turns.start_now([&]() -> Task<> {
+    try {
+      result.emplace(co_await std::move(work));
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    ended.set();
+  });
+  co_await ended.wait_uninterrupted();
+  if (failure) std::rethrow_exception(failure);
+  co_return std::move(*result);
+}
 
-  [[nodiscard]] Environment& environment() const override { return bot_.core().environment; }
-  [[nodiscard]] State state() const override {
-    return {bot_.store(), {.bot = bot_.config().name}, keys::plugin_prefix + plugin_.name + '/'};
+Task<> run_service(ServiceYard& yard, const ReadyPlugin& plugin, const Service& service) {
+  constexpr Duration between_claims = std::chrono::seconds(2);
+  const Scope everyone{.bot = yard.bot.config().name};
+  const std::string job = "service/" + plugin.name;
+  std::unique_ptr<Claim> claim;
+  while (service.on_one_node && !claim) {
+    claim = co_await yard.bot.store().claim(everyone, job);
+    if (!claim) co_await yard.bot.core().environment.clock().sleep(between_claims);
   }
+  PluginHost host(yard, plugin, std::move(claim));
+  co_await service.run(host);
+}
 
-  Task<Outcome> send(Prompt prompt, Listener listener) override {
-    return sheltered(bot_.send(std::move(prompt), std::move(listener)));
-  }
-  Task<CommandReply> run_command(CommandLine command) override {
-    return sheltered(bot_.run_command(std::move(command)));
-  }
-  Task<std::optional<Outcome>> proceed(Address address, Listener listener) override {
-    return sheltered(bot_.proceed(std::move(address), {}, std::move(listener)));
-  }
-
- private:
-  /// A turn's coroutine must never be cancelled, as the service that awaits it may be.
-  template <class T>
-  Task<T> sheltered(Task<T> work) {
-    std::optional<T> result;
-    std::exception_ptr failure;
-    Signal ended;
-    turns_.start_now([&]() -> Task<> {
-      try {
-        result.emplace(co_await std::move(work));
-      } catch (...) {
-        failure = std::current_exception();
-      }
-      ended.set();
-    });
-    co_await ended.wait_uninterrupted();
-    if (failure) std::rethrow_exception(failure);
-    co_return std::move(*result);
-  }
-
-  BotRuntime& bot_;
-  const ReadyPlugin& plugin_;
-  TaskGroup& turns_;
-};
-
-Task<> keep_running(BotRuntime& bot, const ReadyPlugin& plugin, const Service& service, TaskGroup& turns) {
-  constexpr Duration longest_pause = std::chrono::minutes(5);
-  Environment& environment = bot.core().environment;
-  for (Duration pause = std::chrono::seconds(1);; pause = std::min(2 * pause, longest_pause)) {
-    PluginHost host(bot, plugin, turns);
-    const std::optional<Error> failure = co_await attempt(service.run(host));
+Task<> keep_running(ServiceYard& yard, const ReadyPlugin& plugin, const Service& service) {
+  constexpr Duration shortest_pause = std::chrono::seconds(1);
+  constexpr Duration longest_pause = std::chrono::minutes(1);
+  Environment& environment = yard.bot.core().environment;
+  for (Duration pause = shortest_pause;; pause = std::min(2 * pause, longest_pause)) {
+    const Time start = environment.clock().now();
+    const std::optional<Error> failure = co_await attempt(run_service(yard, plugin, service));
     if (!failure || failure->code() == Errc::cancelled) co_return;
+    if (environment.clock().now() - start > longest_pause) pause = shortest_pause;
     environment.log(LogLevel::error, fmt::format("the service of {} failed, and starts again in {}: {}", plugin.name,
                                                  format_duration(pause), failure->what()));
     co_await environment.clock().sleep(pause);
@@ -72,15 +62,59 @@ Task<> keep_running(BotRuntime& bot, const ReadyPlugin& plugin, const Service& s
 
 }  // namespace
 
+Environment& PluginHost::environment() const { return bot().core().environment; }
+
+State PluginHost::state(const User& user) const {
+  return {bot().store(), {.bot = bot().config().name, .owner = user.name}, keys::plugin_prefix + name() + '/'};
+}
+
+Task<Outcome> PluginHost::send(Prompt prompt, Listener listener) {
+  return sheltered(yard_.turns, bot().send(std::move(prompt), std::move(listener)));
+}
+
+Task<CommandReply> PluginHost::run_command(CommandLine command) {
+  return sheltered(yard_.turns, bot().run_command(std::move(command)));
+}
+
+Task<std::optional<Outcome>> PluginHost::proceed(Address address, Listener listener) {
+  return sheltered(yard_.turns, bot().proceed(std::move(address), {}, std::move(listener)));
+}
+
+Task<> PluginHost::post(Post post) {
+  check_in_charge();
+  const std::size_t colon = post.to.find(':');
+  const std::string channel = post.to.substr(0, colon);
+  const auto is_named = [&](const PluginConfig& entry) { return entry.type->name == channel; };
+  if (colon == std::string::npos || std::ranges::none_of(bot().config().channels, is_named))
+    throw Error(Errc::not_found, fmt::format("{} is on none of the bot's channels", post.to));
+  keys::check_id("chat", post.to);
+
+  channels::ChatQueues queues(environment(), bot().store(), bot().config().name, channel);
+  std::vector<channels::Errand> errands;
+  errands.push_back({.id = fmt::format("{}:{}", name(), post.id),
+                     .chat = {.id = post.to.substr(colon + 1), .topic = std::move(post.topic)},
+                     .author = std::move(post.author),
+                     .is_post = true,
+                     .parts = {Text{std::move(post.prompt)}},
+                     .fallback = std::move(post.fallback)});
+  errands.back().say(std::move(post.heading));
+  co_await queues.add(std::move(errands), {});
+  yard_.queued[channel].set();
+}
+
+void PluginHost::check_in_charge() const {
+  if (!is_in_charge()) throw Error(Errc::store_conflict, "another node has taken it over");
+}
+
 Task<> run_services(BotRuntime& bot, Signal& stop) {
-  TaskGroup turns(bot.core().environment);
+  ServiceYard yard{bot, TaskGroup(bot.core().environment)};
   TaskGroup services(bot.core().environment);
   for (const auto& service : bot.core().assembly.services)
-    services.spawn([&] { return keep_running(bot, *service.plugin, *service.value, turns); });
+    services.spawn([&] { return keep_running(yard, *service.plugin, *service.value); });
   co_await stop.wait();
   services.cancel_all();
   co_await services.join();
-  co_await turns.join();
+  co_await yard.turns.join();
 }
 
 }  // namespace confab

@@ -1,0 +1,121 @@
+#pragma once
+
+#include <confab/options.hpp>
+#include <confab/plugin.hpp>
+#include <confab/state.hpp>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+/// A chat platform needs only its wire code: a `Channel`. The inbox and outbox, access, commands, approvals, Markdown,
+/// splitting and retries are confab's. Ids here are the platform's own; confab puts the channel's name before them.
+namespace confab {
+
+struct Chat {
+  /// Owns the history: the other person's id in a direct chat, and else the group's.
+  std::string id;
+  /// Where messages to it go, in the channel's own terms.
+  std::string room;
+  /// A part of the chat that has its own conversation, or empty.
+  std::string topic;
+};
+
+/// A message for the bot: any in a direct chat, and in a group one that mentions the bot or replies to it.
+struct Incoming {
+  /// The same whenever this message is delivered, and for no other message of the channel.
+  std::string id;
+  Chat chat;
+  std::string sender;
+  std::string sender_name;
+  /// Without a mention of the bot at its start, so that a command begins with its slash.
+  std::string text;
+  /// What `Channel::download` takes.
+  std::vector<std::string> images;
+  /// Comes back in `Outgoing`.
+  std::string reply_to;
+  /// For a message that cannot be read: the bot says this in place of an answer, only once in each room.
+  std::string apology;
+};
+
+/// Text without markup, and how to show its parts.
+struct StyledText {
+  enum class Style : std::uint8_t { bold, italic, struck, code, code_block, quote, link };
+  struct Span {
+    Style style = Style::bold;
+    /// Offsets in bytes.
+    std::size_t begin = 0;
+    std::size_t end = 0;
+    /// A link's `http`, `https` or `mailto` URL, or a code block's language if it names one.
+    std::string detail;
+  };
+
+  /// Outside code, a word joiner follows each `@` that begins a word, so that it is no mention.
+  std::string text;
+  /// Nested properly, outer ones first, and none empty.
+  std::vector<Span> spans;
+};
+
+/// One message of a reply.
+struct Outgoing {
+  /// The same on every try, across restarts too, and for no other message: up to 32 of `0-9a-f-`.
+  std::string key;
+  Chat chat;
+  /// From the message that is answered; empty for a reminder or any other post.
+  std::string reply_to;
+  /// Counts from 0.
+  std::size_t piece = 0;
+  /// Not blank, within `Channel::max_length`, and with at most 100 spans.
+  StyledText content;
+};
+
+class Inbox {
+ public:
+  virtual ~Inbox() = default;
+
+  /// As last stored; null at first.
+  [[nodiscard]] virtual const Json& cursor() const = 0;
+  /// Stores the messages that are new, and then the cursor. Acknowledge them to the platform only after this.
+  virtual Task<> store(std::vector<Incoming> messages, Json cursor) = 0;
+  /// The channel's own state, for the whole bot.
+  [[nodiscard]] virtual State state() const = 0;
+};
+
+/// Calls overlap, but those for one chat come in order. Each wait needs a deadline.
+///
+/// After an `Error` the call is made again, when its `retry_after` or a growing pause has passed. To give up on one
+/// message for good, throw `request_refused`.
+class Channel {
+ public:
+  virtual ~Channel() = default;
+
+  /// Waits for messages and stores them. It is called again whenever it returns, and is cancelled at the end.
+  virtual Task<> receive(Inbox& inbox) = 0;
+  /// Returns once the platform has the message. It may have had it already, from a try whose outcome was lost.
+  virtual Task<> send(const Outgoing& message) = 0;
+
+  /// For one message, in UTF-16 units, the URLs of links included. At least 256.
+  [[nodiscard]] virtual std::size_t max_length() const { return 4096; }
+  /// Called every four seconds while an answer is made, and then once with `false`. A failure is ignored.
+  virtual Task<> show_typing(const Chat& /*chat*/, bool /*is_typing*/) { co_return; }
+  /// The bytes of an image. Throws `too_large` past `max_bytes`.
+  virtual Task<std::string> download(const std::string& /*image*/, std::size_t /*max_bytes*/) { co_return ""; }
+  /// The room for a post. `chat.room` is where the chat last wrote, or empty.
+  virtual Task<std::string> find_room(const Chat& chat) { co_return chat.room.empty() ? chat.id : chat.room; }
+};
+
+/// `allow`, which every channel has among its options. `check` judges an id, and is not asked about `*`.
+Option allow_option(Option::Check check = {});
+
+/// For the factory of a type that was added with `Registry::add_channel`: has `confab serve` run `channel`.
+void run_channel(PluginSetup& setup, std::shared_ptr<Channel> channel);
+
+/// The names of the entries under the bot's `channels`.
+std::vector<std::string> channel_names(const PluginSetup& setup);
+
+/// The topic that the turn's message came from, or empty.
+std::string topic_of(const TurnContext& turn);
+
+}  // namespace confab

@@ -1,0 +1,229 @@
+#include "channels/answering.hpp"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "support/images.hpp"
+#include "support/strings.hpp"
+#include "transcript/reader.hpp"
+#include "turn/bot_core.hpp"
+#include "turn/turn_view.hpp"
+
+namespace confab::channels {
+namespace {
+
+using Stage = Errand::Stage;
+
+bool is_store_fault(const Error& error) {
+  return error.code() == Errc::store_failed || error.code() == Errc::store_conflict ||
+         error.code() == Errc::store_locked;
+}
+
+class Answering {
+ public:
+  Answering(Station& station, Head& head)
+      : station_(station),
+        bot_(station.host.bot()),
+        head_(head),
+        errand_(head.errand),
+        owner_(station.queues.full_id(errand_.chat.id)),
+        chat_state_(station.queues.state_of(errand_.chat.id)),
+        place_key_("place/" + errand_.chat.topic) {}
+
+  Task<> run(bool may_wait) {
+    const bool is_taken_up = errand_.stage != Stage::waiting;
+    place_ = co_await chat_state_.get(place_key_);
+    if (place_.is_null())
+      place_ = {{"conversation", errand_.chat.topic.empty() ? "default" : "topic-" + errand_.chat.topic}};
+
+    if (errand_.stage == Stage::commanding) {
+      errand_.say("I was interrupted during that command. If it has had no effect, send it again.");
+    } else if (!is_taken_up) {
+      co_await begin(may_wait);
+    }
+    if (errand_.stage == Stage::asking || errand_.stage == Stage::proceeding) {
+      const std::optional<Error> failure = co_await attempt(take_turn(is_taken_up));
+      if (failure && failure->code() != Errc::store_unreadable) throw Error(*failure);
+      if (failure) tell_of(*failure);
+    }
+    errand_.parts.clear();
+    co_await enter(Stage::sending);
+  }
+
+ private:
+  [[nodiscard]] Address address() const { return {owner_, errand_.conversation}; }
+  [[nodiscard]] Scope scope() const { return {bot_.config().name, owner_, errand_.conversation}; }
+
+  Task<> enter(Stage stage) {
+    errand_.stage = stage;
+    if (stage == Stage::asking || stage == Stage::proceeding) errand_.after = co_await bot_.store().revision(scope());
+    std::vector<StateWrite> writes;
+    if (std::exchange(has_moved_, false)) writes.push_back(chat_state_.as_write(place_key_, place_));
+    co_await station_.queues.save(head_, std::move(writes));
+  }
+
+  void remember(const char* field, Json value) {
+    has_moved_ = has_moved_ || place_[field] != value;
+    place_[field] = std::move(value);
+  }
+
+  Task<> begin(bool may_wait) {
+    errand_.conversation = place_.at("conversation");
+    if (errand_.is_post) co_await place_post();
+    remember("room", errand_.chat.room);
+    if (const std::optional<std::string> line = command_line()) co_return co_await run_command(*line);
+
+    std::vector<Part> parts;
+    if (!errand_.is_post && place_.contains("attach")) {
+      parts = decode_parts(place_["attach"]);
+      remember("attach", Json::array());
+    }
+    for (const std::string& image : std::exchange(errand_.images, {})) parts.push_back(co_await fetch(image, may_wait));
+    errand_.parts.insert(errand_.parts.begin(), parts.begin(), parts.end());
+    co_await enter(Stage::asking);
+  }
+
+  Task<> place_post() {
+    if (!errand_.author.empty() && !station_.allows(errand_.author, owner_))
+      throw Error(Errc::request_refused, fmt::format("{} is no longer under `allow`", errand_.author));
+    errand_.chat.room = place_.value("room", "");
+    errand_.chat.room = co_await station_.channel.find_room(errand_.chat);
+    // A new message would withdraw the calls that await approval.
+    std::optional<Outcome> parked;
+    try {
+      parked = co_await bot_.parked(address());
+    } catch (const Error& error) {
+      if (error.code() != Errc::store_unreadable) throw;
+    }
+    if (parked) errand_.conversation = fmt::format("{}-aside", shorten(errand_.conversation, 200));
+  }
+
+  /// An image that is not to be had becomes a word on why, so that the rest of the message is answered.
+  Task<Part> fetch(const std::string& image, bool may_wait) {
+    std::string why = "it is not a PNG, JPEG, GIF or WebP image";
+    try {
+      const std::string bytes = co_await station_.channel.download(image, max_image_bytes);
+      if (!image_type(bytes).empty())
+        co_return Image{.media_type = std::string(image_type(bytes)), .data = base64(bytes)};
+    } catch (const Error& error) {
+      if (error.retryable() && may_wait) throw;
+      why = bot_.core().presentable(error).what();
+    }
+    co_return Text{fmt::format("[An image that could not be opened: {}]", why)};
+  }
+
+  [[nodiscard]] std::optional<std::string> command_line() const {
+    if (errand_.is_post || !errand_.images.empty()) return std::nullopt;
+    const std::string_view line = trimmed(errand_.parts.at(0).as<Text>()->text);
+    const bool is_command =
+        line.starts_with('/') && is_plain_name(line.substr(0, line.find_first_of(" \t\r\n")).substr(1), 64);
+    return is_command ? std::optional<std::string>(line) : std::nullopt;
+  }
+
+  Task<> run_command(std::string line) {
+    co_await enter(Stage::commanding);
+    CommandReply reply;
+    try {
+      reply = co_await bot_.run_command(
+          {.to = address(), .line = std::move(line), .author = errand_.author, .is_local = false});
+    } catch (const Error& error) {
+      reply.text = error.what();
+    }
+    errand_.say(std::move(reply.text));
+    if (reply.switch_to) {
+      errand_.conversation = *reply.switch_to;
+      remember("conversation", *reply.switch_to);
+    }
+    if (!reply.attach.empty()) remember("attach", encode_parts(reply.attach));
+    errand_.parts = std::move(reply.send);
+    if (reply.proceed || !errand_.parts.empty()) co_await enter(reply.proceed ? Stage::proceeding : Stage::asking);
+  }
+
+  Task<> take_turn(bool is_taken_up) {
+    if (errand_.stage == Stage::proceeding) {
+      std::optional<Outcome> outcome = co_await bot_.proceed(address());
+      if (!outcome) outcome = co_await earlier_outcome();
+      if (outcome) tell_of(*outcome);
+      if (errand_.parts.empty()) co_return;
+      co_await enter(Stage::asking);
+    } else if (is_taken_up) {
+      if (const std::optional<Outcome> outcome = co_await earlier_outcome()) co_return tell_of(*outcome);
+    }
+    const Json metadata{
+        {"channel", station_.host.name()}, {"topic", errand_.chat.topic}, {"name", errand_.author_name}};
+    Prompt prompt{.to = address(),
+                  .parts = errand_.parts,
+                  .id = errand_.id,
+                  .author = errand_.author,
+                  .metadata = dump_json(metadata)};
+    tell_of(co_await bot_.send(std::move(prompt)));
+  }
+
+  /// The records of the errand's turn, if it has one.
+  Task<std::vector<Record>> find_turn() {
+    const bool is_ahead = errand_.stage == Stage::asking;
+    RecordReader records(bot_.store(), scope(),
+                         is_ahead ? RecordRange{.from = errand_.after + 1}
+                                  : RecordRange{.to = errand_.after, .direction = Direction::backward, .limit = 16});
+    while (const StoredRecord* stored = co_await records.next()) {
+      const Record record = decode_record(*stored);
+      const auto* start = record.as<TurnStart>();
+      if (start != nullptr && (!is_ahead || start->id == errand_.id))
+        co_return co_await read_turn(bot_.store(), scope(), record.seq);
+    }
+    co_return std::vector<Record>();
+  }
+
+  /// The log is asked, not the message's id, which a rolled-back turn frees: one that crashes confab would come again
+  /// for ever.
+  Task<std::optional<Outcome>> earlier_outcome() {
+    const std::optional<Outcome> recovered = co_await bot_.resume(address());
+    const std::vector<Record> turn = co_await find_turn();
+    if (turn.empty()) co_return std::nullopt;
+    if (last_of<TurnEnd>(turn) == nullptr && parking_of(turn) == nullptr)
+      throw recovered && recovered->error ? *recovered->error : Error(Errc::store_conflict, "the turn is still open");
+    Outcome outcome = recorded_outcome(scope(), turn);
+    // Nothing is left of a turn that a shutdown cut short.
+    if (outcome.status == Status::cancelled && last_of<Retraction>(turn) != nullptr) co_return std::nullopt;
+    co_return outcome;
+  }
+
+  void tell_of(const Outcome& outcome) {
+    if (outcome.error &&
+        (is_store_fault(*outcome.error) || (outcome.status == Status::cancelled && bot_.core().shutdown.requested())))
+      throw Error(*outcome.error);
+    errand_.say(outcome.text, Passage::Form::markdown);
+    if (outcome.error) tell_of(*outcome.error);
+    if (outcome.awaiting.empty()) return;
+    errand_.say(describe_awaited(outcome.awaiting), Passage::Form::code);
+    errand_.say("Answer /approve or /deny.");
+  }
+
+  void tell_of(const Error& error) {
+    station_.log(LogLevel::warning, fmt::format("a turn for {} failed: {}", owner_, error.what()));
+    errand_.say(errand_.fallback);
+    errand_.say(fmt::format("I could not answer: {}", bot_.core().presentable(error).what()));
+    if (error.retryable() && !errand_.is_post) errand_.say("/retry tries again.");
+  }
+
+  Station& station_;
+  BotRuntime& bot_;
+  Head& head_;
+  Errand& errand_;
+  std::string owner_;
+  State chat_state_;
+  /// The conversation that this chat and topic are in, and the room that they last used.
+  std::string place_key_;
+  Json place_;
+  bool has_moved_ = false;
+};
+
+}  // namespace
+
+Task<> answer(Station& station, Head& head, bool may_wait) {
+  Answering answering(station, head);
+  co_await answering.run(may_wait);
+}
+
+}  // namespace confab::channels
