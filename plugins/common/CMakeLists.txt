@@ -1,3 +1,5 @@
 # What several plugins share.
-confab_library(confab_plugin_common limit.cpp meter.cpp period.cpp program.cpp state_batcher.cpp USES date-tz)
+confab_library(confab_plugin_common
+  json_api.cpp limit.cpp meter.cpp period.cpp program.cpp state_batcher.cpp zone.cpp
+  USES date-tz)
 target_include_directories(confab_plugin_common PUBLIC ..)

@@ -7,6 +7,8 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "common/zone.hpp"
+
 namespace confab::spending {
 namespace {
 

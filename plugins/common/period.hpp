@@ -2,7 +2,6 @@
 
 #include <confab/environment.hpp>
 #include <cstdint>
-#include <optional>
 #include <string>
 
 namespace confab::spending {
@@ -24,7 +23,5 @@ class LocalDay {
   std::string zone_;
   std::chrono::sys_days date_;
 };
-
-std::optional<std::string> check_zone(const std::string& zone);
 
 }  // namespace confab::spending

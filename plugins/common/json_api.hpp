@@ -1,0 +1,35 @@
+#pragma once
+
+#include <confab/network.hpp>
+#include <confab/text.hpp>
+#include <cstddef>
+#include <initializer_list>
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <string>
+#include <string_view>
+
+/// Calling a service that speaks JSON, and reading what strangers may have written.
+namespace confab {
+
+struct ApiResponse {
+  /// Null unless the body is JSON.
+  [[nodiscard]] Json json() const;
+
+  int status = 0;
+  std::string body;
+  std::optional<Duration> retry_after;
+};
+
+/// Sends `body` as JSON unless it is null. Throws `too_large` for an answer of more than `max_bytes`.
+Task<ApiResponse> call_api(Network& network, HttpRequest request, Json body, std::size_t max_bytes);
+
+/// Without its final slashes, so that a path can follow.
+std::string base_url(std::string url);
+
+/// The value at `path`; null if there is none.
+const Json& field(const Json& value, std::initializer_list<const char*> path);
+/// A string or an integer as text; empty for anything else.
+std::string text_field(const Json& value, std::initializer_list<const char*> path);
+
+}  // namespace confab

@@ -1,0 +1,205 @@
+#include "events.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+
+namespace confab::matrix {
+namespace {
+
+using Style = StyledText::Style;
+
+/// Older clients begin a reply with a quotation of what it replies to.
+std::string_view without_quotation(std::string_view body) {
+  const std::size_t end = body.find("\n\n");
+  return (body.starts_with("> <@") || body.starts_with("> * <@")) && end != std::string_view::npos
+             ? body.substr(end + 2)
+             : body;
+}
+
+/// A mention shows in the body as the user's id, or as their name with a colon.
+std::string_view without_address(std::string_view body, const Room& room) {
+  const std::string& name = room.members.at(room.me);
+  for (const std::string& address : {room.me + ':', room.me + ' ', name + ':', name + " /"}) {
+    if (address.size() < 3 || !body.starts_with(address)) continue;
+    const std::size_t rest = body.find_first_not_of(' ', address.size() - (address.ends_with('/') ? 1 : 0));
+    if (rest != std::string_view::npos) return body.substr(rest);
+  }
+  return body;
+}
+
+void read_content(const Json& content, const Room& room, Incoming& message) {
+  const std::string type = text_field(content, {"msgtype"});
+  const std::string body = text_field(content, {"body"});
+  const std::string file_name = text_field(content, {"filename"});
+  const bool is_text = type == "m.text" || type == "m.emote";
+  // An attachment's body is a caption only if it has a file name besides.
+  if (is_text || (!file_name.empty() && file_name != body))
+    message.text = without_address(without_quotation(body), room);
+  if (type == "m.image") {
+    message.images.push_back(text_field(content, {"url"}));
+  } else if (!is_text) {
+    message.text +=
+        fmt::format("{}[An attachment that cannot be opened: {}]", message.text.empty() ? "" : "\n", shorten(type, 50));
+  }
+}
+
+void append_escaped(std::string& html, std::string_view text, bool keeps_lines) {
+  for (const char byte : text) {
+    switch (byte) {
+      case '&':
+        html += "&amp;";
+        break;
+      case '<':
+        html += "&lt;";
+        break;
+      case '>':
+        html += "&gt;";
+        break;
+      case '"':
+        html += "&quot;";
+        break;
+      case '\n':
+        html += keeps_lines ? "\n" : "<br>";
+        break;
+      default:
+        html += byte;
+    }
+  }
+}
+
+/// Writes a text both as HTML and as the plain body, in which a link's URL follows its words.
+class BodyWriter {
+ public:
+  explicit BodyWriter(const StyledText& content) : text_(content.text) {
+    for (const StyledText::Span& span : content.spans) {
+      close_up_to(span.begin);
+      // A client would show such a link as a mention.
+      if (!span.detail.starts_with("https://matrix.to/") && !span.detail.starts_with("http://matrix.to/")) open(span);
+    }
+    close_up_to(text_.size());
+  }
+
+  std::string html;
+  std::string plain;
+
+ private:
+  static constexpr std::array tags{"strong", "em", "del", "code", "code", "blockquote", "a"};
+  static const char* tag_of(const StyledText::Span& span) { return tags.at(static_cast<std::size_t>(span.style)); }
+  static bool is_block(const StyledText::Span& span) {
+    return span.style == Style::code_block || span.style == Style::quote;
+  }
+
+  void open(const StyledText::Span& span) {
+    // A block brings its own line breaks.
+    while (is_block(span) && html.ends_with("<br>")) html.resize(html.size() - 4);
+    html += fmt::format("{}<{}", span.style == Style::code_block ? "<pre>" : "", tag_of(span));
+    if (!span.detail.empty()) {
+      html += span.style == Style::link ? " href=\"" : " class=\"language-";
+      append_escaped(html, span.detail, true);
+      html += '"';
+    }
+    html += '>';
+    open_.push_back(&span);
+  }
+
+  void close_up_to(std::size_t position) {
+    for (; !open_.empty() && open_.back()->end <= position; open_.pop_back()) {
+      const StyledText::Span& span = *open_.back();
+      write_up_to(span.end);
+      html += fmt::format("</{}>{}", tag_of(span), span.style == Style::code_block ? "</pre>" : "");
+      is_after_block_ = is_block(span);
+      if (span.style == Style::link && !span.detail.ends_with(text_.substr(span.begin, span.end - span.begin)))
+        plain += fmt::format(" ({})", span.detail);
+    }
+    write_up_to(position);
+  }
+
+  void write_up_to(std::size_t position) {
+    std::string_view run = text_.substr(written_, position - written_);
+    written_ = position;
+    if (run.empty()) return;
+    plain += run;
+    if (std::exchange(is_after_block_, false)) run.remove_prefix(std::min(run.find_first_not_of('\n'), run.size()));
+    append_escaped(html, run, !open_.empty() && open_.back()->style == Style::code_block);
+  }
+
+  std::string_view text_;
+  std::size_t written_ = 0;
+  std::vector<const StyledText::Span*> open_;
+  bool is_after_block_ = false;
+};
+
+/// A server that knows no `m.mentions` looks for this in the body, code and all.
+std::string without_room_ping(std::string body) {
+  const auto is_same = [](unsigned char byte, char lower) { return std::tolower(byte) == lower; };
+  for (std::size_t at = body.find('@'); at != std::string::npos; at = body.find('@', at + 1)) {
+    if (std::ranges::equal(body.substr(at + 1, 4), std::string_view("room"), is_same)) body.insert(at + 1, "\u2060");
+  }
+  return body;
+}
+
+}  // namespace
+
+std::optional<Incoming> read_event(const Json& event, const Room& room) {
+  const std::string sender = text_field(event, {"sender"});
+  const Json& content = field(event, {"content"});
+  const Json& relation = field(content, {"m.relates_to"});
+  const std::string kind = text_field(content, {"msgtype"});
+  if (sender == room.me || field(relation, {"rel_type"}) == "m.replace") return std::nullopt;
+
+  Incoming message{.id = text_field(event, {"event_id"}),
+                   .chat = {room.is_direct_with(sender) ? sender : room.id, room.id},
+                   .sender = sender};
+  if (field(event, {"type"}) == "m.room.encrypted") {
+    message.apology = "I cannot read encrypted rooms. Invite me to a room without encryption.";
+    return message;
+  }
+  if (field(event, {"type"}) != "m.room.message" || kind.empty() || kind == "m.notice") return std::nullopt;
+  if (const auto member = room.members.find(sender); member != room.members.end()) message.sender_name = member->second;
+  const std::string thread = field(relation, {"rel_type"}) == "m.thread" ? text_field(relation, {"event_id"}) : "";
+  message.reply_to = dump_json({{"event", message.id}, {"thread", shorten(thread, 255)}});
+  read_content(content, room, message);
+  return message;
+}
+
+bool mentions(const Json& event, const std::string& user) {
+  const Json& listed = field(event, {"content", "m.mentions", "user_ids"});
+  const std::string html = text_field(event, {"content", "formatted_body"});
+  const std::size_t quotation_end = html.find("</mx-reply>");
+  return std::find(listed.begin(), listed.end(), user) != listed.end() ||
+         without_quotation(text_field(event, {"content", "body"})).find(user) != std::string_view::npos ||
+         html.find("matrix.to/#/" + user, quotation_end == std::string::npos ? 0 : quotation_end) != std::string::npos;
+}
+
+std::string replied_event(const Json& event) {
+  return text_field(event, {"content", "m.relates_to", "m.in_reply_to", "event_id"});
+}
+
+Json write_content(const Outgoing& message) {
+  const BodyWriter body(message.content);
+  // Bots do not answer a notice, so two cannot talk for ever. But a notice rings no phone, as a reminder must.
+  Json content{{"msgtype", message.reply_to.empty() ? "m.text" : "m.notice"},
+               {"body", without_room_ping(body.plain)},
+               {"m.mentions", Json::object()}};
+  if (!message.content.spans.empty()) {
+    content["format"] = "org.matrix.custom.html";
+    content["formatted_body"] = body.html;
+  }
+  if (message.reply_to.empty()) return content;
+  const Json origin = parse_json(message.reply_to);
+  const Json reply{{"event_id", origin.at("event")}};
+  if (!text_field(origin, {"thread"}).empty()) {
+    content["m.relates_to"] = {{"rel_type", "m.thread"},
+                               {"event_id", origin.at("thread")},
+                               {"is_falling_back", true},
+                               {"m.in_reply_to", reply}};
+  } else if (message.piece == 0 && message.chat.id == message.chat.room) {
+    content["m.relates_to"] = {{"m.in_reply_to", reply}};
+  }
+  return content;
+}
+
+}  // namespace confab::matrix

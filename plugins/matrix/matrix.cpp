@@ -1,0 +1,78 @@
+#include "matrix.hpp"
+
+#include <fmt/format.h>
+
+#include <memory>
+
+#include "events.hpp"
+#include "homeserver.hpp"
+#include "sync.hpp"
+
+namespace confab {
+namespace matrix {
+namespace {
+
+/// The usual `max_length` keeps an event under its 64 KiB, though each character is sent twice and may be escaped.
+class Matrix : public Channel {
+ public:
+  Matrix(Environment& environment, const Options& options)
+      : server_(environment, options), sync_(environment, server_) {}
+
+  Task<> receive(Inbox& inbox) override { return sync_.advance(inbox); }
+
+  Task<> send(const Outgoing& message) override {
+    const std::string path = fmt::format("/rooms/{}/send/m.room.message/{}", escaped(message.chat.room), message.key);
+    co_await server_.call("PUT", path, write_content(message));
+  }
+
+  Task<> show_typing(const Chat& chat, bool is_typing) override {
+    const std::string me = co_await server_.user_id();
+    Json body{{"typing", is_typing}};
+    if (is_typing) body["timeout"] = 10'000;
+    co_await server_.call("PUT", fmt::format("/rooms/{}/typing/{}", escaped(chat.room), escaped(me)), std::move(body),
+                          std::chrono::seconds(3));
+  }
+
+  Task<std::string> download(const std::string& image, std::size_t max_bytes) override {
+    return server_.download(image, max_bytes);
+  }
+
+  /// What is meant for one person must not go to a room that others have joined since.
+  Task<std::string> find_room(const Chat& chat) override {
+    if (!chat.id.starts_with('@')) co_return chat.id;
+    Room last;
+    if (!chat.room.empty()) last.members = co_await server_.members(chat.room);
+    if (last.is_direct_with(chat.id)) co_return chat.room;
+    const Json wanted{{"preset", "trusted_private_chat"}, {"is_direct", true}, {"invite", Json::array({chat.id})}};
+    co_return text_field(co_await server_.call("POST", "/createRoom", wanted), {"room_id"});
+  }
+
+ private:
+  Homeserver server_;
+  Sync sync_;
+};
+
+std::optional<std::string> check_id(const std::string& id) {
+  const std::string_view bare = std::string_view(id).substr(id.starts_with("matrix:") ? id.find(':') + 1 : 0);
+  if (bare.starts_with('!') || (bare.starts_with('@') && bare.find(':') != std::string_view::npos)) return std::nullopt;
+  return R"(give a whole user id or a room's id, in quotes, as in "@ana:example.org" or "!abc:example.org")";
+}
+
+}  // namespace
+}  // namespace matrix
+
+void add_matrix_channel(Registry& registry) {
+  registry.add_channel({
+      .name = "matrix",
+      .help = "Answers on Matrix, in rooms without encryption.",
+      .options = {Option::url("url", "The homeserver: the part before `/_matrix`.", {"http", "https"}).required(),
+                  Option::secret("token", "An access token of the bot's account.").required(),
+                  allow_option(matrix::check_id)},
+      .create =
+          [](PluginSetup& setup) {
+            run_channel(setup, std::make_shared<matrix::Matrix>(setup.environment(), setup.options()));
+          },
+  });
+}
+
+}  // namespace confab

@@ -1,0 +1,161 @@
+#include "sync.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace confab::matrix {
+namespace {
+
+constexpr std::chrono::milliseconds sync_time(50'000);
+constexpr int max_join_tries = 20;
+/// How far back the bot's invitation is looked for.
+constexpr std::size_t max_events_before_joining = 1000;
+constexpr std::string_view event_filter =
+    R"({"limit":100,"types":["m.room.message","m.room.encrypted","m.room.member"]})";
+
+std::string sync_path(const std::string& since) {
+  const std::string filter = fmt::format(
+      R"({{"presence":{{"types":[]}},"account_data":{{"types":[]}},"room":{{"timeline":{},"state":{{"types":[]}},)"
+      R"("ephemeral":{{"types":[]}},"account_data":{{"types":[]}}}}}})",
+      event_filter);
+  const std::string path = "/sync?filter=" + escaped(filter);
+  return since.empty() ? path : fmt::format("{}&since={}&timeout={}", path, escaped(since), sync_time.count());
+}
+
+bool is_membership(const Json& event) { return field(event, {"type"}) == "m.room.member"; }
+
+/// What `user` has become by this event, or empty. A change of name does not count.
+std::string new_membership(const Json& event, const std::string& user) {
+  const std::string now = text_field(event, {"content", "membership"});
+  const bool is_change = now != text_field(event, {"unsigned", "prev_content", "membership"});
+  return is_membership(event) && field(event, {"state_key"}) == user && is_change ? now : "";
+}
+
+}  // namespace
+
+Task<> Sync::advance(Inbox& inbox) {
+  if (!started_) started_ = environment_.clock().now();
+  me_ = co_await server_.user_id();
+  // Another account's place in the stream means nothing.
+  const bool is_mine = field(inbox.cursor(), {"user"}) == me_;
+  const std::string since = is_mine ? text_field(inbox.cursor(), {"since"}) : "";
+  if (!std::exchange(is_connected_, true))
+    environment_.log(LogLevel::notice, fmt::format("matrix: connected as {}", me_));
+  const Json news = co_await server_.call("GET", sync_path(since), nullptr, sync_time + std::chrono::seconds(30));
+
+  std::vector<Incoming> messages;
+  for (const auto& [room, left] : field(news, {"rooms", "leave"}).items()) rooms_.erase(room);
+  for (const auto& [room, joined] : field(news, {"rooms", "join"}).items()) {
+    const Events events = co_await new_events(room, field(joined, {"timeline"}), since);
+    if (std::ranges::any_of(events, is_membership)) rooms_.erase(room);
+    co_await read_room(room, events, messages);
+  }
+  Json cursor{{"user", me_}, {"since", news.at("next_batch")}};
+  cursor["joining"] =
+      co_await join_all(field(news, {"rooms", "invite"}), is_mine ? field(inbox.cursor(), {"joining"}) : Json());
+  co_await inbox.store(std::move(messages), std::move(cursor));
+}
+
+/// A stranger's invitation is accepted too, or they could not be told their id. Returns the rooms to try again, each
+/// with its count of tries: one whose server is away must not hold up the others.
+Task<Json> Sync::join_all(const Json& invitations, Json tries) {
+  for (const auto& [room, invitation] : invitations.items()) tries[room] = 0;
+  Json again = Json::object();
+  for (const auto& [room, count] : tries.items()) {
+    try {
+      co_await server_.call("POST", "/join/" + escaped(room), Json::object());
+    } catch (const Error& error) {
+      if (error.code() == Errc::cancelled || error.code() == Errc::rate_limited) throw;
+      environment_.log(LogLevel::warning, fmt::format("matrix: cannot join {}: {}", room, error.what()));
+      if (error.retryable() && count < max_join_tries) again[room] = count.get<int>() + 1;
+    }
+  }
+  co_return again;
+}
+
+/// What has been said since the cursor; in a room that the bot has just joined, since it was invited.
+Task<Sync::Events> Sync::new_events(const std::string& room, const Json& timeline, const std::string& since) {
+  const Json& latest = field(timeline, {"events"});
+  Events events(latest.begin(), latest.end());
+  if (since.empty()) {
+    // The very first sync brings old messages, of which only those since the start are for this bot.
+    const Json longest_age = (environment_.clock().now() - *started_).count();
+    std::erase_if(events, [&](const Json& event) {
+      return !field(event, {"unsigned", "age"}).is_number() || field(event, {"unsigned", "age"}) > longest_age;
+    });
+    co_return events;
+  }
+  const std::string start = text_field(timeline, {"prev_batch"});
+  const auto put_before = [&](const Events& earlier) {
+    events = earlier;
+    events.insert(events.end(), latest.begin(), latest.end());
+  };
+  const auto find_last = [&](std::string_view membership) {
+    return std::find_if(events.rbegin(), events.rend(),
+                        [&](const Json& event) { return new_membership(event, me_) == membership; });
+  };
+  if (field(timeline, {"limited"}) == true) put_before(co_await read_back(room, start, since));
+  if (find_last("join") == events.rend()) co_return events;
+
+  const bool was_invited = field(*find_last("join"), {"unsigned", "prev_content", "membership"}) == "invite";
+  if (was_invited && find_last("invite") == events.rend()) put_before(co_await read_back(room, start, ""));
+  const auto beginning = find_last(was_invited && find_last("invite") != events.rend() ? "invite" : "join");
+  if (beginning != events.rend()) events.erase(events.begin(), std::prev(beginning.base()));
+  co_return events;
+}
+
+/// The events between two tokens. With an empty `to`, at least those back to the bot's invitation.
+Task<Sync::Events> Sync::read_back(const std::string& room, std::string from, std::string to) {
+  const std::string path = fmt::format("/rooms/{}/messages?dir=b&limit=100&filter={}{}", escaped(room),
+                                       escaped(event_filter), to.empty() ? "" : "&to=" + escaped(to));
+  const auto is_invitation = [&](const Json& event) { return new_membership(event, me_) == "invite"; };
+  Events events;
+  while (!from.empty()) {
+    Json page;
+    try {
+      page = co_await server_.call("GET", fmt::format("{}&from={}", path, escaped(from)));
+    } catch (const Error& error) {
+      if (error.code() != Errc::request_refused) throw;
+      environment_.log(LogLevel::warning, fmt::format("matrix: cannot read back in {}: {}", room, error.what()));
+    }
+    const Json& chunk = field(page, {"chunk"});
+    events.insert(events.end(), chunk.begin(), chunk.end());
+    if (to.empty() && (events.size() >= max_events_before_joining || std::ranges::any_of(chunk, is_invitation))) break;
+    const std::string end = text_field(page, {"end"});
+    from = end != from ? end : "";
+  }
+  std::ranges::reverse(events);
+  co_return events;
+}
+
+Task<> Sync::read_room(const std::string& room, const Events& events, std::vector<Incoming>& messages) {
+  if (std::ranges::all_of(events, is_membership)) co_return;
+  if (!rooms_.contains(room)) {
+    Members members = co_await server_.members(room);
+    if (members.empty()) co_return;
+    rooms_[room] = {room, me_, std::move(members)};
+  }
+  for (const Json& event : events) {
+    std::optional<Incoming> message = read_event(event, rooms_.at(room));
+    if (!message) continue;
+    bool is_for_me = !message->apology.empty() || message->chat.id == message->sender || mentions(event, me_);
+    if (!is_for_me) is_for_me = co_await replies_to_me(room, event);
+    if (is_for_me) messages.push_back(std::move(*message));
+  }
+}
+
+Task<bool> Sync::replies_to_me(const std::string& room, const Json& event) {
+  const std::string replied = replied_event(event);
+  if (!replied.starts_with('$') || replied.size() > 255) co_return false;
+  try {
+    const Json original =
+        co_await server_.call("GET", fmt::format("/rooms/{}/event/{}", escaped(room), escaped(replied)));
+    co_return field(original, {"sender"}) == me_;
+  } catch (const Error& error) {
+    if (error.code() != Errc::request_refused) throw;
+  }
+  co_return false;
+}
+
+}  // namespace confab::matrix

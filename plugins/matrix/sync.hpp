@@ -1,0 +1,41 @@
+#pragma once
+
+#include <confab/channel.hpp>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "events.hpp"
+#include "homeserver.hpp"
+
+namespace confab::matrix {
+
+/// Follows the bot's rooms, leaving no gap, and accepts invitations.
+class Sync {
+ public:
+  Sync(Environment& environment, Homeserver& server) : environment_(environment), server_(server) {}
+
+  /// Waits for what follows the inbox's cursor, and stores it.
+  Task<> advance(Inbox& inbox);
+
+ private:
+  /// Oldest first.
+  using Events = std::vector<Json>;
+
+  Task<Json> join_all(const Json& invitations, Json tries);
+  Task<Events> new_events(const std::string& room, const Json& timeline, const std::string& since);
+  Task<Events> read_back(const std::string& room, std::string from, std::string to);
+  Task<> read_room(const std::string& room, const Events& events, std::vector<Incoming>& messages);
+  Task<bool> replies_to_me(const std::string& room, const Json& event);
+
+  Environment& environment_;
+  Homeserver& server_;
+  std::string me_;
+  /// Each until its members change.
+  std::map<std::string, Room> rooms_;
+  std::optional<Time> started_;
+  bool is_connected_ = false;
+};
+
+}  // namespace confab::matrix

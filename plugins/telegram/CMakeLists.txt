@@ -1,0 +1,2 @@
+confab_library(confab_plugin_telegram telegram.cpp wire.cpp USES confab_plugin_common)
+confab_join_sources(confab_plugin_telegram)

@@ -1,0 +1,165 @@
+#include "telegram.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <memory>
+
+#include "wire.hpp"
+
+namespace confab {
+namespace telegram {
+namespace {
+
+using std::chrono::seconds;
+
+/// The longest that the server holds a poll.
+constexpr seconds poll_time(50);
+constexpr seconds usual_patience(30);
+constexpr std::size_t max_answer_bytes = std::size_t{32} << 20U;
+
+class Telegram : public Channel {
+ public:
+  Telegram(Environment& environment, const Options& options)
+      : environment_(environment), url_(base_url(options.text("url"))), token_(options.secret("token")) {}
+
+  Task<> receive(Inbox& inbox) override {
+    if (me_.id.empty()) co_await introduce();
+    const Time start = environment_.clock().now();
+    const Json updates = co_await poll();
+    std::vector<Incoming> messages;
+    for (const Json& update : updates) {
+      co_await note_move(inbox, field(update, {"message"}));
+      std::optional<Incoming> message = read_update(update, me_);
+      if (!message) continue;
+      const Json earlier_id = co_await inbox.state().get("moved/" + message->chat.id);
+      if (earlier_id.is_string()) message->chat.id = earlier_id;
+      messages.push_back(std::move(*message));
+    }
+    co_await inbox.store(std::move(messages), nullptr);
+    if (!updates.empty()) {
+      offset_ = updates.back().at("update_id").get<std::int64_t>() + 1;
+    } else if (environment_.clock().now() - start < seconds(1)) {
+      co_await environment_.clock().sleep(seconds(1));
+    }
+  }
+
+  Task<> send(const Outgoing& message) override {
+    Json parameters = write_message(message);
+    ApiResponse response = co_await request("sendMessage", parameters);
+    if (const Json moved = field(response.json(), {"parameters", "migrate_to_chat_id"}); !moved.is_null()) {
+      parameters["chat_id"] = moved;
+      response = co_await request("sendMessage", parameters);
+    }
+    // One URL that Telegram dislikes would cost the whole message.
+    if (response.status == 400 && drop_links(parameters)) response = co_await request("sendMessage", parameters);
+    result_of(response, "sendMessage");
+  }
+
+  Task<> show_typing(const Chat& chat, bool is_typing) override {
+    if (!is_typing) co_return;
+    Json parameters = address_of(chat);
+    parameters["action"] = "typing";
+    co_await request("sendChatAction", std::move(parameters), seconds(3));
+  }
+
+  Task<std::string> download(const std::string& image, std::size_t max_bytes) override {
+    const Json parameters{{"file_id", image}};
+    const std::string path = text_field(result_of(co_await request("getFile", parameters), "getFile"), {"file_path"});
+    HttpRequest get{.url = fmt::format("{}/file/bot{}/{}", url_, token_.reveal(), path),
+                    .idle_timeout = usual_patience};
+    ApiResponse response = co_await call_api(environment_.network(), std::move(get), nullptr, max_bytes);
+    if (response.status == 404) throw Error(Errc::not_found, "Telegram no longer has it");
+    if (response.status != 200) throw failure_of(response, "the download");
+    co_return std::move(response.body);
+  }
+
+ private:
+  Task<ApiResponse> request(std::string_view method, Json parameters, Duration patience = usual_patience) {
+    HttpRequest post{
+        .method = "POST", .url = fmt::format("{}/bot{}/{}", url_, token_.reveal(), method), .idle_timeout = patience};
+    return call_api(environment_.network(), std::move(post), std::move(parameters), max_answer_bytes);
+  }
+
+  static Json result_of(const ApiResponse& response, std::string_view method) {
+    Json body = response.json();
+    if (field(body, {"ok"}) != true) throw failure_of(response, method);
+    return std::move(body["result"]);
+  }
+
+  Task<> introduce() {
+    const Json me = result_of(co_await request("getMe", Json::object()), "getMe");
+    me_ = {text_field(me, {"id"}), text_field(me, {"username"})};
+    environment_.log(LogLevel::notice, fmt::format("telegram: connected as @{}", me_.username));
+  }
+
+  Task<Json> poll() {
+    Json parameters{{"timeout", poll_time.count()}, {"allowed_updates", Json::array({"message"})}};
+    // An offset deletes what lies below it. It is used once, since after a silent week ids may start lower.
+    if (const auto offset = std::exchange(offset_, std::nullopt)) parameters["offset"] = *offset;
+    const ApiResponse response = co_await request("getUpdates", std::move(parameters), poll_time + usual_patience);
+    if (response.status != 409 || text_field(response.json(), {"description"}).find("webhook") == std::string::npos)
+      co_return result_of(response, "getUpdates");
+    environment_.log(LogLevel::warning, "telegram: removing the bot's webhook, which keeps it from polling");
+    result_of(co_await request("deleteWebhook", Json::object()), "deleteWebhook");
+    co_return Json::array();
+  }
+
+  /// A group that becomes a supergroup gets a new id. Here it keeps the old one, and so its history and its access.
+  static Task<> note_move(Inbox& inbox, const Json& message) {
+    const std::string here = text_field(message, {"chat", "id"});
+    const std::string to = text_field(message, {"migrate_to_chat_id"});
+    const std::string from = text_field(message, {"migrate_from_chat_id"});
+    if (to.empty() && from.empty()) co_return;
+    const Json earlier_id = from.empty() ? here : from;
+    co_await inbox.state().set("moved/" + (to.empty() ? here : to), earlier_id);
+  }
+
+  static bool drop_links(Json& parameters) {
+    const auto is_link = [](const Json& entity) { return entity.contains("url"); };
+    return parameters.contains("entities") &&
+           std::erase_if(parameters["entities"].get_ref<Json::array_t&>(), is_link) > 0;
+  }
+
+  Environment& environment_;
+  std::string url_;
+  Secret token_;
+  Identity me_;
+  std::optional<std::int64_t> offset_;
+};
+
+std::optional<std::string> check_id(const std::string& id) {
+  std::string_view digits = id;
+  if (digits.starts_with("telegram:")) digits.remove_prefix(digits.find(':') + 1);
+  if (digits.starts_with('-')) digits.remove_prefix(1);
+  if (!digits.empty() && digits.find_first_not_of("0123456789") == std::string_view::npos) return std::nullopt;
+  return "a Telegram id is a number, not a user name; write to the bot, and it tells you yours";
+}
+
+void create(PluginSetup& setup) {
+  const Secret token = setup.options().secret("token");
+  const auto is_usual = [](unsigned char byte) {
+    return std::isalnum(byte) != 0 || byte == ':' || byte == '_' || byte == '-';
+  };
+  if (token.empty() || !std::ranges::all_of(token.reveal(), is_usual))
+    setup.options().refuse("token", "this is no bot token; copy the one like 123456:ABC-DEF that @BotFather gave you");
+  run_channel(setup, std::make_shared<Telegram>(setup.environment(), setup.options()));
+}
+
+}  // namespace
+}  // namespace telegram
+
+void add_telegram_channel(Registry& registry) {
+  registry.add_channel({
+      .name = "telegram",
+      .help = "Answers on Telegram, by long polling.",
+      .options = {Option::secret("token", "The bot's token, from @BotFather.").required(),
+                  allow_option(telegram::check_id),
+                  Option::url("url", "The Bot API server: the part before `/bot<token>`.", {"http", "https"})
+                      .defaults_to("https://api.telegram.org")},
+      .create = telegram::create,
+  });
+}
+
+}  // namespace confab

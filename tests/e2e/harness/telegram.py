@@ -1,0 +1,234 @@
+"""A strict stand-in for Telegram's Bot API: offsets, one poller, lengths, entities and flood limits.
+
+    def test_it_answers(make_server, make_bot):
+        telegram = make_server(Telegram)
+        Serving(make_bot(channels=[telegram.entry(allow=[111])]))
+        telegram.say(111, "hi")
+        assert telegram.wait_for_texts(111, 1) == [echo("hi")]
+
+A request that a careful client would never make fails the test, unless it calls `take_refusals()`.
+"""
+
+import collections
+import itertools
+import json
+import math
+import re
+import threading
+import time
+from urllib.parse import urlsplit
+
+from .http_server import HttpServer
+from .script import CUT, Raw
+from .waiting import wait_until
+
+TOKEN = "4242:secret-of-the-bot_XYZ"
+ME = {"id": 4242, "is_bot": True, "first_name": "Helper", "username": "Helper_bot"}
+ENTITY_TYPES = {"bold", "italic", "strikethrough", "code", "pre", "blockquote", "text_link"}
+LOSE_ANSWER = "takes the message, and then breaks off its answer"
+
+
+def failure(status, description, **parameters):
+    body = {"ok": False, "error_code": status, "description": description}
+    body |= {"parameters": parameters} if parameters else {}
+    headers = {"Retry-After": str(parameters["retry_after"])} if "retry_after" in parameters else {}
+    return Raw(json.dumps(body).encode(), status=status, headers={"Content-Type": "application/json"} | headers)
+
+
+def _success(result):
+    return Raw(json.dumps({"ok": True, "result": result}).encode(), headers={"Content-Type": "application/json"})
+
+
+def _units(text):
+    return text.encode("utf-16-le")
+
+
+def styled(message):
+    """(type, text) for each entity. One that cuts a character in half fails."""
+    units = _units(message["text"])
+    return [
+        (each["type"], units[2 * each["offset"] : 2 * (each["offset"] + each["length"])].decode("utf-16-le"))
+        for each in message.get("entities", [])
+    ]
+
+
+def pings(message):
+    """The user names that Telegram would find in it by itself."""
+    text = message["text"]
+    for kind, words in styled(message):
+        text = text.replace(words, " ", 1) if kind in ("code", "pre") else text
+    return re.findall(r"\B@(\w{2,32})", text, re.ASCII)
+
+
+def _fault_in(message):
+    length = len(_units(message["text"])) // 2
+    entities = message.get("entities", [])
+    if not message["text"].strip():
+        return "message text is empty"
+    if length > 4096:
+        return "message is too long"
+    if "parse_mode" in message or len(entities) > 100:
+        return "can't parse entities"
+    ranges = [(each["offset"], each["offset"] + each["length"]) for each in entities]
+    if any(not 0 <= start < end <= length for start, end in ranges) or any(
+        a < c < b < d for (a, b), (c, d) in itertools.permutations(ranges, 2)
+    ):
+        return "can't parse entities: wrong range"
+    return next((f"unsupported entity {kind}" for kind, _ in styled(message) if kind not in ENTITY_TYPES), None)
+
+
+class Telegram(HttpServer):
+    """`sent` has the parameters of each message that it took, and `calls` the (method, parameters) of every request.
+
+    `trouble[METHOD]` is a queue of `Raw`s, or `LOSE_ANSWER`, to answer with first.
+    With `flood_limits`, a chat takes one message a second, a group 20 a minute, and all together 30 a second.
+    """
+
+    def __init__(self, flood_limits=True):
+        self.flood_limits = flood_limits
+        self.sent, self.calls, self.updates, self.flooded = [], [], [], []
+        self.trouble = collections.defaultdict(collections.deque)
+        self.files, self.blocked, self.moved = {}, set(), {}
+        self.has_webhook = False
+        self.next_update_id = 5000
+        self._message_ids, self._polls = itertools.count(1), 0
+        self._times, self._not_before = collections.defaultdict(list), {}
+        self._changed, self._refusals = threading.Condition(), []
+        super().__init__(self._answer)
+        self.url = f"http://127.0.0.1:{self.port}"
+
+    def entry(self, **options):
+        return {"telegram": {"token": TOKEN, "url": self.url} | options}
+
+    def say(self, user, text=None, chat=None, name="Ana", **fields):
+        """Queues a message from `user`, in their direct chat or the group `chat`. Returns the update."""
+        with self._changed:
+            message = {
+                "message_id": next(self._message_ids),
+                "date": int(time.time()),
+                "from": {"id": user, "is_bot": False, "first_name": name},
+                "chat": {"id": chat, "type": "supergroup"} if chat else {"id": user, "type": "private"},
+            }
+            update = {"update_id": self.next_update_id, "message": message | ({"text": text} if text else {}) | fields}
+            self.next_update_id += 1
+            self.deliver(update)
+        return update
+
+    def deliver(self, update):
+        with self._changed:
+            self.updates.append(update)
+            self._changed.notify_all()
+
+    def messages(self, chat):
+        return [message for message in self.sent if message["chat_id"] == chat]
+
+    def texts(self, chat):
+        return [message["text"] for message in self.messages(chat)]
+
+    def wait_for_texts(self, chat, count):
+        wait_until(lambda: len(self.texts(chat)) >= count, f"message {count} to {chat}")
+        return self.texts(chat)
+
+    def ask(self, user, text=None, chat=None, **fields):
+        """The next message to that chat."""
+        count = len(self.texts(chat or user))
+        self.say(user, text, chat, **fields)
+        return self.wait_for_texts(chat or user, count + 1)[count]
+
+    def wait_until_acknowledged(self):
+        wait_until(lambda: not self.updates, "the updates to be acknowledged")
+
+    def count(self, method):
+        return sum(name == method for name, _ in self.calls)
+
+    def take_refusals(self):
+        taken, self._refusals = self._refusals, []
+        return taken
+
+    def close(self):
+        with self._changed:
+            self.closing.set()
+            self._changed.notify_all()
+        super().close()
+
+    def _refuse(self, why):
+        self._refusals.append(why)
+        return failure(400, f"Bad Request: {why}")
+
+    def _answer(self, request):
+        if request.target.startswith(f"/file/bot{TOKEN}/photos/"):
+            return Raw(self.files[request.target.rpartition("/")[2]], headers={"Content-Type": "image/png"})
+        bot, _, method = request.target.rpartition("/")
+        if bot != f"/bot{TOKEN}":
+            return failure(401, f"Unauthorized: {bot}")
+        if (request.method, request.headers["Content-Type"]) != ("POST", "application/json"):
+            return self._refuse("not a POST of JSON")
+        parameters = json.loads(request.body)
+        with self._changed:
+            self.calls.append((method, parameters))
+            trouble = self.trouble[method].popleft() if self.trouble[method] else None
+            if isinstance(trouble, Raw):
+                return trouble
+            answer = getattr(self, f"_{method}")(parameters)
+            return Raw(b'{"ok"', CUT) if trouble is LOSE_ANSWER else answer
+
+    def _getMe(self, _):
+        return _success(ME)
+
+    def _deleteWebhook(self, parameters):
+        self.has_webhook = False
+        return self._refuse("drops the backlog") if parameters.get("drop_pending_updates") else _success(True)
+
+    def _sendChatAction(self, parameters):
+        return _success(True) if parameters["action"] == "typing" else self._refuse("wrong action")
+
+    def _getFile(self, parameters):
+        if parameters["file_id"] not in self.files:
+            return failure(400, "Bad Request: file is too big")
+        return _success({"file_id": parameters["file_id"], "file_path": f"photos/{parameters['file_id']}"})
+
+    def _getUpdates(self, parameters):
+        if self.has_webhook:
+            return failure(409, "Conflict: can't use getUpdates method while webhook is active")
+        offset = parameters.get("offset", 0)
+        if offset < 0 or "message" not in parameters.get("allowed_updates", []):
+            return self._refuse("a poll that loses messages")
+        self._polls += 1
+        mine = self._polls
+        self._changed.notify_all()
+
+        def is_over():
+            self.updates[:] = [update for update in self.updates if update["update_id"] >= offset]
+            return self.updates or self.closing.is_set()
+
+        self._changed.wait_for(lambda: self._polls != mine or is_over(), min(parameters.get("timeout", 0), 50))
+        if self._polls != mine:
+            return failure(409, "Conflict: terminated by other getUpdates request")
+        return _success(self.updates[: parameters.get("limit", 100)])
+
+    def _flood_wait(self, chat, now):
+        limits = [(chat, 1, 1), (None, 30, 1)] + ([(chat, 20, 60)] if chat < 0 else [])
+        waits = [self._times[key][-most] + span - now for key, most, span in limits if len(self._times[key]) >= most]
+        return math.ceil(max(waits, default=0)) if self.flood_limits else 0
+
+    def _sendMessage(self, message):
+        chat, now = message["chat_id"], time.monotonic()
+        if fault := _fault_in(message):
+            return self._refuse(fault)
+        if now < self._not_before.get(chat, 0):
+            return self._refuse("sent again before retry_after")
+        if chat in self.blocked:
+            return failure(403, "Forbidden: bot was blocked by the user")
+        if chat in self.moved:
+            return failure(400, "Bad Request: group chat was upgraded", migrate_to_chat_id=self.moved[chat])
+        links = [urlsplit(each["url"]) for each in message.get("entities", []) if "url" in each]
+        if any(link.scheme.startswith("http") and "." not in link.netloc for link in links):
+            return failure(400, "Bad Request: entity URL is invalid: Wrong HTTP URL")
+        if (wait := self._flood_wait(chat, now)) > 0:
+            self.flooded.append(chat)
+            self._not_before[chat] = now + wait - 0.01
+            return failure(429, f"Too Many Requests: retry after {wait}", retry_after=wait)
+        self._times[chat].append(now)
+        self._times[None].append(now)
+        self.sent.append(message)
+        return _success({"message_id": next(self._message_ids), "from": ME, "text": message["text"]})
