@@ -29,6 +29,11 @@ std::uint64_t property(rocksdb::DB& db, const std::string& name) {
   return value;
 }
 
+std::string current_manifest(Files& files, const Path& database) {
+  const auto file = files.open(database / "CURRENT", Files::Mode::read);
+  return file ? read_all(*file) : "";
+}
+
 }  // namespace
 
 class Database::Watcher : public rocksdb::EventListener {
@@ -66,8 +71,14 @@ Database::Database(Files& files, Folder folder, bool compression)
   const bool has_readers_file = files_.kind(readers) == Files::Kind::file;
   if (folder_.access == Access::read) {
     if (has_readers_file) reader_lock_ = files_.lock(readers, Files::Sharing::shared);
-    check(open_for_reading());
-    return;
+    // A scrub starts a new manifest, then removes the logs that the old one needs, and RocksDB would not miss them.
+    for (int tries = 4;; --tries) {
+      const std::string manifest = current_manifest(files_, path_);
+      const rocksdb::Status status = open_for_reading();
+      if (tries > 1 && current_manifest(files_, path_) != manifest) continue;
+      check(status);
+      return;
+    }
   }
   if (!has_readers_file) files_.open(readers, Files::Mode::update);
   options_.listeners.push_back(std::make_shared<Watcher>(*this));
