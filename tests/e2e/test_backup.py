@@ -7,7 +7,11 @@ import pytest
 from harness import Call, Gate, Reply, echo
 from harness.serving import Serving
 
-STORES = ["rocksdb", "json"]
+
+@pytest.fixture(params=["rocksdb", "json", "postgres"])
+def new_store(request):
+    """Gives the `store` of a bot's file, a new one each time."""
+    return request.getfixturevalue("postgres").store if request.param == "postgres" else lambda: request.param
 
 
 def back_up(bot, name="backup.jsonl", **options):
@@ -23,10 +27,9 @@ def restored(make_bot, bot, store, name="backup.jsonl"):
     return copy
 
 
-@pytest.mark.parametrize("store", STORES)
-def test_a_restore_has_the_ids_and_the_open_and_parked_turns(server, make_bot, make_tool, store):
+def test_a_restore_has_the_ids_and_the_open_and_parked_turns(server, make_bot, make_tool, new_store):
     tool = make_tool("pay", approve="ask")
-    bot = make_bot(store=store, tools=[tool.entry])
+    bot = make_bot(store=new_store(), tools=[tool.entry])
     Serving(bot)
     bot.say("done", "--id", "m1")
     gate = Gate()
@@ -36,7 +39,7 @@ def test_a_restore_has_the_ids_and_the_open_and_parked_turns(server, make_bot, m
     gate.wait_until_reached()
 
     assert back_up(bot, code=0).stdout == ""
-    copy = restored(make_bot, bot, store)
+    copy = restored(make_bot, bot, new_store())
 
     assert stat.S_IMODE((bot.folder / "backup.jsonl").stat().st_mode) == 0o600
     assert copy.run("history export").stdout == bot.run("history export").stdout
@@ -49,9 +52,8 @@ def test_a_restore_has_the_ids_and_the_open_and_parked_turns(server, make_bot, m
     assert tool.runs == 1
 
 
-@pytest.mark.parametrize("store", STORES)
-def test_a_backup_holds_all_that_was_answered_while_the_store_is_written_and_rewritten(make_bot, store):
-    bot = make_bot(store=store)
+def test_a_backup_holds_all_that_was_answered_while_the_store_is_written_and_rewritten(make_bot, new_store):
+    bot = make_bot(store=new_store())
     Serving(bot)
     batch, stop, rewrites = bot.start("batch"), threading.Event(), []
     names = [f"c{number}" for number in range(4)]
@@ -86,7 +88,7 @@ def test_a_backup_holds_all_that_was_answered_while_the_store_is_written_and_rew
 
     assert (batch.wait().code, set(rewrites)) == (0, {0})
     for number, outcomes in list(enumerate(answered, 1))[-4:]:
-        copy = restored(make_bot, bot, store, f"{number}.jsonl")
+        copy = restored(make_bot, bot, new_store(), f"{number}.jsonl")
         copy.run("resume", code=0)
         for name in names:
             dialogue = copy.dialogue("-c", name)

@@ -8,7 +8,11 @@ import pytest
 from harness import Call, Gate, Reply, echo, wait_until
 from harness.serving import Serving
 
-STORES = ["rocksdb", "json"]
+
+@pytest.fixture(params=["json", "postgres"])
+def shared_store(request):
+    """One that is shared through the server, and one that is so by itself."""
+    return request.getfixturevalue("postgres").store() if request.param == "postgres" else request.param
 
 
 def exchange(*texts):
@@ -27,7 +31,7 @@ def hold_a_turn(server, bot, *flags):
     return process, gate
 
 
-@pytest.mark.parametrize("store", STORES)
+@pytest.mark.parametrize("store", ["rocksdb", "json"])
 def test_each_writing_command_works_beside_the_server(make_bot, store):
     bot = make_bot(store=store)
     serving = Serving(bot)
@@ -196,8 +200,8 @@ def test_draining_waits_for_a_commands_turn(server, make_bot):
 
 
 @pytest.mark.parametrize("selector", [["-c", "default"], ["--user", "local"], ["--all"]])
-def test_delete_waits_for_a_running_turn_and_leaves_nothing(server, make_bot, selector):
-    bot = make_bot()
+def test_delete_waits_for_a_running_turn_and_leaves_nothing(server, make_bot, shared_store, selector):
+    bot = make_bot(store=shared_store)
     Serving(bot)
     asking, gate = hold_a_turn(server, bot)
 
@@ -207,7 +211,8 @@ def test_delete_waits_for_a_running_turn_and_leaves_nothing(server, make_bot, se
 
     assert (asking.wait().code, deleting.wait().code) == (0, 0)
     assert bot.run("history list", "--json").lines == []
-    assert not [file for file in bot.store_folder.rglob("*") if file.is_file() and b"slow" in file.read_bytes()]
+    assert "slow" not in bot.run("history export", code=0).stdout
+    assert not [file for file in bot.folder.rglob("*") if file.is_file() and b"slow" in file.read_bytes()]
 
 
 @pytest.mark.parametrize(
@@ -217,8 +222,8 @@ def test_delete_waits_for_a_running_turn_and_leaves_nothing(server, make_bot, se
         ("history import", ["--append", "log.json"], "default", ["slow", "old"]),
     ],
 )
-def test_fork_and_import_wait_for_a_running_turn(server, make_bot, command, flags, conversation, texts):
-    bot = make_bot()
+def test_fork_and_import_wait_for_a_running_turn(server, make_bot, shared_store, command, flags, conversation, texts):
+    bot = make_bot(store=shared_store)
     (bot.folder / "log.json").write_text(
         json.dumps([{"role": role, "content": text} for role, text in exchange("old")])
     )
@@ -231,6 +236,22 @@ def test_fork_and_import_wait_for_a_running_turn(server, make_bot, command, flag
 
     assert waiting.wait().code == 0
     assert bot.dialogue("-c", conversation) == exchange(*texts)
+
+
+def test_the_fork_command_waits_for_another_process_to_finish_with_its_source(server, make_bot, shared_store):
+    bot = make_bot(store=shared_store)
+    Serving(bot)
+    chat = bot.start("chat")
+    chat.send("first\n")
+    wait_until(lambda: echo("first") in chat.stdout, "the first reply")
+    _, gate = hold_a_turn(server, bot)
+
+    chat.send("/fork copy\n")
+    assert bot.run("history show", "-c", "copy").code == 1
+    gate.release()
+
+    assert chat.wait().code == 0
+    assert bot.dialogue("-c", "copy") == exchange("first", "slow")
 
 
 def test_a_fork_onto_itself_is_refused_at_once(make_bot):

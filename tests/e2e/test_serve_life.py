@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from harness import Call, Gate, HttpError, Reply, echo, wait_until
+from harness.postgres_link import Link
 from harness.serving import Serving, Stream
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -124,6 +125,25 @@ def test_health_fails_while_a_store_cannot_be_read(make_bot):
     table.write_bytes(content)
     wait_until(lambda: client.get("/healthz").status == 200, "health to return")
     assert len(serving.logged("a store cannot be read")) == 1
+
+
+def test_health_fails_while_the_database_is_down_or_silent(make_bot, own_postgres):
+    with Link(own_postgres) as link:
+        client = Serving(make_bot(store=own_postgres.store(url=link.url))).client(None)
+
+        def wait_for(status):
+            wait_until(lambda: client.get("/healthz").status == status, f"status {status}")
+
+        wait_for(200)
+        link.is_silent = True
+        wait_for(503)
+        link.is_silent = False
+        link.cut()
+        wait_for(200)
+        own_postgres.stop()
+        wait_for(503)
+        own_postgres.start()
+        wait_for(200)
 
 
 def test_sigterm_takes_no_new_work_and_finishes_the_rest(server, make_bot):
