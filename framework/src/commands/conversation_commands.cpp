@@ -3,13 +3,13 @@
 #include <algorithm>
 
 #include "commands/commands.hpp"
-#include "history/fork.hpp"
 #include "history/listing.hpp"
 #include "support/strings.hpp"
 #include "support/time.hpp"
 #include "transcript/keys.hpp"
 #include "transcript/reader.hpp"
 #include "turn/bot_core.hpp"
+#include "turn/live_fork.hpp"
 #include "turn/turn_view.hpp"
 
 namespace confab {
@@ -78,19 +78,7 @@ Task<CommandReply> fork(BotCore& bot, CommandContext& context) {
   const Scope& source = context.conversation();
   const Scope target = co_await unused_conversation(bot, context, source.conversation + "-fork");
   if (target == source) throw Error(Errc::not_found, "there is nothing to fork yet; say something first");
-  // Both places are taken in one step, so two forks cannot wait for each other.
-  const Conversations::Lease from(*bot.conversations, source);
-  const Conversations::Lease to(*bot.conversations, target);
-  Gate::Ticket reading(from->line);
-  Gate::Ticket writing(to->line);
-  co_await reading.wait();
-  co_await writing.wait();
-  if (bot.store->is_shared()) co_await check_fork(*bot.store, source, target);
-  // Loading claims them from other processes, which may also begin to share the store during the copy.
-  co_await from->load();
-  co_await to->load();
-  to->unload();
-  const std::uint64_t turn = co_await fork_conversation(*bot.store, source, target, std::nullopt);
+  const std::uint64_t turn = co_await fork_live(bot, source, target, std::nullopt);
   co_return CommandReply{.text = fmt::format("Forked after turn {}; now in {}. /switch {} goes back.", turn,
                                              target.conversation, source.conversation),
                          .switch_to = target.conversation};

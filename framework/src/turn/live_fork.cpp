@@ -1,0 +1,25 @@
+#include "turn/live_fork.hpp"
+
+#include "history/fork.hpp"
+#include "turn/bot_core.hpp"
+
+namespace confab {
+
+Task<std::uint64_t> fork_live(BotCore& bot, Scope source, Scope target, std::optional<std::uint64_t> turn) {
+  if (source == target) throw Error(Errc::already_exists, "a fork needs an id other than that of its source");
+  // Both places are taken in one step, so two forks cannot wait for each other.
+  const Conversations::Lease from(*bot.conversations, source);
+  const Conversations::Lease to(*bot.conversations, target);
+  Gate::Ticket reading(from->line);
+  Gate::Ticket writing(to->line);
+  co_await reading.wait();
+  co_await writing.wait();
+  if (bot.store->is_shared()) co_await check_fork(*bot.store, source, target);
+  // Loading claims them from other processes, which may also begin to share the store during the copy.
+  co_await from->load();
+  co_await to->load();
+  to->unload();
+  co_return co_await fork_conversation(*bot.store, std::move(source), std::move(target), turn);
+}
+
+}  // namespace confab
