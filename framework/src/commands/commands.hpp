@@ -11,7 +11,8 @@ struct BotCore;
 
 /// The commands keep `bot`, and do not touch it until they run.
 std::vector<Command> builtin_commands(BotCore& bot);
-Task<CommandReply> dispatch_command(BotCore& bot, CommandLine typed);
+/// `has_admin_commands` opens those that are `admin_only` to a user who is not an administrator in the bot's file.
+Task<CommandReply> dispatch_command(BotCore& bot, CommandLine typed, bool has_admin_commands = false);
 
 /// `/new`, `/switch`, `/fork`, `/undo` and `/retry`.
 void add_conversation_commands(BotCore& bot, std::vector<Command>& commands);

@@ -39,6 +39,8 @@ class Invocation : public ContextOf<CommandContext> {
     co_return parked ? parked->awaiting : std::vector<AwaitedCall>();
   }
 
+  void count_as_admin() { user_.admin = true; }
+
   CommandReply reply;
 
  private:
@@ -90,13 +92,14 @@ std::vector<Command> builtin_commands(BotCore& bot) {
   return commands;
 }
 
-Task<CommandReply> dispatch_command(BotCore& bot, CommandLine typed) {
+Task<CommandReply> dispatch_command(BotCore& bot, CommandLine typed, bool has_admin_commands) {
   const std::string line = valid_utf8(std::move(typed.line));
   std::string_view rest = trimmed(line);
   if (rest.starts_with('/')) rest.remove_prefix(1);
   const std::string_view name = rest.substr(0, rest.find_first_of(" \t\r\n"));
   const Owned<Command>& command = find_command(bot, name);
   const auto context = std::make_shared<Invocation>(bot, *command.plugin, typed, trimmed(rest.substr(name.size())));
+  if (has_admin_commands && (command.value.admin_only || name == "help")) context->count_as_admin();
   if (!may_use(command.value, *context)) {
     throw Error(
         Errc::refused,
