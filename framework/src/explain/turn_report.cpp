@@ -34,6 +34,20 @@ Task<Record> first_record_from(Store& store, const Scope& conversation, std::uin
   co_return found;
 }
 
+/// The turn up to which the summary reached that a request from record `oldest` to record `end` began with, or 0.
+Task<std::uint64_t> last_summarized_turn(Store& store, const Scope& conversation, Seq oldest, Seq end) {
+  // A summary lies within the window that it opens, unless later cuts have moved that on.
+  constexpr Seq reach = 1000;
+  StandingReader reader(store, conversation, oldest > reach ? oldest - reach : 1, end);
+  while (const std::optional<Record> record = co_await reader.next()) {
+    const auto* summary = record->as<Summary>();
+    if (summary == nullptr || summary->through >= oldest) continue;
+    const auto last = co_await read_one(store, conversation, {.from = summary->through, .to = summary->through});
+    co_return last ? last->turn : 0;
+  }
+  co_return 0;
+}
+
 void take(TurnReport& report, const Record& record) {
   if (const auto* start = record.as<TurnStart>()) report.id = start->id;
   if (const auto* end = record.as<TurnEnd>()) report.end = *end;
@@ -62,6 +76,12 @@ Json as_json(const Call& call) {
 
 }  // namespace
 
+Task<Seq> last_record_before_turn(Store& store, Scope conversation, std::uint64_t turn) {
+  std::optional<Record> last = co_await read_one(store, conversation, {.direction = Direction::backward});
+  if (!last || last->turn < turn) co_return last_seq;
+  co_return (co_await first_record_from(store, conversation, turn, std::move(*last))).seq - 1;
+}
+
 Task<TurnReport> read_turn_report(Store& store, Scope conversation, std::optional<std::uint64_t> turn) {
   co_await require_conversation(store, conversation);
   std::optional<Record> last = co_await read_one(store, conversation, {.direction = Direction::backward});
@@ -76,11 +96,14 @@ Task<TurnReport> read_turn_report(Store& store, Scope conversation, std::optiona
   }
 
   report.time = first.time;
-  for (const Record& record : co_await read_turn(store, conversation, first.seq)) take(report, record);
+  const std::vector<Record> records = co_await read_turn(store, conversation, first.seq);
+  for (const Record& record : records) take(report, record);
   if (report.end && report.end->fill) {
     const Seq oldest = report.end->fill->fingerprint.first;
     if (const auto sent = co_await read_one(store, conversation, {.from = oldest, .to = oldest}))
       report.oldest_turn_sent = sent->turn;
+    if (report.end->fill->summary > 0)
+      report.summarized_through = co_await last_summarized_turn(store, conversation, oldest, records.back().seq);
   }
   co_return report;
 }
@@ -108,6 +131,7 @@ Json as_json(const TurnReport& report) {
                       {"current", fill->current},
                       {"messages", fill->fingerprint.count},
                       {"oldest_turn", report.oldest_turn_sent}};
+    if (report.summarized_through > 0) json["window"]["summarized_through"] = report.summarized_through;
     json["prefix_break"] = fill->prefix_break.empty() ? Json() : Json(fill->prefix_break);
   }
   if (end.error) {

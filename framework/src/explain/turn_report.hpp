@@ -24,7 +24,12 @@ struct TurnReport {
   std::vector<std::string> tools;
   /// The turn of the oldest message in its last request, or 0 if that has been erased.
   std::uint64_t oldest_turn_sent = 0;
+  /// The last turn that the request's summary covered; 0 if it had none, or that is no longer known.
+  std::uint64_t summarized_through = 0;
 };
+
+/// The number of the last record before `turn`, which is 0 for the first; `last_seq` if that turn is yet to come.
+Task<Seq> last_record_before_turn(Store& store, Scope conversation, std::uint64_t turn);
 
 /// Reads that turn, by default the last, and little else. Throws `not_found`.
 Task<TurnReport> read_turn_report(Store& store, Scope conversation, std::optional<std::uint64_t> turn);
