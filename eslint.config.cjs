@@ -2,8 +2,12 @@
 const js = require("@eslint/js");
 const globals = require("globals");
 
+const page = "bots/confab/web/page/*.js";
+
 module.exports = [
   { ignores: ["build*/"] },
   js.configs.recommended,
-  { languageOptions: { globals: globals.node }, rules: { eqeqeq: "error", "no-var": "error", "prefer-const": "error" } },
+  { rules: { eqeqeq: "error", "no-var": "error", "prefer-const": "error" } },
+  { ignores: [page], languageOptions: { globals: globals.node } },
+  { files: [page], languageOptions: { globals: globals.browser } },
 ];

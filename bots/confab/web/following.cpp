@@ -1,0 +1,165 @@
+#include "web/following.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <utility>
+
+#include "serve/node.hpp"
+#include "serve/relay.hpp"
+#include "transcript/keys.hpp"
+#include "turn/outcome.hpp"
+#include "web/turn_json.hpp"
+
+namespace confab::web {
+namespace {
+
+Task<bool> write_json(serve::Call& call, std::string_view name, Json data) {
+  co_return co_await call.write_event(name, dump_json(data));
+}
+
+/// Each draft is parsed whole, so a longer one is sent less often.
+Duration pause_after_parsing(std::size_t bytes) { return Duration(std::min<std::size_t>(40 + bytes / 250, 500)); }
+
+bool changes_what_is_shown(const Record& record) {
+  return record.as<Message>() != nullptr || record.as<TurnStart>() != nullptr || record.as<TurnEnd>() != nullptr ||
+         record.as<Parked>() != nullptr;
+}
+
+/// Brings one client up to date. Each step returns false once the client has gone.
+class Follower {
+ public:
+  Follower(serve::Call& call, Markdown* markdown, const Progress& progress)
+      : call_(call), markdown_(markdown), progress_(progress) {}
+
+  Task<bool> catch_up() {
+    co_return co_await send_turn() && co_await send_notices() && co_await send_reset() && co_await send_draft();
+  }
+
+ private:
+  /// What the client has of the current model call.
+  struct Draft {
+    std::uint64_t number = 0;
+    std::size_t text_bytes = 0;
+    std::size_t reasoning_bytes = 0;
+    Json blocks = Json::array();
+  };
+
+  [[nodiscard]] bool is_behind() const {
+    return std::ranges::any_of(TurnRecords(progress_.records).subspan(records_), changes_what_is_shown);
+  }
+
+  Task<bool> send_turn() {
+    if (!is_behind()) co_return true;
+    records_ = progress_.records.size();
+    draft_ = {};
+    Json turn = co_await turn_as_json(markdown_, progress_.conversation, progress_.records);
+    co_return co_await write_json(call_, "turn", std::move(turn));
+  }
+
+  Task<bool> send_notices() {
+    while (notices_ < progress_.notices.size()) {
+      Json notice{{"text", progress_.notices[notices_++]}};
+      if (!co_await write_json(call_, "notice", std::move(notice))) co_return false;
+    }
+    co_return true;
+  }
+
+  Task<bool> send_reset() {
+    // Text that has been stored since is not withdrawn: the next `turn` event replaces it.
+    if (is_behind() || draft_.number == progress_.drafts) co_return true;
+    const Draft old = std::exchange(draft_, {.number = progress_.drafts});
+    co_return old.text_bytes + old.reasoning_bytes == 0 || co_await write_json(call_, "reset", Json::object());
+  }
+
+  Task<bool> send_draft() {
+    if (is_behind() || draft_.number != progress_.drafts) co_return true;
+    const std::size_t text_from = std::exchange(draft_.text_bytes, progress_.text.size());
+    const std::size_t reasoning_from = std::exchange(draft_.reasoning_bytes, progress_.reasoning.size());
+    if (text_from == draft_.text_bytes && reasoning_from == draft_.reasoning_bytes) co_return true;
+
+    Json event{{"text", progress_.text.substr(text_from)}, {"reasoning", progress_.reasoning.substr(reasoning_from)}};
+    if (markdown_ == nullptr) co_return co_await write_json(call_, "draft", std::move(event));
+
+    Json blocks = co_await markdown_->parse(progress_.text);
+    const auto changed = std::mismatch(blocks.begin(), blocks.end(), draft_.blocks.begin(), draft_.blocks.end()).first;
+    event["keep"] = changed - blocks.begin();
+    event["markdown"] = Json::array_t(changed, blocks.end());
+    draft_.blocks = std::move(blocks);
+    if (!co_await write_json(call_, "draft", std::move(event))) co_return false;
+    co_await call_.node().environment().clock().sleep(pause_after_parsing(draft_.text_bytes));
+    co_return true;
+  }
+
+  serve::Call& call_;
+  Markdown* markdown_;
+  const Progress& progress_;
+  std::size_t records_ = 0;
+  std::size_t notices_ = 0;
+  Draft draft_;
+};
+
+/// Returns whether `done` was among the events.
+Task<bool> pass_on_events(serve::Call& call, Scope conversation, std::string url) {
+  bool is_done = false;
+  const serve::RelayedEvent pass_on = [&](const SseParser::Event& event) {
+    is_done = is_done || event.name == "done";
+    return call.write_event(event.name, event.data);
+  };
+  co_await serve::relay(call, std::move(conversation), std::move(url), "GET", call.target(), pass_on);
+  co_return is_done;
+}
+
+}  // namespace
+
+Json outcome_as_json(const std::optional<Outcome>& outcome) {
+  if (!outcome) return {};
+  Json json = parse_json(outcome_line(*outcome));
+  json["turn"] = outcome->turn;
+  return json;
+}
+
+Task<> write_done(serve::Call& call, std::optional<Outcome> outcome) {
+  Json done{{"outcome", outcome_as_json(outcome)}};
+  co_await write_json(call, "done", std::move(done));
+}
+
+Task<bool> has_open_turn(Store& store, Scope conversation) {
+  const StateWrite mark = keys::mark_open(conversation);
+  co_return (co_await store.read_state(mark.scope, mark.key)).has_value();
+}
+
+Task<> follow_turn(serve::Call& call, Markdown* markdown, std::shared_ptr<Progress> progress) {
+  Follower follower(call, markdown, *progress);
+  for (;;) {
+    const std::uint64_t seen = progress->changes;
+    if (!co_await follower.catch_up()) co_return;
+    if (seen != progress->changes) continue;
+    if (progress->ended.is_set()) break;
+    if (!co_await call.wait_for(progress->changed)) co_return;
+  }
+  co_await write_done(call, progress->outcome);
+}
+
+Task<> follow_last_turn(serve::Call& call, Markdown* markdown, Place place) {
+  for (std::optional<Seq> shown;;) {
+    serve::Whereabouts where;
+    if (co_await has_open_turn(place.store(), place.scope)) where = co_await serve::locate_turn(call, place.scope);
+    if (where.here) co_return co_await follow_turn(call, markdown, std::move(where.here));
+    if (where.elsewhere) {
+      if (co_await pass_on_events(call, place.scope, *where.elsewhere)) co_return;
+      shown.reset();
+    }
+
+    const Seq revision = co_await place.store().revision(place.scope);
+    if (std::exchange(shown, revision) != revision) {
+      const Json page = co_await read_turn_page(markdown, place.store(), place.scope, last_seq, 1);
+      const Json& turns = page["turns"];
+      if (!turns.empty() && !co_await write_json(call, "turn", turns.back())) co_return;
+      if (turns.empty() || turns.back()["status"] != "open") break;
+    }
+    if (!co_await serve::pause(call)) co_return;
+  }
+  co_await write_done(call, std::nullopt);
+}
+
+}  // namespace confab::web

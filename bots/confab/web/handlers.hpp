@@ -1,0 +1,31 @@
+#pragma once
+
+#include "serve/call.hpp"
+#include "web/markdown.hpp"
+
+/// What answers each route under /confab/. `markdown` is null unless the call asks for parsed replies.
+namespace confab::web {
+
+// listing.cpp
+Task<> get_bots(serve::Call& call);
+Task<> get_conversations(serve::Call& call);
+Task<> get_conversation(serve::Call& call);
+Task<> get_search(serve::Call& call);
+
+// reading.cpp
+Task<> get_turns(serve::Call& call, Markdown* markdown);
+Task<> get_events(serve::Call& call, Markdown* markdown);
+Task<> get_explanation(serve::Call& call);
+Task<> get_image(serve::Call& call);
+
+// talking.cpp
+Task<> post_message(serve::Call& call, Markdown* markdown);
+Task<> post_command(serve::Call& call, Markdown* markdown);
+Task<> post_approval(serve::Call& call, Markdown* markdown);
+
+// managing.cpp
+Task<> post_stop(serve::Call& call);
+Task<> post_fork(serve::Call& call);
+Task<> delete_conversation(serve::Call& call);
+
+}  // namespace confab::web

@@ -1,0 +1,93 @@
+// Calls to the routes under /confab/, and the key that they need.
+
+const keyName = "confab-key";
+
+export class ApiError extends Error {
+  /**
+   * @param {number} status 0 if there was no answer.
+   * @param {string} message
+   */
+  constructor(status, message) {
+    super(message);
+    this.status = status;
+  }
+}
+
+/**
+ * @param {unknown} error
+ * @param {number} status
+ */
+export const hasStatus = (error, status) => error instanceof ApiError && error.status === status;
+
+export const storedKey = () => sessionStorage.getItem(keyName) ?? localStorage.getItem(keyName);
+
+/**
+ * @param {string} key
+ * @param {boolean} beyondThisTab
+ */
+export function storeKey(key, beyondThisTab) {
+  forgetKey();
+  (beyondThisTab ? localStorage : sessionStorage).setItem(keyName, key);
+}
+
+export function forgetKey() {
+  sessionStorage.removeItem(keyName);
+  localStorage.removeItem(keyName);
+}
+
+/** @param {string} bot */
+export const botPath = (bot) => `bots/${encodeURIComponent(bot)}`;
+
+/**
+ * @param {string} bot
+ * @param {string} id
+ */
+export const conversationPath = (bot, id) => `${botPath(bot)}/conversations/${encodeURIComponent(id)}`;
+
+/** @typedef {{method?: string, body?: object, signal?: AbortSignal, accept?: string, key?: ?string}} Options */
+
+/**
+ * Throws an `ApiError` unless it succeeds.
+ * @param {string} path
+ * @param {Options} options
+ */
+export async function request(path, { body, method = body ? "POST" : "GET", signal, accept, key = storedKey() }) {
+  const headers = new Headers({ Accept: accept ?? "*/*" });
+  if (key) headers.set("Authorization", `Bearer ${key}`);
+  if (body) headers.set("Content-Type", "application/json");
+  const text = body && JSON.stringify(body, (_, value) => (typeof value === "string" ? value.toWellFormed() : value));
+  const response = await fetch(`confab/${path}`, { method, headers, signal, body: text }).catch(() => {
+    throw new ApiError(0, "the server cannot be reached; check the connection, and try again");
+  });
+  if (response.ok) return response;
+  // A proxy's errors are not JSON.
+  const refusal = await response.json().catch(() => null);
+  throw new ApiError(response.status, refusal?.error?.message ?? `the server answered ${response.status}`);
+}
+
+/**
+ * @param {string} path
+ * @param {Options} [options]
+ * @returns {Promise<any>}
+ */
+export const requestJson = async (path, options = {}) => (await request(path, options)).json();
+
+/**
+ * The server's events, until their stream ends or breaks. `EventSource` can send neither a key nor a body.
+ * @param {string} path
+ * @param {Options} options
+ * @returns {AsyncGenerator<{name: string, data: any}>}
+ */
+export async function* requestEvents(path, options) {
+  const response = await request(path, { ...options, accept: "text/event-stream" });
+  const reader = response.body?.pipeThrough(new TextDecoderStream()).getReader();
+  let unread = "";
+  for (let piece; (piece = await reader?.read().catch(() => null))?.done === false; ) {
+    const events = (unread + piece?.value).split("\n\n");
+    unread = events.pop() ?? "";
+    for (const event of events) {
+      const [, name, data] = /^event: (\w+)\ndata: (.*)$/s.exec(event) ?? [];
+      if (name && !options.signal?.aborted) yield { name, data: JSON.parse(data) };
+    }
+  }
+}

@@ -1,0 +1,182 @@
+/** @import {Account, CommandReply, Heading, Turn} from "./types.js" */
+import { currentAddress, linkTo, newConversationId } from "./address.js";
+import { forgetKey, hasStatus, requestJson, storedKey } from "./api.js";
+import { Composer } from "./composer.js";
+import { Conversation } from "./conversation.js";
+import { byId, el, fill, iconButton } from "./dom.js";
+import { messageOf } from "./format.js";
+import { Overlays } from "./overlays.js";
+import { Panel } from "./panel.js";
+import { Sidebar } from "./sidebar.js";
+import { askForKey } from "./sign_in.js";
+
+/** Joins the page's parts, and opens what the address names. */
+export class App {
+  #account;
+  #bot;
+  #conversation;
+  #sidebar = new Sidebar();
+  #panel = new Panel();
+  #overlays = new Overlays(this.#panel);
+  #composer = new Composer({
+    send: (message) => this.#named().send(message),
+    runCommand: (line) => this.#named().runCommand(line),
+    stop: () => this.#conversation.stop(),
+    onTrouble: (error) => this.#showTrouble(error),
+  });
+
+  /** @param {Account} account */
+  constructor(account) {
+    this.#account = account;
+    this.#bot = account.bots[0];
+    this.#showAccount();
+    this.#conversation = this.#open();
+    byId("delete", HTMLElement).onclick = () => this.#confirmDeletion();
+    window.onhashchange = () => this.#navigate();
+    document.onkeydown = (event) => this.#takeShortcut(event);
+    document.onvisibilitychange = () => {
+      if (document.hidden) return;
+      this.#sidebar.refresh();
+      this.#conversation.refresh();
+    };
+  }
+
+  #showAccount() {
+    const { user, bots } = this.#account;
+    const choice = byId("bots", HTMLSelectElement);
+    fill(choice, bots.map(({ name }) => el("option", { value: name }, name)));
+    choice.hidden = bots.length < 2;
+    choice.onchange = () => (location.hash = linkTo({ bot: choice.value }));
+    byId("user", HTMLElement).textContent = user;
+    byId("initial", HTMLElement).textContent = [...user][0];
+    byId("sign-out", HTMLElement).hidden = !storedKey();
+    byId("sign-out", HTMLElement).onclick = () => {
+      forgetKey();
+      location.replace(location.pathname);
+    };
+    byId("app", HTMLElement).hidden = false;
+  }
+
+  #navigate() {
+    this.#conversation.close();
+    this.#conversation = this.#open();
+  }
+
+  /** @param {import("./address.js").Address} address */
+  #goTo(address) {
+    history.pushState(null, "", linkTo(address));
+    this.#navigate();
+  }
+
+  #open() {
+    const address = currentAddress();
+    const bot = (this.#bot = this.#account.bots.find(({ name }) => name === address.bot) ?? this.#account.bots[0]);
+    const isKnown = address.conversation !== undefined && bot.name === address.bot;
+    const conversation = new Conversation(bot.name, (isKnown && address.conversation) || newConversationId(), {
+      onBusy: (isBusy) => this.#composer.setBusy(isBusy),
+      onChange: (turn) => this.#noteChange(conversation, turn),
+      onCommand: (reply) => this.#obey(reply),
+      onTrouble: (error) => this.#showTrouble(error),
+      explain: (turn) => {
+        this.#panel.show(conversation.path, turn, bot.admin);
+        this.#overlays.enterPanel();
+      },
+    });
+
+    byId("bots", HTMLSelectElement).value = bot.name;
+    byId("new", HTMLAnchorElement).href = linkTo({ bot: bot.name });
+    this.#overlays.close();
+    this.#showTrouble(address.bot && bot.name !== address.bot ? `There is no bot “${address.bot}” for you here.` : null);
+    this.#showTitle(null);
+    this.#sidebar.select(bot.name, conversation.id);
+    this.#composer.address(bot);
+    this.#composer.setBusy(false);
+    // Someone who is going through the results of a search keeps their place.
+    if (!address.turn) this.#composer.focus();
+    if (isKnown) {
+      conversation.load(address.turn);
+      this.#noteChange(conversation);
+    } else {
+      conversation.thread.showPage({ turns: [], before: null });
+    }
+    return conversation;
+  }
+
+  /** The conversation, which is put in the address before anything is sent, so that a reload finds it. */
+  #named() {
+    history.replaceState(null, "", linkTo({ bot: this.#bot.name, conversation: this.#conversation.id }));
+    return this.#conversation;
+  }
+
+  /**
+   * @param {Conversation} conversation
+   * @param {Turn} [turn]
+   */
+  async #noteChange(conversation, turn) {
+    if (turn?.usage && this.#panel.isOpen) this.#panel.show(conversation.path, turn, this.#bot.admin);
+    // The thread reports whatever keeps this from being read.
+    /** @type {?Heading} */
+    const heading = await requestJson(conversation.path).catch(() => null);
+    if (!heading || conversation !== this.#conversation) return;
+    this.#showTitle(heading.title || heading.id);
+    this.#sidebar.update(heading);
+  }
+
+  /** @param {CommandReply} reply */
+  #obey({ text, switch_to, attach = [] }) {
+    if (switch_to !== undefined) this.#goTo({ bot: this.#bot.name, conversation: switch_to });
+    this.#conversation.thread.showOutput(text);
+    this.#composer.attach(attach);
+  }
+
+  /** @param {?string} title */
+  #showTitle(title) {
+    byId("title", HTMLElement).textContent = title ?? this.#bot.name;
+    byId("delete", HTMLElement).hidden = title === null;
+    document.title = `${title ?? this.#bot.name} · confab`;
+  }
+
+  /** @param {unknown} error */
+  #showTrouble(error) {
+    const banner = byId("trouble", HTMLElement);
+    banner.hidden = !error;
+    const dismiss = iconButton("close", "Dismiss", () => this.#showTrouble(null));
+    fill(banner, error ? [el("span", {}, messageOf(error)), dismiss] : []);
+    if (!hasStatus(error, 401)) return;
+    askForKey().then(({ user }) => (user === this.#account.user ? this.#navigate() : location.reload()));
+  }
+
+  #confirmDeletion() {
+    const conversation = this.#conversation;
+    const dialog = byId("delete-dialog", HTMLDialogElement);
+    dialog.returnValue = "";
+    dialog.showModal();
+    dialog.onclose = async () => {
+      if (dialog.returnValue !== "delete") return;
+      try {
+        const { remote_error } = await requestJson(conversation.path, { method: "DELETE" });
+        this.#sidebar.remove(conversation.id);
+        if (conversation === this.#conversation) this.#goTo({ bot: conversation.bot });
+        if (remote_error) this.#showTrouble(`It is deleted here, but the model’s service has a copy: ${remote_error}`);
+      } catch (error) {
+        this.#showTrouble(error);
+      }
+    };
+  }
+
+  /** @param {KeyboardEvent} event */
+  #takeShortcut(event) {
+    if (event.defaultPrevented || event.isComposing || document.querySelector("dialog[open]")) return;
+    const isCommand = event.ctrlKey || event.metaKey;
+    if (isCommand && event.key === "k") {
+      this.#overlays.openSidebar(byId("search", HTMLElement));
+    } else if (event.altKey && !isCommand && event.key === "n") {
+      this.#goTo({ bot: this.#bot.name });
+    } else if (event.key === "Escape" && !(event.target instanceof HTMLInputElement && event.target.value)) {
+      if (!this.#overlays.close() && this.#conversation.isBusy) this.#conversation.stop();
+    } else {
+      return;
+    }
+    event.preventDefault();
+  }
+}

@@ -1,0 +1,137 @@
+/** @import {Attachment, Bot, Outgoing} from "./types.js" */
+import { randomHex } from "./address.js";
+import { Attachments } from "./attachments.js";
+import { CommandMenu } from "./command_menu.js";
+import { byId } from "./dom.js";
+
+/**
+ * @typedef {object} ComposerActions
+ * @property {(message: Outgoing) => Promise<boolean>} send Resolves to whether the server took it.
+ * @property {(line: string) => Promise<boolean>} runCommand
+ * @property {() => void} stop
+ * @property {(error: unknown) => void} onTrouble
+ */
+
+const hasKeyboard = matchMedia("(hover: hover)");
+
+/** The message box. What the server does not take comes back into it. */
+export class Composer {
+  #field = byId("message", HTMLTextAreaElement);
+  #attachments = new Attachments();
+  #menu = new CommandMenu(this.#field);
+  #actions;
+  #isBusy = false;
+  /**
+   * It may have arrived all the same, so sending it again uses its id.
+   * @type {?Outgoing}
+   */
+  #unanswered = null;
+
+  /** @param {ComposerActions} actions */
+  constructor(actions) {
+    this.#actions = actions;
+    byId("composer", HTMLFormElement).onsubmit = (event) => {
+      event.preventDefault();
+      this.#submit();
+    };
+    byId("stop", HTMLElement).onclick = actions.stop;
+    byId("skip", HTMLElement).onclick = () => this.#field.focus();
+    this.#field.oninput = () => this.#fit();
+    this.#field.onkeydown = (event) => this.#takeKey(event);
+    this.#acceptFiles();
+  }
+
+  /** @param {Bot} bot */
+  address(bot) {
+    this.#field.placeholder = `Message ${bot.name}`;
+    this.#menu.commands = bot.commands;
+  }
+
+  /** On a phone, that would raise the keyboard over the reply. */
+  focus() {
+    if (hasKeyboard.matches) this.#field.focus();
+  }
+
+  /** @param {Attachment[]} items */
+  attach(items) {
+    this.#attachments.items = [...this.#attachments.items, ...items];
+  }
+
+  /** @param {boolean} isBusy */
+  setBusy(isBusy) {
+    this.#isBusy = isBusy;
+    // The button that has the focus is about to go.
+    if (document.activeElement?.matches(".round, .retry, .approval button")) this.focus();
+    byId("send", HTMLElement).hidden = isBusy;
+    byId("stop", HTMLElement).hidden = !isBusy;
+  }
+
+  #acceptFiles() {
+    /** @param {FileList | null | undefined} files */
+    const add = (files) => this.#attachments.addFiles([...(files ?? [])]).catch(this.#actions.onTrouble);
+    const picker = byId("files", HTMLInputElement);
+    byId("attach", HTMLElement).onclick = () => picker.click();
+    picker.onchange = () => {
+      add(picker.files);
+      picker.value = "";
+    };
+    this.#field.onpaste = ({ clipboardData }) => {
+      // Office programs copy a picture of the text along with it.
+      if (!clipboardData?.types.includes("text/plain")) add(clipboardData?.files);
+    };
+    document.ondragover = document.ondrop = (event) => {
+      if (!event.dataTransfer?.types.includes("Files")) return;
+      event.preventDefault();
+      if (event.type === "drop") add(event.dataTransfer.files);
+    };
+  }
+
+  /** @param {KeyboardEvent} event */
+  #takeKey(event) {
+    if (event.isComposing || event.shiftKey) return;
+    if (this.#menu.takeKey(event.key)) {
+      event.preventDefault();
+    } else if (event.key === "Enter" && (hasKeyboard.matches || event.ctrlKey || event.metaKey)) {
+      event.preventDefault();
+      this.#submit();
+    }
+  }
+
+  #fit() {
+    this.#menu.update();
+    this.#field.style.height = "auto";
+    this.#field.style.height = `${this.#field.scrollHeight}px`;
+  }
+
+  /** @param {string} text */
+  #write(text) {
+    this.#field.value = text;
+    this.#fit();
+  }
+
+  async #submit() {
+    const typed = this.#field.value;
+    if (this.#isBusy || (!typed.trim() && this.#attachments.items.length === 0)) return;
+    this.#write("");
+    const isCommand = /^\/[\w-]+(\s|$)/.test(typed);
+    const wasTaken = await (isCommand ? this.#actions.runCommand(typed) : this.#send(typed));
+    if (!wasTaken) this.#write([typed, this.#field.value].filter(Boolean).join("\n"));
+  }
+
+  /** @param {string} typed */
+  async #send(typed) {
+    const attached = this.#attachments.items;
+    this.#attachments.items = [];
+    // As in the terminal, a doubled slash keeps a word from being a command.
+    const own = typed.replace(/^\/(?=\/+[^\s/])/, "");
+    const texts = [...attached.flatMap((item) => ("text" in item ? [item.text] : [])), own];
+    const message = { id: randomHex(12), text: texts.join("\n\n"), images: attached.filter((item) => "data" in item) };
+    const earlier = this.#unanswered;
+    if (earlier && JSON.stringify(earlier) === JSON.stringify({ ...message, id: earlier.id })) message.id = earlier.id;
+
+    const wasTaken = await this.#actions.send(message);
+    this.#unanswered = wasTaken ? null : message;
+    if (!wasTaken) this.attach(attached);
+    return wasTaken;
+  }
+}

@@ -1,0 +1,245 @@
+/** @import {CommandReply, Outgoing, Turn, TurnPage} from "./types.js" */
+import { newConversationId } from "./address.js";
+import { ApiError, conversationPath, hasStatus, request, requestEvents, requestJson } from "./api.js";
+import { announce } from "./dom.js";
+import { Thread } from "./thread.js";
+import { replyText } from "./turn_view.js";
+
+/**
+ * @typedef {object} Surroundings
+ * @property {(isBusy: boolean) => void} onBusy
+ * @property {(turn?: Turn) => void} onChange The conversation has begun, or a turn of it has ended.
+ * @property {(reply: CommandReply) => void} onCommand
+ * @property {(error: unknown) => void} onTrouble Null once it is over.
+ * @property {(turn: Turn) => void} explain
+ */
+
+/** The conversation that is open: it sends, and keeps the thread equal to what the server has. */
+export class Conversation {
+  isBusy = false;
+  #around;
+  #closing = new AbortController();
+  /** @type {Map<string, Promise<string>>} */
+  #images = new Map();
+  /** Rises with each exchange, so that a page which was asked for before one is not shown after it. */
+  #exchanges = 0;
+  #wantsStop = false;
+
+  /**
+   * @param {string} bot
+   * @param {string} id
+   * @param {Surroundings} around
+   */
+  constructor(bot, id, around) {
+    this.bot = bot;
+    this.id = id;
+    this.path = conversationPath(bot, id);
+    this.#around = around;
+    this.thread = new Thread(bot, {
+      imageUrl: (seq, part) => this.#imageUrl(`images/${seq}/${part}`),
+      decide: (key, approve) => this.#exchange("approvals", { key, approve }),
+      explain: around.explain,
+      fork: (turn) => this.#try(() => this.#fork(turn)),
+      retry: () => this.runCommand("/retry"),
+      loadEarlier: (before) => this.#try(async () => this.thread.showEarlier(await this.#readPage(before))),
+      loadLatest: () => {
+        this.thread.begin();
+        this.load();
+      },
+    });
+  }
+
+  /** A turn that is running goes on. */
+  close() {
+    this.#closing.abort();
+    this.thread.close();
+    for (const url of this.#images.values()) url.then(URL.revokeObjectURL, () => {});
+  }
+
+  /**
+   * Shows the latest turns, or those up to `wanted`, and carries on with a reply that is under way.
+   * @param {number} [wanted]
+   */
+  load(wanted) {
+    return this.#try(async () => {
+      const exchanges = this.#exchanges;
+      const latest = await this.#readPage();
+      const isOlder = wanted !== undefined && wanted < latest.turns[0]?.turn;
+      const page = isOlder ? await this.#readPage(wanted + 1) : latest;
+      if (exchanges !== this.#exchanges || this.isBusy) return;
+      this.thread.showPage(page, isOlder);
+      if (wanted) this.thread.highlight(wanted);
+      if (this.thread.lastTurn?.status === "open") await this.#whileBusy(() => this.#follow());
+    });
+  }
+
+  /** Catches up with what was said elsewhere, as in another tab. */
+  refresh() {
+    return this.#try(async () => {
+      if (this.isBusy || this.thread.isInThePast) return;
+      const { turns } = await this.#readPage(undefined, 1);
+      if (JSON.stringify(turns[0]) !== JSON.stringify(this.thread.lastTurn)) await this.load();
+    });
+  }
+
+  /**
+   * Resolves to whether the server took it.
+   * @param {Outgoing} message
+   */
+  send = (message) => this.#exchange("messages", message, message.text);
+
+  /** @param {string} line */
+  runCommand = (line) => this.#exchange("commands", { line });
+
+  stop() {
+    const last = this.thread.lastTurn;
+    // Until the turn has opened there is none to stop.
+    this.#wantsStop = last?.status !== "open";
+    if (this.#wantsStop) return;
+    this.#try(() => requestJson(`${this.path}/stop?turn=${last?.turn}`, { method: "POST" }));
+  }
+
+  /** @param {() => Promise<unknown>} action */
+  async #try(action) {
+    try {
+      await action();
+    } catch (error) {
+      if (!this.#closing.signal.aborted) this.#around.onTrouble(error);
+    }
+  }
+
+  /** @param {() => Promise<void>} action */
+  async #whileBusy(action) {
+    /** @param {boolean} isBusy */
+    const setBusy = (isBusy) => {
+      this.isBusy = isBusy;
+      this.#wantsStop = false;
+      this.thread.setBusy(isBusy);
+      if (!this.#closing.signal.aborted) this.#around.onBusy(isBusy);
+    };
+    this.#exchanges += 1;
+    setBusy(true);
+    await action().finally(() => setBusy(false));
+  }
+
+  /**
+   * @param {number} [before]
+   * @returns {Promise<TurnPage>}
+   */
+  async #readPage(before, limit = 20) {
+    const query = `markdown=true&limit=${limit}${before ? `&before=${before}` : ""}`;
+    try {
+      return await requestJson(`${this.path}/turns?${query}`, { signal: this.#closing.signal });
+    } catch (error) {
+      if (hasStatus(error, 404)) return { turns: [], before: null };
+      throw error;
+    }
+  }
+
+  /** @param {string} route */
+  #imageUrl(route) {
+    // An element's own request could not carry the key.
+    const url =
+      this.#images.get(route) ??
+      request(`${this.path}/${route}`, { signal: this.#closing.signal })
+        .then((response) => response.blob())
+        .then(URL.createObjectURL);
+    this.#images.set(route, url);
+    return url;
+  }
+
+  /** @param {number} turn */
+  async #fork(turn) {
+    const body = { id: newConversationId(), turn };
+    await requestJson(`${this.path}/fork`, { body, signal: this.#closing.signal });
+    this.#around.onCommand({ text: "", switch_to: body.id });
+  }
+
+  /**
+   * @param {string} route
+   * @param {object} body
+   * @param {string} [text] To show meanwhile.
+   */
+  async #exchange(route, body, text) {
+    if (this.isBusy) return false;
+    let wasTaken = false;
+    this.#around.onTrouble(null);
+    this.thread.begin(text);
+    await this.#try(() =>
+      this.#whileBusy(async () => {
+        const events = requestEvents(`${this.path}/${route}?markdown=true`, { body, signal: this.#closing.signal });
+        const isDone = await this.#consume(events, () => (wasTaken = true)).catch((error) => {
+          if (wasTaken) return false;
+          throw error;
+        });
+        if (!wasTaken) throw new ApiError(0, "the connection broke; try again");
+        if (!isDone) await this.#follow();
+      }),
+    );
+    // What was refused may have been settled elsewhere.
+    if (!wasTaken && route === "approvals") this.refresh();
+    return wasTaken || this.#closing.signal.aborted;
+  }
+
+  /** Follows the last turn to its end, through broken connections and restarts of the server. */
+  async #follow() {
+    const signal = this.#closing.signal;
+    for (let delay = 250; !signal.aborted; delay = Math.min(delay * 2, 5000)) {
+      try {
+        const events = requestEvents(`${this.path}/events?markdown=true`, { signal });
+        if (await this.#consume(events, () => this.#around.onTrouble(null))) return;
+      } catch (error) {
+        if (!(error instanceof ApiError) || [401, 403, 404].includes(error.status)) throw error;
+        if (!signal.aborted) this.#around.onTrouble("The connection is lost. The reply goes on when it is back…");
+      }
+      await new Promise((resolve) => setTimeout(resolve, delay));
+    }
+  }
+
+  /**
+   * Resolves to whether the events came to their end.
+   * @param {ReturnType<typeof requestEvents>} events
+   * @param {() => void} onFirst
+   */
+  async #consume(events, onFirst) {
+    /** @type {CommandReply | undefined} */
+    let reply;
+    /** @type {Turn | undefined} */
+    let turn;
+    for await (const { name, data } of events) {
+      if (!reply && !turn) onFirst();
+      if (name === "command") {
+        reply = data;
+        this.#around.onCommand(data);
+      } else if (name === "turn") {
+        if (!turn) await this.#makeRoomFor(data, reply !== undefined);
+        this.thread.showTurn((turn = data));
+        if (this.#wantsStop) this.stop();
+      } else if (name === "draft") {
+        this.thread.draft.apply(data);
+      } else if (name === "reset") {
+        this.thread.draft.clear();
+      } else if (name === "notice") {
+        this.thread.showNotice(data.text);
+      } else if (name === "done") {
+        if (!turn) this.thread.showPage(await this.#readPage());
+        if (turn) announce(turn.awaiting.length > 0 ? "A tool call awaits approval." : replyText(turn));
+        this.#around.onChange(turn);
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /**
+   * The turns before a new one may have been taken back, withdrawn or added to.
+   * @param {Turn} turn
+   * @param {boolean} followsCommand
+   */
+  async #makeRoomFor({ turn }, followsCommand) {
+    const last = this.thread.lastTurn;
+    const followsOn = last?.turn === turn - 1 && last.status === "completed" && !followsCommand;
+    if (last?.turn !== turn && !followsOn) this.thread.showPage(await this.#readPage(turn));
+    this.#around.onChange();
+  }
+}

@@ -1,0 +1,31 @@
+/** @import {DraftChange} from "./types.js" */
+import { el } from "./dom.js";
+import { renderMarkup } from "./markdown.js";
+import { reasoningView } from "./turn_view.js";
+
+/** The text of the model call that is under way. It is provisional: the stored turn replaces it. */
+export class DraftView {
+  #thoughts = document.createTextNode("");
+  #reasoning = reasoningView(this.#thoughts);
+  #blocks = el("div", { className: "prose" });
+  #dots = el("p", { className: "dots", role: "img", ariaLabel: "The bot is replying" }, el("i"), el("i"), el("i"));
+  element = el("div", { className: "reply draft", hidden: true }, this.#reasoning, this.#blocks, this.#dots);
+
+  constructor() {
+    this.clear();
+  }
+
+  clear() {
+    this.#thoughts.data = "";
+    this.#reasoning.hidden = true;
+    this.#blocks.replaceChildren();
+  }
+
+  /** @param {DraftChange} change */
+  apply({ reasoning, keep, markdown }) {
+    this.#thoughts.appendData(reasoning);
+    this.#reasoning.hidden = !this.#thoughts.data;
+    while (this.#blocks.childNodes.length > keep) this.#blocks.lastChild?.remove();
+    this.#blocks.append(...markdown.map(renderMarkup));
+  }
+}

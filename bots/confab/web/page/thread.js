@@ -1,0 +1,169 @@
+/** @import {Turn, TurnPage} from "./types.js" */
+/** @import {TurnActions} from "./turn_view.js" */
+import { byId, el, fill } from "./dom.js";
+import { DraftView } from "./draft_view.js";
+import { renderTurn, userBubble } from "./turn_view.js";
+
+/** @typedef {TurnActions & {loadEarlier: (before: number) => Promise<void>, loadLatest: () => void}} ThreadActions */
+
+/** The messages on the screen. It stays at their end as they grow, unless the reader has scrolled up. */
+export class Thread {
+  draft = new DraftView();
+  /** @type {{turn: Turn, json: string, element: HTMLElement}[]} */
+  #shown = [];
+  #actions;
+  #scroller = byId("scroller", HTMLElement);
+  #earlier = el("button", { className: "button more", hidden: true }, "Show earlier messages");
+  #turns = el("div", { className: "turns" });
+  #pending = el("div", { className: "asked pending" });
+  #notes = el("div", { className: "notes", role: "log" });
+  #latest = el("button", { className: "button more latest", hidden: true }, "Go to the latest messages");
+  #content = el("div", { className: "thread" });
+  #followsEnd = true;
+  #resizes = new ResizeObserver(() => this.#keepAtEnd());
+
+  /**
+   * @param {string} bot
+   * @param {ThreadActions} actions
+   */
+  constructor(bot, actions) {
+    this.#actions = actions;
+    this.#latest.onclick = actions.loadLatest;
+    const welcome = el(
+      "div",
+      { className: "welcome" },
+      el("img", { src: "page/logo.svg", alt: "", width: 52, height: 52 }),
+      el("h2", {}, `Talk to ${bot}`),
+      el("p", {}, "Write a message, drop in an image, or type ", el("kbd", {}, "/"), " for commands."),
+    );
+    const parts = [this.#earlier, this.#turns, this.#pending, this.draft.element, this.#notes, this.#latest, welcome];
+    fill(this.#content, parts);
+    this.#scroller.replaceChildren(this.#content);
+
+    let lastTop = 0;
+    this.#scroller.onscroll = () => {
+      const { scrollTop, scrollHeight, clientHeight } = this.#scroller;
+      const isAtEnd = scrollHeight - scrollTop - clientHeight < 24;
+      if (isAtEnd || scrollTop < lastTop) this.#followsEnd = isAtEnd;
+      lastTop = scrollTop;
+    };
+    this.#resizes.observe(this.#content);
+    this.#resizes.observe(this.#scroller);
+  }
+
+  close() {
+    this.#resizes.disconnect();
+  }
+
+  /** @returns {Turn | undefined} */
+  get lastTurn() {
+    return this.#shown.at(-1)?.turn;
+  }
+
+  /** Whether there are later turns than those shown. */
+  get isInThePast() {
+    return !this.#latest.hidden;
+  }
+
+  /** @param {boolean} isBusy */
+  setBusy(isBusy) {
+    this.draft.clear();
+    this.draft.element.hidden = !isBusy;
+    this.#content.classList.toggle("busy", isBusy);
+    if (!isBusy) this.#pending.replaceChildren();
+  }
+
+  /**
+   * Replaces all turns.
+   * @param {TurnPage} page
+   */
+  showPage(page, isInThePast = false) {
+    this.#content.classList.add("loaded");
+    this.#content.classList.toggle("past", isInThePast);
+    this.#latest.hidden = !isInThePast;
+    this.#offerEarlier(page.before);
+    this.#arrange(page.turns);
+  }
+
+  /** @param {TurnPage} page */
+  showEarlier(page) {
+    const fromEnd = this.#scroller.scrollHeight - this.#scroller.scrollTop;
+    const first = this.#shown[0]?.turn.turn;
+    this.#offerEarlier(page.before);
+    this.#arrange([...page.turns.filter(({ turn }) => turn < first), ...this.#shown.map(({ turn }) => turn)]);
+    this.#followsEnd = false;
+    this.#scroller.scrollTop = this.#scroller.scrollHeight - fromEnd;
+  }
+
+  /**
+   * Shows it as the last turn, in place of the draft.
+   * @param {Turn} latest
+   */
+  showTurn(latest) {
+    this.#pending.replaceChildren();
+    this.draft.clear();
+    this.draft.element.hidden = latest.status !== "open";
+    this.#arrange([...this.#shown.map(({ turn }) => turn).filter(({ turn }) => turn < latest.turn), latest]);
+  }
+
+  /**
+   * Clears what the last exchange left, and shows the message that is on its way, if there is one.
+   * @param {string} [text]
+   */
+  begin(text) {
+    this.#notes.replaceChildren();
+    fill(this.#pending, [text && userBubble(text)]);
+    this.#followsEnd = true;
+    this.#keepAtEnd();
+  }
+
+  /** @param {string} text */
+  showNotice(text) {
+    if ([...this.#notes.children].some((note) => note.textContent === text)) return;
+    this.#notes.append(el("p", { className: "remark" }, text));
+  }
+
+  /** @param {string} text */
+  showOutput(text) {
+    if (text) this.#notes.append(el("pre", { className: "output", tabIndex: 0 }, text));
+  }
+
+  /** @param {number} number */
+  highlight(number) {
+    const element = this.#shown.find(({ turn }) => turn.turn === number)?.element;
+    if (!element) return;
+    this.#followsEnd = false;
+    element.classList.add("found");
+    element.scrollIntoView({ block: "start" });
+  }
+
+  #keepAtEnd() {
+    if (this.#followsEnd) this.#scroller.scrollTop = this.#scroller.scrollHeight;
+  }
+
+  /** @param {?number} before */
+  #offerEarlier(before) {
+    this.#earlier.hidden = before === null;
+    this.#earlier.onclick = () => before !== null && this.#actions.loadEarlier(before);
+  }
+
+  /**
+   * A turn that has not changed keeps its element, and so its focus, selection and open parts.
+   * @param {Turn[]} turns
+   */
+  #arrange(turns) {
+    const old = new Map(this.#shown.map((entry) => [entry.turn.turn, entry]));
+    this.#shown = turns.map((turn) => {
+      const known = old.get(turn.turn);
+      const json = known?.turn === turn ? known.json : JSON.stringify(turn);
+      if (known?.json !== json) return { turn, json, element: renderTurn(turn, this.#actions) };
+      old.delete(turn.turn);
+      return known;
+    });
+    for (const { element } of old.values()) element.remove();
+    this.#shown.forEach(({ element }, place) => {
+      const occupant = this.#turns.children.item(place);
+      if (occupant !== element) this.#turns.insertBefore(element, occupant);
+    });
+  }
+}

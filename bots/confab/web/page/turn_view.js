@@ -1,0 +1,162 @@
+// Draws one stored turn.
+
+/** @import {Awaited, CallPart, ImagePart, Message, Part, ResultPart, Turn} from "./types.js" */
+import { copyButton, el, fill, icon, iconButton } from "./dom.js";
+import { formatCost, formatCount, formatTime, messageOf, reveal } from "./format.js";
+import { isWebLink, outsideLink, renderMarkup } from "./markdown.js";
+
+/**
+ * @typedef {object} TurnActions
+ * @property {(seq: number, part: number) => Promise<string>} imageUrl
+ * @property {(key: string, approve: boolean) => void} decide
+ * @property {(turn: Turn) => void} explain
+ * @property {(turn: number) => void} fork
+ * @property {() => void} retry
+ */
+
+/** @param {Turn} turn */
+export function replyText(turn) {
+  const parts = turn.messages.filter(({ role }) => role === "assistant").flatMap(({ content }) => content);
+  return parts.flatMap((part) => (part.type === "text" ? [part.text] : [])).join("\n\n");
+}
+
+/** @param {string} text */
+export const userBubble = (text) => el("p", { className: "bubble", dir: "auto" }, text);
+
+/** @param {Node | string} text */
+export function reasoningView(text) {
+  const summary = el("summary", {}, icon("chevron"), "Reasoning");
+  return el("details", { className: "reasoning" }, summary, el("p", { dir: "auto" }, text));
+}
+
+/**
+ * @param {Message} message
+ * @param {ImagePart} image
+ * @param {TurnActions} actions
+ */
+function imageView(message, { url, part }, actions) {
+  const holder = el("p", { className: "picture" });
+  if (url !== undefined) {
+    // To load it would tell another host of this conversation.
+    const label = isWebLink(url) ? outsideLink(url) : el("span");
+    label.append("Image on another site");
+    fill(holder, [icon("image"), label]);
+    return holder;
+  }
+  const onclick = () => holder.classList.toggle("large");
+  actions.imageUrl(message.seq, part).then(
+    (src) => holder.append(el("button", { onclick, title: "Change the size" }, el("img", { src, alt: "Image" }))),
+    () => fill(holder, [icon("image"), "An image that cannot be shown"]),
+  );
+  return holder;
+}
+
+/**
+ * @param {Awaited} call
+ * @param {TurnActions} actions
+ */
+function approvalView(call, actions) {
+  /** @type {(label: string, className: string, approve: boolean) => HTMLElement} */
+  const choice = (label, className, approve) =>
+    el("button", { className, onclick: () => actions.decide(call.key, approve) }, label);
+  const needs = call.approve === "admin" ? " needs an administrator’s approval" : " needs your approval";
+  const heading = [el("code", {}, call.tool), call.approve ? needs : " awaits its result from the calling program"];
+  return el(
+    "section",
+    { className: "approval", ariaLabel: `Approval of ${call.tool}` },
+    el("h3", {}, icon("shield"), el("span", {}, ...heading)),
+    el("pre", {}, reveal(call.arguments)),
+    call.approve &&
+      el("div", { className: "choices" }, choice("Deny", "button", false), choice("Approve", "button primary", true)),
+  );
+}
+
+/**
+ * @param {CallPart} call
+ * @param {ResultPart | undefined} result
+ */
+function toolView(call, result) {
+  const state = result ? (result.is_error ? "failed" : "done") : "pending";
+  return el(
+    "details",
+    { className: `tool ${state}` },
+    el("summary", {}, icon("tool"), el("code", {}, call.name), el("span", {}, state), icon("chevron")),
+    el("pre", {}, reveal(call.arguments)),
+    result && el("pre", {}, result.text || "(no output)"),
+  );
+}
+
+/**
+ * @param {Turn} turn
+ * @param {Message} message
+ * @param {Part} part
+ * @param {TurnActions} actions
+ */
+function partView(turn, message, part, actions) {
+  switch (part.type) {
+    case "text":
+      if (!part.markdown) return userBubble(part.text);
+      return el("div", { className: "prose" }, ...part.markdown.map(renderMarkup));
+    case "reasoning":
+      return part.text && reasoningView(part.text);
+    case "image":
+      return imageView(message, part, actions);
+    case "tool_call": {
+      // Some models use an id again in a later round.
+      const later = turn.messages.filter(({ seq }) => seq > message.seq).flatMap(({ content }) => content);
+      const result = later.filter((other) => other.type === "tool_result").find(({ id }) => id === part.id);
+      const awaited = !result && turn.awaiting.find(({ id }) => id === part.id);
+      return awaited ? approvalView(awaited, actions) : toolView(part, result);
+    }
+    default:
+      return null;
+  }
+}
+
+/** @param {Turn} turn */
+function endingView(turn) {
+  const undone = turn.rolled_back ? " The bot will not remember this message." : "";
+  if (turn.status === "cancelled") return el("p", { className: "remark" }, `Stopped.${undone}`);
+  if (turn.error) return el("p", { className: "failure" }, messageOf(turn.error.message), el("small", {}, undone));
+  return turn.stop === "length" && el("p", { className: "remark" }, "The reply reached its greatest length.");
+}
+
+/**
+ * @param {Turn} turn
+ * @param {TurnActions} actions
+ */
+function footerView(turn, actions) {
+  const text = replyText(turn);
+  const tokens = (turn.usage?.input_tokens ?? 0) + (turn.usage?.output_tokens ?? 0);
+  const facts = [turn.model, tokens > 0 && `${formatCount(tokens)} tokens`, turn.cost && formatCost(turn.cost)];
+  return el(
+    "footer",
+    {},
+    text && copyButton("Copy the reply", text),
+    iconButton("retry", "Retry", actions.retry),
+    !turn.rolled_back && iconButton("fork", "Fork from here", () => actions.fork(turn.turn)),
+    el(
+      "button",
+      { className: "facts", title: "How the window was filled, and what it cost", onclick: () => actions.explain(turn) },
+      icon("window"),
+      el("span", {}, facts.filter(Boolean).join(" · ") || "Details"),
+    ),
+  );
+}
+
+/**
+ * @param {Turn} turn
+ * @param {TurnActions} actions
+ */
+export function renderTurn(turn, actions) {
+  const article = el("article", { className: "turn", ariaLabel: `Turn ${turn.turn}` });
+  for (const message of turn.messages.filter(({ role }) => role !== "tool")) {
+    const parts = message.content.map((part) => partView(turn, message, part, actions));
+    const title = message.role === "user" ? formatTime(turn.time) : "";
+    article.append(el("div", { className: message.role === "user" ? "asked" : "reply", title }, ...parts));
+  }
+  if (turn.status !== "open" && turn.status !== "awaiting_approval") {
+    article.append(endingView(turn) || "", footerView(turn, actions));
+  }
+  return article;
+}

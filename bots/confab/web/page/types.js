@@ -1,0 +1,75 @@
+// What the routes under /confab/ send. docs/web.md explains the fields.
+
+/** @typedef {{name: string, argument: string, help: string}} Command */
+/** @typedef {{name: string, admin: boolean, commands: Command[]}} Bot */
+/** @typedef {{user: string, bots: Bot[]}} Account */
+/** @typedef {{id: string, title: string, turns: number, updated: ?string, status: string, fork: boolean}} Heading */
+/** @typedef {{conversation: string, title: string, turn: number, excerpt: string}} Hit */
+
+/**
+ * @typedef {object} Markup
+ * @property {string} tag
+ * @property {(Markup | string)[]} children
+ * @property {string} [href]
+ * @property {string} [language]
+ * @property {string} [align]
+ * @property {number} [start]
+ * @property {boolean} [checked]
+ */
+
+/** @typedef {{type: "text", text: string, markdown?: Markup[]}} TextPart */
+/** @typedef {{type: "reasoning", text: string}} ReasoningPart */
+/** @typedef {{type: "image", part: number, url?: string}} ImagePart */
+/** @typedef {{type: "tool_call", id: string, name: string, arguments: string}} CallPart */
+/** @typedef {{type: "tool_result", id: string, text: string, is_error: boolean}} ResultPart */
+/** @typedef {TextPart | ReasoningPart | ImagePart | CallPart | ResultPart} Part */
+/** @typedef {{seq: number, role: string, content: Part[]}} Message */
+/** @typedef {{key: string, id: string, tool: string, arguments: string, approve: ?string}} Awaited */
+/** @typedef {{input_tokens: number, cached_input_tokens: number, output_tokens: number}} Usage */
+
+/**
+ * @typedef {object} Turn
+ * @property {number} turn
+ * @property {string} time
+ * @property {string} status
+ * @property {boolean} rolled_back
+ * @property {Message[]} messages
+ * @property {Awaited[]} awaiting
+ * @property {string} [stop]
+ * @property {string} [model]
+ * @property {Usage} [usage]
+ * @property {?number} [cost]
+ * @property {{message: string}} [error]
+ */
+
+/** @typedef {{turns: Turn[], before: ?number}} TurnPage */
+/** @typedef {{text: string, reasoning: string, keep: number, markdown: Markup[]}} DraftChange */
+/** @typedef {{media_type: string, data: string}} Picture */
+/** @typedef {Picture | {text: string}} Attachment */
+/** @typedef {{id: string, text: string, images: Picture[]}} Outgoing */
+/** @typedef {{text: string, switch_to?: string, attach?: Attachment[]}} CommandReply */
+
+/**
+ * @typedef {object} Fill
+ * @property {number} size
+ * @property {number} system
+ * @property {number} tools
+ * @property {number} summary
+ * @property {number} history
+ * @property {number} current
+ * @property {number} oldest_turn
+ * @property {number} [summarized_through]
+ */
+
+/**
+ * @typedef {object} Explanation
+ * @property {number} turn
+ * @property {string} model
+ * @property {string} why
+ * @property {{by: string, what: string}[]} changes
+ * @property {(Usage & {model: string, by?: string, cost: ?number})[]} calls
+ * @property {Fill} [window]
+ * @property {?string} [prefix_break]
+ */
+
+export {};
