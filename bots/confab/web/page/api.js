@@ -74,20 +74,21 @@ export const requestJson = async (path, options = {}) => (await request(path, op
 
 /**
  * The server's events, until their stream ends or breaks. `EventSource` can send neither a key nor a body.
+ * `signal` ends only the reading, so that a message is still delivered when its sender has moved on.
  * @param {string} path
  * @param {Options} options
  * @returns {AsyncGenerator<{name: string, data: any}>}
  */
-export async function* requestEvents(path, options) {
+export async function* requestEvents(path, { signal, ...options }) {
   const response = await request(path, { ...options, accept: "text/event-stream" });
-  const reader = response.body?.pipeThrough(new TextDecoderStream()).getReader();
+  const reader = response.body?.pipeThrough(new TextDecoderStream(), { signal }).getReader();
   let unread = "";
   for (let piece; (piece = await reader?.read().catch(() => null))?.done === false; ) {
     const events = (unread + piece?.value).split("\n\n");
     unread = events.pop() ?? "";
     for (const event of events) {
       const [, name, data] = /^event: (\w+)\ndata: (.*)$/s.exec(event) ?? [];
-      if (name && !options.signal?.aborted) yield { name, data: JSON.parse(data) };
+      if (name && !signal?.aborted) yield { name, data: JSON.parse(data) };
     }
   }
 }

@@ -35,6 +35,7 @@ export class Conversation {
     this.id = id;
     this.path = conversationPath(bot, id);
     this.#around = around;
+    /** @type {Thread} */
     this.thread = new Thread(bot, {
       imageUrl: (seq, part) => this.#imageUrl(`images/${seq}/${part}`),
       decide: (key, approve) => this.#exchange("approvals", { key, approve }),
@@ -165,20 +166,24 @@ export class Conversation {
     let wasTaken = false;
     this.#around.onTrouble(null);
     this.thread.begin(text);
-    await this.#try(() =>
-      this.#whileBusy(async () => {
-        const events = requestEvents(`${this.path}/${route}?markdown=true`, { body, signal: this.#closing.signal });
+    const signal = this.#closing.signal;
+    try {
+      await this.#whileBusy(async () => {
+        const events = requestEvents(`${this.path}/${route}?markdown=true`, { body, signal });
         const isDone = await this.#consume(events, () => (wasTaken = true)).catch((error) => {
           if (wasTaken) return false;
           throw error;
         });
+        wasTaken ||= signal.aborted;
         if (!wasTaken) throw new ApiError(0, "the connection broke; try again");
         if (!isDone) await this.#follow();
-      }),
-    );
-    // What was refused may have been settled elsewhere.
-    if (!wasTaken && route === "approvals") this.refresh();
-    return wasTaken || this.#closing.signal.aborted;
+      });
+    } catch (error) {
+      if (!wasTaken || !signal.aborted) this.#around.onTrouble(error);
+      // What was refused may have been settled elsewhere.
+      if (!wasTaken && route === "approvals") this.refresh();
+    }
+    return wasTaken;
   }
 
   /** Follows the last turn to its end, through broken connections and restarts of the server. */

@@ -1,6 +1,6 @@
 /** @import {Heading, Hit} from "./types.js" */
 import { linkTo } from "./address.js";
-import { botPath, requestJson } from "./api.js";
+import { botPath, conversationPath, requestJson } from "./api.js";
 import { byId, el, fill, icon } from "./dom.js";
 import { messageOf, periodOf } from "./format.js";
 
@@ -39,6 +39,7 @@ export class Sidebar {
       timer = setTimeout(() => this.#find(), 200);
     };
     byId("sidebar", HTMLElement).onkeydown = (event) => this.#moveFocus(event);
+    setInterval(() => this.#checkReplies(), 3000);
   }
 
   /**
@@ -99,6 +100,18 @@ export class Sidebar {
       this.#drawList();
     } catch (error) {
       if (!signal.aborted) this.#say(messageOf(error));
+    }
+  }
+
+  /** Nothing else tells of the end of a reply in a conversation that is not open. */
+  async #checkReplies() {
+    if (document.hidden) return;
+    const bot = this.#bot;
+    const replying = this.#headings.filter(({ id, status }) => status === "open" && id !== this.#current);
+    for (const { id } of replying.slice(0, 5)) {
+      /** @type {?Heading} */
+      const heading = await requestJson(conversationPath(bot, id)).catch(() => null);
+      if (heading && heading.status !== "open" && bot === this.#bot) this.update(heading);
     }
   }
 

@@ -128,7 +128,8 @@ function endingView(turn) {
 function footerView(turn, actions) {
   const text = replyText(turn);
   const tokens = (turn.usage?.input_tokens ?? 0) + (turn.usage?.output_tokens ?? 0);
-  const facts = [turn.model, tokens > 0 && `${formatCount(tokens)} tokens`, turn.cost && formatCost(turn.cost)];
+  const cost = turn.cost && `cost ${formatCost(turn.cost)}`;
+  const facts = [turn.model, tokens > 0 && `${formatCount(tokens)} tokens`, cost];
   return el(
     "footer",
     {},
