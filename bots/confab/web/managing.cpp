@@ -3,11 +3,9 @@
 #include <nlohmann/json.hpp>
 
 #include "history/conversations.hpp"
-#include "history/remote_erasure.hpp"
 #include "serve/node.hpp"
 #include "serve/relay.hpp"
 #include "transcript/keys.hpp"
-#include "turn/bot_core.hpp"
 #include "turn/live_erasure.hpp"
 #include "turn/live_fork.hpp"
 #include "web/following.hpp"
@@ -48,14 +46,6 @@ Task<bool> stop_turn(serve::Call& call, Place place, std::string stop_path, std:
   throw Error(Errc::unavailable, "the turn cannot be reached: a command runs it, or it is changing hands; try again");
 }
 
-std::vector<Provider*> providers_of(const BotCore& bot) {
-  std::vector<Provider*> providers;
-  providers.reserve(bot.assembly.listed_models.size());
-  for (const Model& model : bot.assembly.listed_models)
-    providers.push_back(bot.assembly.model(model.name).provider.get());
-  return providers;
-}
-
 }  // namespace
 
 Task<> post_stop(serve::Call& call) {
@@ -90,15 +80,17 @@ Task<> delete_conversation(serve::Call& call) {
   } catch (const Error& error) {
     if (error.code() != Errc::unavailable && error.code() != Errc::store_unreadable) throw;
   }
-  const std::optional<Error> unknown = co_await attempt(require_conversation(place.store(), place.scope));
+  const std::optional<Error> unreadable = co_await attempt(require_conversation(place.store(), place.scope));
+  const bool is_unknown = unreadable && unreadable->code() == Errc::not_found;
   const Erasure erasure{.selection = {place.scope}, .scrub = false};
-  std::vector<RemoteCopy> copies = co_await condemn_remote_copies(place.store(), erasure);
-  if (unknown && unknown->code() == Errc::not_found && copies.empty()) throw Error(*unknown);
+  if (!is_unknown) {
+    co_await erase_live(place.bot->core(), erasure, [](const ErasedConversation&) {});
+    co_await call.node().scrub_soon(place.scope.bot);
+  }
+  // An earlier request may have left some.
+  const RemoteErasure remote = co_await erase_remote_copies(place.bot->core(), erasure);
+  if (is_unknown && remote.deleted == 0 && remote.remaining.empty()) throw Error(*unreadable);
 
-  co_await erase_live(place.bot->core(), erasure, [](const ErasedConversation&) {});
-  co_await call.node().scrub_soon(place.scope.bot);
-  const RemoteErasure remote = co_await delete_remote_copies(call.node().environment(), place.store(), place.scope.bot,
-                                                             std::move(copies), providers_of(place.bot->core()));
   Json result{{"deleted", true}, {"remote_remaining", remote.remaining.size()}};
   if (!remote.remaining.empty()) result["remote_error"] = remote.cause;
   co_await call.respond(200, result);

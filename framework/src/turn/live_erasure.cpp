@@ -1,6 +1,5 @@
 #include "turn/live_erasure.hpp"
 
-#include "history/remote_erasure.hpp"
 #include "support/scope_exit.hpp"
 #include "turn/bot_core.hpp"
 
@@ -26,17 +25,19 @@ Task<> erase_live(BotCore& bot, Erasure erasure, std::function<void(const Erased
   return erase_history(*bot.store, std::move(erasure), std::move(report));
 }
 
-Task<> erase_remote_copies(BotCore& bot, Erasure erasure) {
+Task<RemoteErasure> erase_remote_copies(BotCore& bot, Erasure erasure) {
   std::vector<Provider*> providers;
   providers.reserve(bot.assembly.listed_models.size());
   for (const Model& model : bot.assembly.listed_models)
     providers.push_back(bot.assembly.model(model.name).provider.get());
   std::vector<RemoteCopy> copies = co_await condemn_remote_copies(*bot.store, erasure);
-  const RemoteErasure remote =
+  RemoteErasure remote =
       co_await delete_remote_copies(bot.environment, *bot.store, bot.config.name, std::move(copies), providers);
-  if (remote.remaining.empty()) co_return;
-  bot.environment.log(LogLevel::warning,
-                      "a model's service still keeps erased turns, until the next try: " + remote.cause);
+  if (!remote.remaining.empty()) {
+    bot.environment.log(LogLevel::warning,
+                        "a model's service still keeps erased turns, until the next try: " + remote.cause);
+  }
+  co_return remote;
 }
 
 }  // namespace confab

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "history/erasure.hpp"
+#include "history/remote_erasure.hpp"
 
 /// Erasure in a bot that is open; `BotRuntime::core` gives the first argument. Neither function may be called from
 /// within a turn of a conversation that it touches, since it would wait for itself.
@@ -19,6 +20,6 @@ Task<> erase_live(BotCore& bot, Erasure erasure, std::function<void(const Erased
 
 /// Deletes what model services keep of the conversations that `erasure` touches. A copy that cannot be deleted is
 /// logged, and stays listed for a later erasure.
-Task<> erase_remote_copies(BotCore& bot, Erasure erasure);
+Task<RemoteErasure> erase_remote_copies(BotCore& bot, Erasure erasure);
 
 }  // namespace confab
