@@ -1,13 +1,12 @@
 """Debian's Chromium without a window, driven by Playwright, which is installed in the cache folder."""
 
 import contextlib
-import hashlib
 import shutil
 import sys
 from pathlib import Path
 
 from harness.waiting import DEADLINE
-from local_model import cache
+from local_model import venvs
 
 REQUIREMENTS = Path(__file__).with_name("requirements.txt")
 PHONE = {"viewport": {"width": 390, "height": 780}, "is_mobile": True, "has_touch": True}
@@ -15,12 +14,8 @@ PHONE = {"viewport": {"width": 390, "height": 780}, "is_mobile": True, "has_touc
 
 def import_playwright():
     """Gives `playwright.sync_api`. The tests run in Debian's Python, so the package gets a folder on its path."""
-    recipe = REQUIREMENTS.read_bytes() + sys.version.encode()
-    folder = cache.root() / "venvs" / f"playwright-{hashlib.sha256(recipe).hexdigest()[:12]}"
-    pip = [folder / "bin" / "pip", "install", "--quiet", "--disable-pip-version-check"]
-    steps = [[sys.executable, "-m", "venv", folder], [*pip, "--requirement", REQUIREMENTS]]
-    cache.install(folder, "Playwright", steps, {}, "Run again when PyPI can be reached.")
-    sys.path.append(str(next(folder.glob("lib/python*/site-packages"))))
+    python = venvs.ensure_from(REQUIREMENTS, "Playwright", {}, "Run again when PyPI can be reached.")
+    sys.path.append(str(next(python.parents[1].glob("lib/python*/site-packages"))))
     from playwright import sync_api
 
     sync_api.expect.set_options(timeout=DEADLINE * 1000)
@@ -34,4 +29,4 @@ def launch_chromium():
     # It can resolve no name, so neither the page nor the browser itself reaches beyond this machine.
     flags = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"]
     with import_playwright().sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=flags)
+        yield playwright.chromium.launch(executable_path=program, args=[*flags, "--disable-lcd-text"])
