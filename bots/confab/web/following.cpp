@@ -143,7 +143,8 @@ Task<> follow_turn(serve::Call& call, Markdown* markdown, std::shared_ptr<Progre
 Task<> follow_last_turn(serve::Call& call, Markdown* markdown, Place place) {
   for (std::optional<Seq> shown;;) {
     serve::Whereabouts where;
-    if (co_await has_open_turn(place.store(), place.scope)) where = co_await serve::locate_turn(call, place.scope);
+    const bool is_open = co_await has_open_turn(place.store(), place.scope);
+    if (is_open) where = co_await serve::locate_turn(call, place.scope);
     if (where.here) co_return co_await follow_turn(call, markdown, std::move(where.here));
     if (where.elsewhere) {
       if (co_await pass_on_events(call, place.scope, *where.elsewhere)) co_return;
@@ -156,6 +157,8 @@ Task<> follow_last_turn(serve::Call& call, Markdown* markdown, Place place) {
       const Json& turns = page["turns"];
       if (!turns.empty() && !co_await write_json(call, "turn", turns.back())) co_return;
       if (turns.empty() || turns.back()["status"] != "open") break;
+    } else if (!is_open) {
+      break;
     }
     if (!co_await serve::pause(call)) co_return;
   }

@@ -47,6 +47,10 @@ export class Thread {
       if (isAtEnd || scrollTop < lastTop) this.#followsEnd = isAtEnd;
       lastTop = scrollTop;
     };
+    // What the reader unfolds stays where it is.
+    this.#content.onclick = ({ target }) => {
+      if (target instanceof Element && target.closest("summary, .picture")) this.#followsEnd = false;
+    };
     this.#resizes.observe(this.#content);
     this.#resizes.observe(this.#scroller);
   }
