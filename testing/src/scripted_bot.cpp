@@ -116,7 +116,7 @@ Outcome ScriptedBot::send(const std::string& text, std::optional<std::string> id
 Outcome ScriptedBot::send(Prompt prompt) { return environment.run(started().send(std::move(prompt), listener())); }
 
 CommandReply ScriptedBot::command(const std::string& line, Address to) {
-  return environment.run(started().run_command({.to = std::move(to), .line = line}));
+  return environment.run(started().run_command({.to = std::move(to), .line = line, .is_local = true}));
 }
 
 std::optional<Outcome> ScriptedBot::proceed(Address address) {

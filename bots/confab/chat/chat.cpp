@@ -169,7 +169,7 @@ class Chat {
     try {
       view_.begin();
       const ScopeExit end([this] { view_.end(); });
-      reply = co_await bot_.run_command({address_, std::move(line)});
+      reply = co_await bot_.run_command({.to = address_, .line = std::move(line), .is_local = true});
     } catch (const std::exception& error) {
       report(error.what());
       if (!known) view_.aside(Tone::dim, fmt::format("(to send it as a message, start it with /{})", word));

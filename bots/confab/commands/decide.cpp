@@ -19,7 +19,8 @@ Task<int> decide(Program& program, BotRuntime& bot, const DecisionArguments& arg
   const CommandReply reply =
       co_await bot.run_command({.to = arguments.address,
                                 .line = fmt::format("/{} {}", arguments.approves ? "approve" : "deny", arguments.key),
-                                .author = arguments.decider});
+                                .author = arguments.decider,
+                                .is_local = true});
   if (arguments.json) {
     OutcomeWriter writer(program.environment);
     const Outcome outcome = co_await proceed(bot, arguments.address, {});

@@ -28,6 +28,10 @@ class Continuity {
   /// Shared by the models with the same `ProviderRules::maker`. It is usable until the provider is closed.
   [[nodiscard]] virtual State state(StateScope scope) const = 0;
 
+  /// The key, in the bot's state, at which to set any value before making the service keep `object`. Erasing this
+  /// conversation then leads to `Provider::delete_remote`. Remove the key when the object is deleted in another way.
+  [[nodiscard]] std::string remote_key(std::string_view object) const;
+
   /// Durably notes how to pick up this generation. If the process dies before the reply is stored, this model is
   /// called again for the same reply, and finds the ticket. Null withdraws it.
   virtual Task<> save_ticket(const Json& ticket) = 0;
@@ -82,8 +86,8 @@ class Provider {
   /// Asked before the first turn if the file gives no `max_context`, so it must not take long. Nothing means that the
   /// service cannot say; after a throw it is asked again later.
   virtual Task<std::optional<ModelLimits>> look_up_limits() { co_return std::nullopt; }
-  /// Deletes an object that this provider made its service keep, named as the provider listed it. One that is already
-  /// gone counts as deleted.
+  /// Deletes an object that this provider made its service keep, as `Continuity::remote_key` named it. One that is
+  /// already gone counts as deleted.
   virtual Task<> delete_remote(std::string /*object*/) { co_return; }
   /// Ends the provider's own tasks and connections. No call is running, and none follows.
   virtual Task<> close() { co_return; }

@@ -46,8 +46,8 @@ struct CommandLine {
   std::string line;
   /// The owner, if empty.
   std::string author;
-  /// It comes from someone at this machine, who may use every command.
-  bool is_local = true;
+  /// It comes from someone at this machine, who may use every command, those that read its files too.
+  bool is_local = false;
 };
 
 enum class Status : std::uint8_t { completed, failed, cancelled, awaiting_approval };

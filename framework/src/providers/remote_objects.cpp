@@ -2,8 +2,14 @@
 
 #include <algorithm>
 
+#include <confab/provider.hpp>
+
 #include "support/async.hpp"
 #include "support/strings.hpp"
+
+std::string confab::Continuity::remote_key(std::string_view object) const {
+  return remote_objects::prefix_for(conversation()) + std::string(object);
+}
 
 namespace confab::remote_objects {
 

@@ -61,7 +61,7 @@ std::optional<Usage> usage_of(const Attempt& call, const std::optional<Error>& e
 
 bool is_same_request(const Request& a, const Request& b) {
   return std::ranges::equal(a.messages, b.messages, [](const Message& x, const Message& y) {
-    return x.is(y) || (x.parts() == y.parts() && x.fields().opaque == y.fields().opaque);
+    return x.is_copy_of(y) || (x.parts() == y.parts() && x.fields().opaque == y.fields().opaque);
   });
 }
 

@@ -79,7 +79,7 @@ const std::string& Message::wire_form(const void* encoder,
   return shared_->wire_form;
 }
 
-std::int64_t Message::counted(const void* counter, std::int64_t (*count)(const void*, const Message&)) const {
+std::int64_t Message::cached_count(const void* counter, std::int64_t (*count)(const void*, const Message&)) const {
   for (const auto& [known, number] : shared_->counts) {
     if (known == counter) return number;
   }

@@ -107,7 +107,7 @@ class SendContext : public TurnContextOf<BeforeSend> {
     const std::size_t added = count_missing(view().messages, before.messages);
     if (removed + added > 0) {
       changed(fmt::format("edited the messages: {} out, {} in", removed, added));
-    } else if (!std::ranges::equal(before.messages, view().messages, &Message::is)) {
+    } else if (!std::ranges::equal(before.messages, view().messages, &Message::is_copy_of)) {
       changed("reordered the messages");
     }
   }

@@ -11,14 +11,14 @@ namespace confab::openai_responses {
 
 Task<> RemoteList::add(const Continuity& turn, std::string object) {
   const State list = turn.state(StateScope::bot);
-  const std::string key = remote_objects::prefix_for(turn.conversation()) + object;
+  const std::string key = turn.remote_key(object);
   const Json entry = Json::object();
   co_await list.set(key, entry);
 }
 
 Task<> RemoteList::abandon_all(Continuity& turn) {
   const State list = turn.state(StateScope::bot);
-  KeyRange unread{.prefix = remote_objects::prefix_for(turn.conversation())};
+  KeyRange unread{.prefix = turn.remote_key("")};
   std::vector<std::string> objects;
   while (true) {
     const auto page = co_await list.list(unread);
