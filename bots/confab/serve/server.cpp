@@ -94,6 +94,7 @@ Task<> Server::start(std::function<void(Routes&, Node&)> add_routes) {
   listener_->use_tls(tls_);
   url_ = settings_.advertised_url.empty() ? listening_url() : settings_.advertised_url;
   co_await open_bots();
+  warn_if_out_of_reach();
 
   routes_.add_public("GET", "/healthz", [this](Call& call) { return report_health(call); });
   routes_.add_public("GET", "/metrics", [this](Call& call) { return report_metrics(call); });
@@ -102,6 +103,14 @@ Task<> Server::start(std::function<void(Routes&, Node&)> add_routes) {
   services_.spawn([this] { return takeover_.keep_looking(); });
   for (const Routes::Service& service : routes_.services()) services_.spawn(service);
   has_started_.set();
+}
+
+void Server::warn_if_out_of_reach() {
+  const bool listens_everywhere = settings_.address.host == "0.0.0.0" || settings_.address.host == "::";
+  const bool has_peers = std::ranges::any_of(stores_, [](const auto& entry) { return entry.second.is_shared(); });
+  if (!has_peers || !listens_everywhere || !settings_.advertised_url.empty()) return;
+  environment().log(LogLevel::warning,
+                    fmt::format("other machines cannot relay from {}; give this one's address with --advertise", url_));
 }
 
 std::string Server::listening_url() const {

@@ -46,6 +46,7 @@ class Server : public Node {
   [[nodiscard]] const ServedBot& served(std::string_view bot) const;
   void count_turn(std::string_view bot, const Outcome& outcome);
   Task<> open_bots();
+  void warn_if_out_of_reach();
   void check_folder_is_free(const Config& config);
   void offer_to_commands(ServedStore& store, const Config& config);
   void load_certificate();
