@@ -58,9 +58,16 @@ CREATE TABLE words (
 );
 CREATE INDEX words_by_lexeme ON words USING gin (lexemes);
 
+-- Statistics hold samples, which erasure would not reach. No plan needs them.
+ALTER TABLE scopes ALTER owner SET STATISTICS 0, ALTER conversation SET STATISTICS 0;
+ALTER TABLE records ALTER body SET STATISTICS 0;
+ALTER TABLE state ALTER head SET STATISTICS 0, ALTER tail SET STATISTICS 0, ALTER value SET STATISTICS 0;
+ALTER TABLE words ALTER lexemes SET STATISTICS 0;
+
 -- Claims
 
 -- Whether each conversation is still claimed by its node. If so it stays claimed until this transaction ends.
+-- Adding 0 keeps the planner from the index by node, in which one node may have thousands.
 CREATE FUNCTION fences_hold(fenced uuid[], holders bigint[]) RETURNS boolean LANGUAGE plpgsql AS $$
 BEGIN
   FOR i IN 1 .. cardinality(fenced) LOOP

@@ -136,8 +136,8 @@ class PostgresStore : public Store {
   /// Rewriting the tables would stop every node for as long as it took, so that is left to the operator.
   Task<> scrub() override {
     require_writer();
-    co_await maintenance_.run({.sql = "VACUUM (INDEX_CLEANUP true, TRUNCATE false) scopes, records, state, words",
-                               .kind = Query::Kind::script});
+    co_await maintenance_.run(
+        {.sql = "VACUUM (SKIP_LOCKED, TRUNCATE false) scopes, records, state, words", .kind = Query::Kind::script});
   }
 
   Task<std::unique_ptr<Claim>> claim(const Scope& scope, const std::string& job) override {

@@ -65,6 +65,20 @@ def test_any_node_streams_and_resumes_a_response_that_another_holds(server, make
     assert len(server.requests) == 1
 
 
+def test_a_node_is_sought_where_it_advertises_and_is_still_followed_if_it_is_not_there(
+    make_bot, postgres, story, closed_port
+):
+    bot, url = make_bot(store=postgres.store()), f"http://127.0.0.1:{closed_port}"
+    holder, other = Serving(bot, flags=["--advertise", url]), start_node(bot)
+    stream, seen, path = begin(holder)
+
+    followed = other.client().stream("GET", f"{path}?stream=true")
+    wait_until(lambda: f"cannot relay from {url}" in other.process.stderr, "the relay to fail")
+    story.release()
+
+    assert list(followed) == seen + list(stream)
+
+
 def test_any_node_cancels_a_response_that_another_holds(server, make_bot, postgres, story):
     bot = make_bot(store=postgres.store())
     holder, other = start_node(bot), start_node(bot)

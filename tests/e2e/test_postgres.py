@@ -10,6 +10,7 @@ from harness import Call, Gate, Reply, echo, wait_until
 from harness.postgres import PASSWORD
 from harness.postgres_link import Link
 from harness.program import ROOT
+from harness.serving import Serving
 
 
 def exchanges(*texts):
@@ -286,11 +287,16 @@ def test_a_process_frozen_within_a_transaction_holds_up_nobody(server, make_bot,
         assert bot.dialogue() == exchanges("one", "two")
 
 
-@pytest.mark.parametrize("scope", ["bot", "user"])
-def test_a_budget_holds_across_processes(server, make_bot, postgres, scope):
+@pytest.mark.parametrize(("scope", "is_embedded"), [("bot", False), ("user", False), ("bot", True)])
+def test_a_budget_holds_across_processes(server, make_bot, postgres, scope, is_embedded):
     # A reservation is a little over max_output, so ten fit.
     limits = [{"tokens": 10_900, "per": "month", "for": scope}]
-    bot = make_bot(store=postgres.store(), model_options={"max_output": 1000}, plugins=[{"budget": {"limits": limits}}])
+    store = "rocksdb" if is_embedded else postgres.store()
+    bot = make_bot(store=store, model_options={"max_output": 1000}, plugins=[{"budget": {"limits": limits}}])
+    # An embedded store is the server's alone during this turn, and shared once the commands connect.
+    server.script(Reply("Yes.", usage={"prompt_tokens": 3, "completion_tokens": 4}))
+    client = Serving(bot, keys=None).client()
+    assert client.post("/v1/responses", {"model": "bot", "input": "hi"}).status == 200
     gate = Gate()
     server.default = Reply(gate, "Yes.", usage={"prompt_tokens": 3, "completion_tokens": 4})
     processes = [bot.start("batch") for _ in range(3)]
@@ -298,11 +304,12 @@ def test_a_budget_holds_across_processes(server, make_bot, postgres, scope):
         processes[number % 3].send({"conversation": str(number), "text": "hi"})
 
     wait_until(lambda: sum(len(each.lines) for each in processes) + len(gate.arrivals) == 30, "every call's fate")
+    assert client.post("/v1/responses", {"model": "bot", "input": "hi"}).error["code"] == "refused"
     gate.release()
 
     codes = [line.get("error", {}).get("code") for each in processes for line in each.wait().lines]
     assert (codes.count(None), codes.count("refused")) == (10, 20)
-    assert "70 tokens spent" in bot.run("chat", stdin="/budget\n", code=0).stdout
+    assert "77 tokens spent" in bot.run("chat", stdin="/budget\n", code=0).stdout
 
 
 @pytest.mark.parametrize("statistics", ["", "VACUUM ANALYZE"])
@@ -334,3 +341,44 @@ def test_plans_made_for_a_small_store_read_no_more_of_a_large_one(make_bot, own_
         SELECT indexrelname, idx_tup_read FROM pg_stat_user_indexes"""
     )
     assert [(name, count) for name, count in reads if int(count) > 1000] == []
+
+
+def test_after_a_full_vacuum_erased_words_are_in_no_table_file(make_bot, own_postgres):
+    bot = make_bot(store=own_postgres.store())
+    for number in range(3):
+        bot.say("My quokkazz is ill", "--user", "numbatzz", "-c", str(number))
+    assert found(bot, "quokkazz")
+    own_postgres.sql("ANALYZE; CHECKPOINT")
+
+    def is_on_disk(word):
+        return any(word in path.read_bytes() for path in own_postgres.folder.glob("data/base/*/*"))
+
+    assert is_on_disk(b"quokkazz")
+    bot.run("history delete", "--user", "numbatzz", code=0)
+    own_postgres.sql("VACUUM FULL; CHECKPOINT")
+
+    assert not is_on_disk(b"quokkazz")
+    assert not is_on_disk(b"numbatzz")
+
+
+def test_the_tables_can_be_partitioned_by_conversation(make_bot, postgres):
+    store = postgres.store()
+    bot = make_bot(store=store)
+    bot.run("resume", code=0)
+    for table in ["scopes", "records", "state", "claims", "indexed", "words"]:
+        key = "id" if table == "scopes" else "scope"
+        postgres.sql(
+            f"""SET ROLE keeper; ALTER TABLE {table} RENAME TO whole;
+            CREATE TABLE {table} (LIKE whole INCLUDING ALL) PARTITION BY HASH ({key}); DROP TABLE whole;
+            CREATE TABLE {table}_0 PARTITION OF {table} FOR VALUES WITH (MODULUS 2, REMAINDER 0);
+            CREATE TABLE {table}_1 PARTITION OF {table} FOR VALUES WITH (MODULUS 2, REMAINDER 1)""",
+            store,
+        )
+
+    bot.batch([{"conversation": str(n), "text": text} for text in ("gnome", "two") for n in range(8)])
+
+    assert bot.dialogue("-c", "5") == exchanges("gnome", "two")
+    assert len(found(bot, "gnome")) == 16
+    assert postgres.sql("SELECT count(DISTINCT tableoid), count(DISTINCT (tableoid, scope)) FROM records", store) == [
+        ["2", "8"]
+    ]
