@@ -11,6 +11,7 @@
 #include "serve/node.hpp"
 #include "serve/served_store.hpp"
 #include "support/strings.hpp"
+#include "transcript/keys.hpp"
 #include "transcript/reader.hpp"
 #include "turn/intake.hpp"
 #include "turn/turn.hpp"
@@ -47,6 +48,14 @@ Task<bool> is_latest(Store& store, const Response& response) {
     if (record->as<TurnStart>() != nullptr || is_response(*record)) co_return false;
   }
   co_return true;
+}
+
+/// For one who does not hold the conversation. A turn that has just failed may still have input to take back, so only
+/// an open one settles it, which a fork then need not wait for.
+Task<bool> may_be_latest(Store& store, const Response& response) {
+  if (co_await is_latest(store, response)) co_return true;
+  const StateWrite mark = keys::mark_open(response.conversation);
+  co_return !co_await store.read_state(mark.scope, mark.key);
 }
 
 /// Where a request's turn is to run.
@@ -182,7 +191,7 @@ Task<Started> continue_chain(serve::Call& call, std::shared_ptr<TurnRequest> req
 
   // A conversation object holds only the responses that name it.
   if (request->is_stored && !parse_json(previous.request).value("in_conversation", false) &&
-      co_await is_latest(store, previous)) {
+      co_await may_be_latest(store, previous)) {
     Destination same{.conversation = previous.conversation, .follows = previous};
     if (std::optional<Started> started = co_await start_at(call, std::move(same), request))
       co_return std::move(*started);
