@@ -6,14 +6,12 @@
 #include <boost/asio/use_awaitable.hpp>
 #include <confab/async.hpp>
 #include <confab/bot.hpp>
-#include <confab_plugins/plugins.hpp>
-#include <confab_stores/stores.hpp>
 #include <list>
 #include <nlohmann/json.hpp>
 #include <thread>
 
+#include "config/builtins.hpp"
 #include "config/source_text.hpp"
-#include "providers/providers.hpp"
 #include "system/system_environment.hpp"
 #include "turn/runtime.hpp"
 
@@ -24,9 +22,7 @@ namespace asio = boost::asio;
 
 Registry make_registry(BotSetup& setup) {
   Registry registry;
-  add_builtin_providers(registry);
-  add_builtin_stores(registry);
-  add_builtin_plugins(registry);
+  add_builtins(registry);
   if (!setup.tools.empty()) {
     registry.add_section({.name = "embedding", .create = [tools = std::move(setup.tools)](PluginSetup& plugin) {
                             for (const Tool& tool : tools) plugin.add_tool(tool);

@@ -5,19 +5,17 @@
 #include <clocale>
 #include <confab/error.hpp>
 #include <confab/registry.hpp>
-#include <confab_plugins/plugins.hpp>
-#include <confab_stores/stores.hpp>
 #include <cstdlib>
 #include <exception>
 #include <string_view>
 
 #include "arguments/command_line.hpp"
 #include "commands/ollama.hpp"
+#include "config/builtins.hpp"
 #include "console/output.hpp"
 #include "console/printable.hpp"
 #include "program/log.hpp"
 #include "program/program.hpp"
-#include "providers/providers.hpp"
 #include "system/system_environment.hpp"
 
 namespace confab::cli {
@@ -57,9 +55,7 @@ int run(const Invocation& invocation) {
   Log log(invocation.verbose || debug_is_asked_for());
   SystemEnvironment environment([&log](LogLevel level, const std::string& message) { log.write(level, message); });
   Registry registry;
-  add_builtin_providers(registry);
-  add_builtin_stores(registry);
-  add_builtin_plugins(registry);
+  add_builtins(registry);
 
   Program program{environment, registry, log};
   try {
