@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
+#include <boost/url/pct_string_view.hpp>
 
 #include "schema/assertions.hpp"
 #include "schema/patterns.hpp"
@@ -59,19 +59,6 @@ const json& member(const json& object, const std::string& key) {
   static const json none;
   const auto found = object.find(key);
   return found == object.end() ? none : *found;
-}
-
-std::string percent_decoded(std::string_view text) {
-  std::string decoded;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    auto byte = static_cast<unsigned char>(text[at]);
-    if (byte == '%' && at + 2 < text.size()) {
-      std::from_chars(&text[at + 1], &text[at + 1] + 2, byte, 16);
-      at += 2;
-    }
-    decoded += static_cast<char>(byte);
-  }
-  return decoded;
 }
 
 /// Checks one call's arguments. A keyword that is unknown or malformed refuses nothing.
@@ -155,8 +142,10 @@ class Walk {
   void check_reference(const json& rule, const Place& place, Findings& found) {
     const auto [entry, is_new] = targets_.try_emplace(&rule);
     if (const auto* text = rule.get_ptr<const std::string*>(); is_new && text != nullptr && text->starts_with('#')) {
+      // Generators of schemas often leave a name unescaped.
+      const auto escaped = boost::urls::make_pct_string_view(*text);
       try {
-        entry->second = &root_.at(json::json_pointer(percent_decoded(text->substr(1))));
+        entry->second = &root_.at(json::json_pointer((escaped ? escaped->decode() : *text).substr(1)));
       } catch (const json::exception&) {
         spend(100);
       }
