@@ -111,6 +111,20 @@ TEST_CASE("what a service sent of its own goes back as it came, with fragments m
     "reasoning_details":[{"type":"reasoning.text","index":0,"text":"hm","signature":"s"}]})"));
 }
 
+TEST_CASE("options about tools go only with a request that has tools") {
+  const openai_chat::Encoder encoder({.id = "m"}, openai_chat::Dialect::openai,
+                                     {{"tool_choice", "auto"}, {"parallel_tool_calls", false}});
+  Request request{.messages = {Message(Role::user, "hi")}};
+  const Json without_tools = parse_json(encoder.encode(request));
+  request.tools = {std::make_shared<const ToolSpec>(ToolSpec{.name = "f", .parameters = "{}"})};
+  const Json with_tools = parse_json(encoder.encode(request));
+
+  CHECK_FALSE(without_tools.contains("tool_choice"));
+  CHECK_FALSE(without_tools.contains("parallel_tool_calls"));
+  CHECK(with_tools.at("tool_choice") == "auto");
+  CHECK(with_tools.at("parallel_tool_calls") == false);
+}
+
 TEST_CASE("an event past the limit is refused before it ends") {
   SseParser events;
   const std::string piece(1U << 20U, 'x');
@@ -136,6 +150,13 @@ TEST_CASE("a service's failure is classed by what it means, in every dialect") {
       {404, R"({"detail":"Not Found"})", Errc::not_found},
       {502, "<html>Bad Gateway", Errc::unavailable},
       {400, R"({"error":"no"})", Errc::request_refused},
+      {400, R"({"error":{"message":"You have reached your specified API usage limits."}})", Errc::quota_exceeded},
+      {400, R"({"error":{"message":"Your credit balance is too low to access the API."}})", Errc::quota_exceeded},
+      {0, R"({"code":"failed_to_download_image","message":"x"})", Errc::request_refused},
+      {0, R"({"code":"image_too_large","message":"x"})", Errc::request_refused},
+      {0, R"({"code":"bio_policy","message":"x"})", Errc::request_refused},
+      {0, R"({"code":"data_residency_mismatch","message":"x"})", Errc::request_refused},
+      {0, R"({"code":"server_error","message":"x"})", Errc::unavailable},
       {0, R"({"error":{"message":"busy"}})", Errc::unavailable},
       {0, R"({"error":{"code":401,"message":"who"}})", Errc::unauthorized},
   };

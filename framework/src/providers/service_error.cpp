@@ -68,6 +68,8 @@ Errc classify(const Complaint& complaint) {
   if (status == 402 || labelled({"insufficient_quota", "credit_balance", "spend_limit", "usage_limit", "billing"})) {
     return Errc::quota_exceeded;
   }
+  // Anthropic says these with 400, and with no code of their own.
+  if (mentions(complaint.message, {"credit balance is too low", "API usage limits"})) return Errc::quota_exceeded;
   if (status == 401 || status == 403) return Errc::unauthorized;
   if (is_overflow(complaint)) return Errc::context_overflow;
   // llama.cpp says this with 500, and OpenRouter with 404.
@@ -81,7 +83,8 @@ Errc classify(const Complaint& complaint) {
   if (labelled({"rate_limit", "slow_down"})) return Errc::rate_limited;
   if (labelled({"authentication", "permission", "invalid_api_key"})) return Errc::unauthorized;
   if (labelled({"not_found_error", "previous_response_not_found"})) return Errc::not_found;
-  return labelled({"invalid_", "content_filter"}) ? Errc::request_refused : Errc::unavailable;
+  const bool is_refusal = labelled({"invalid_", "content_filter", "image", "_policy", "data_residency"});
+  return is_refusal ? Errc::request_refused : Errc::unavailable;
 }
 
 std::string_view way_out(Errc code) {

@@ -34,6 +34,16 @@ std::string text_with_notes(const Message& message) {
   return joined;
 }
 
+std::string take_tool_fields(Json& fields) {
+  Json taken = Json::object();
+  for (const char* key : {"tool_choice", "parallel_tool_calls"}) {
+    if (!fields.contains(key)) continue;
+    taken[key] = fields[key];
+    fields.erase(key);
+  }
+  return dump_json(taken);
+}
+
 void count_reply_bytes(std::size_t& total, std::size_t more) {
   total += more;
   if (total <= limits::message_bytes) return;

@@ -64,6 +64,7 @@ Encoder::Encoder(const Model& model, Dialect dialect, const Json& extra_fields) 
     fields[field.key()] = field.value();
     if (field.value().is_null()) fields.erase(field.key());
   }
+  tool_fields_ = take_tool_fields(fields);
   fixed_fields_ = dump_json(fields);
 }
 
@@ -108,7 +109,7 @@ std::string Encoder::encode(const Request& request) const {
   JsonWriter out(size);
   out.begin_object().members_of(with_sampling(fixed_fields_, request.sampling, limit_name(dialect_)));
   if (!request.tools.empty()) {
-    out.key("tools").begin_array();
+    out.members_of(tool_fields_).key("tools").begin_array();
     for (const auto& tool : request.tools) {
       out.begin_object().field("type", "function").key("function").begin_object().field("name", tool->name);
       out.field_if_set("description", tool->description)

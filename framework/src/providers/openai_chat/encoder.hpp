@@ -22,6 +22,7 @@ class Encoder {
 
   Dialect dialect_;
   std::string fixed_fields_;
+  std::string tool_fields_;
 };
 
 /// For chat templates that insist on turns of user and assistant, starting with the user.

@@ -72,6 +72,7 @@ Encoder::Encoder(const Model& model, const Json& extra_fields) {
       fields[field.key()] = field.value();
     }
   }
+  tool_fields_ = take_tool_fields(fields);
   fixed_fields_ = dump_json(fields);
 }
 
@@ -106,7 +107,7 @@ std::string Encoder::encode(const Request& request, const Delivery& delivery) co
   out.field_if_set("previous_response_id", delivery.previous_response);
   out.field_if_set("conversation", delivery.conversation).field_if_set("instructions", request.system);
   if (!request.tools.empty() || extra_tools_.size() > 2) {
-    out.key("tools").begin_array();
+    out.members_of(tool_fields_).key("tools").begin_array();
     for (const auto& tool : request.tools) {
       out.begin_object().field("type", "function").field("name", tool->name);
       out.field_if_set("description", tool->description).key("parameters").raw(tool->parameters);

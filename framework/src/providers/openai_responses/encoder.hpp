@@ -38,6 +38,7 @@ class Encoder {
   [[nodiscard]] std::string_view items(const Message& message) const;
 
   std::string fixed_fields_;
+  std::string tool_fields_;
   std::string extra_tools_;
 };
 
