@@ -3,6 +3,7 @@
 #include <doctest/doctest.h>
 
 #include "history_fixture.hpp"
+#include "providers/remote_objects.hpp"
 
 namespace confab::testing {
 namespace {
@@ -70,6 +71,28 @@ TEST_CASE_FIXTURE(Erasing, "erasing by age takes old turns with all that was mad
   REQUIRE(erased.size() == 2);
   CHECK(erased[0].turns == std::nullopt);
   CHECK(erased[1].turns == 2);
+}
+
+TEST_CASE("wherever the erasure of a whole bot crashes, its remote objects stay listed") {
+  const Scope bot{.bot = "bot"};
+  const std::string listed = "provider/maker/" + remote_objects::prefix_for(chat) + "responses/resp_1";
+  for (int writes = 0;; ++writes) {
+    Erasing history;
+    history.turn("a");
+    history.open_turn("b", {"bot", "ana", "x"});
+    history.set({"bot", "ben"}, "plugin/p/k", "1");
+    history.set(bot, "plugin/p/k", "1");
+    history.set(bot, listed, "{}");
+    history.store.writes_left = writes;
+
+    const bool crashed = history.erase().has_value();
+
+    REQUIRE(history.state(bot).contains(listed));
+    if (crashed) continue;
+    CHECK(history.state(bot).size() == 1);
+    CHECK(history.environment.run(history.store.list(bot, std::nullopt, 10)) == std::vector{bot});
+    break;
+  }
 }
 
 TEST_CASE_FIXTURE(Erasing, "a dry run reports the same and changes nothing") {

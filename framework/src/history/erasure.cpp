@@ -6,6 +6,7 @@
 #include <confab/text.hpp>
 #include <nlohmann/json.hpp>
 #include <span>
+#include <utility>
 
 #include "history/conversations.hpp"
 #include "history/draft.hpp"
@@ -140,26 +141,6 @@ Task<> erase_doomed(Store& store, const Scope& conversation, const Doomed& doome
   for (const auto& range : plan.records.ranges()) co_await store.erase_records(conversation, range.from, range.to);
 }
 
-/// The marks go first, so that `resume` never looks for a conversation that is gone.
-Task<> erase_scope(Store& store, const Scope& scope) {
-  Batch batch;
-  StateReader marks(store, Scope{.bot = scope.bot}, keys::open_prefix);
-  while (const StateEntry* mark = co_await marks.next()) {
-    const Scope conversation = keys::open_conversation(scope.bot, mark->key);
-    if (is_within(conversation, scope)) batch.add(keys::mark_closed(conversation));
-  }
-  co_await batch.write(store);
-  // What a service still keeps must stay listed, or nobody could delete it later.
-  std::vector<RemoteCopy> copies;
-  if (scope.owner.empty()) copies = co_await read_remote_copies(store, scope.bot);
-  co_await store.erase(scope);
-  for (RemoteCopy& copy : copies) {
-    batch.add(StateWrite{scope, std::move(copy.entry.key), std::move(copy.entry.value)});
-    if (batch.is_full()) co_await batch.write(store);
-  }
-  co_await batch.write(store);
-}
-
 /// An owner's or a bot's own state, but for what must outlive the history or belongs to a later conversation.
 Task<> erase_own_state(Store& store, const Scope& scope) {
   std::vector<std::string> remote_keys;
@@ -192,6 +173,29 @@ Task<> erase_state_about(Store& store, const Scope& scope, std::span<const std::
     if (batch.is_full()) co_await batch.write(store);
   }
   co_await batch.write(store);
+}
+
+/// The marks go first, so that `resume` never looks for a conversation that is gone.
+Task<> erase_scope(Store& store, const Scope& scope) {
+  Batch batch;
+  StateReader marks(store, Scope{.bot = scope.bot}, keys::open_prefix);
+  while (const StateEntry* mark = co_await marks.next()) {
+    const Scope conversation = keys::open_conversation(scope.bot, mark->key);
+    if (is_within(conversation, scope)) batch.add(keys::mark_closed(conversation));
+  }
+  co_await batch.write(store);
+  if (!scope.owner.empty() || (co_await read_remote_copies(store, scope.bot)).empty()) {
+    co_return co_await store.erase(scope);
+  }
+  // What a service still keeps must be listed at every moment, or after a crash nobody could delete it.
+  ScopeReader scopes(store, scope);
+  std::string erased_owner;
+  while (const std::optional<Scope> below = co_await scopes.next()) {
+    if (below->owner.empty() || std::exchange(erased_owner, below->owner) == below->owner) continue;
+    const Scope owner{.bot = below->bot, .owner = below->owner};
+    co_await store.erase(owner);
+  }
+  co_await erase_own_state(store, scope);
 }
 
 class Eraser {
