@@ -142,6 +142,13 @@ def test_an_imported_log_is_what_the_model_is_sent_next(make_bot, server):
     assert (again.lines[0]["messages"], again.lines[0]["unchanged"]) == (0, 1)
 
 
+def test_an_import_into_the_memory_store_is_refused(make_bot):
+    refused = make_bot(store={"type": "memory"}).run("history import", "-", stdin=log_of("a", "b"), code=2)
+
+    assert refused.stdout == ""
+    assert "another `store`" in refused.stderr
+
+
 def test_what_show_writes_can_be_imported(make_bot, server):
     bot = make_bot(tools=[{"command": {"name": "now", "description": "The time.", "run": ["echo", "noon"]}}])
     server.script(Reply(Call("now")), "It is noon.")

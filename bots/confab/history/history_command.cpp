@@ -349,6 +349,10 @@ Task<int> run_history(Environment& environment, const Registry& registry, Histor
     co_return 2;
   }
   Config config = load_config(arguments.bot_file, registry, environment, ConfigUse::history);
+  if (arguments.action == HistoryAction::import_ && config.store->name == "memory") {
+    tell("the memory store would forget the import as soon as this command ends; give the bot another `store`");
+    co_return 2;
+  }
   HistoryCommand command(environment, registry, std::move(config), std::move(arguments));
   co_return co_await command.run();
 }
