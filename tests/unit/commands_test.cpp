@@ -47,6 +47,27 @@ TEST_CASE_FIXTURE(TestBot, "retry sends the last message again, even one that wa
   CHECK(transcript() == Texts{"user:a", "assistant:re: a"});
 }
 
+TEST_CASE_FIXTURE(TestBot, "a retry that fails leaves the old reply standing, and can be made again") {
+  start();
+  send("a");
+  send("b");
+  const Texts before = transcript();
+
+  for (const Errc failure : {Errc::unauthorized, Errc::cancelled}) {
+    command("/retry");
+    script = {fails(failure)};
+    CHECK(send("b").error->code() == failure);
+    CHECK(transcript() == before);
+  }
+  send("c");
+  CHECK(last_request() == Texts{"user:a", "assistant:re: a", "user:b", "assistant:re: b", "user:c"});
+
+  command("/undo");
+  script = {fails(Errc::unauthorized)};
+  send("c");
+  CHECK(transcript() == before);
+}
+
 TEST_CASE_FIXTURE(TestBot, "retry refuses a turn whose tool is not safe to run again") {
   tool("pay");
   start("plugins: [pay]");

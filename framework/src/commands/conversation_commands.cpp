@@ -10,6 +10,7 @@
 #include "transcript/reader.hpp"
 #include "turn/bot_core.hpp"
 #include "turn/live_fork.hpp"
+#include "turn/retried_turn.hpp"
 #include "turn/turn_view.hpp"
 
 namespace confab {
@@ -106,9 +107,10 @@ Task<std::vector<Record>> last_turn(BotCore& bot, const Conversation& conversati
   throw Error(Errc::not_found, "there is no turn to take back in this conversation");
 }
 
-Task<> retract(BotCore& bot, Conversation& conversation, TurnRecords turn) {
+Task<> retract(BotCore& bot, Conversation& conversation, TurnRecords turn, bool to_send_again) {
   const Seq from = co_await retraction_start(*bot.store, conversation.scope(), turn.front().seq);
   Commit commit;
+  if (to_send_again) commit.add(retry_mark(turn.front().seq));
   commit.add(Retraction{from});
   co_await conversation.commit(std::move(commit));
   // Older messages may have come back into view.
@@ -147,7 +149,7 @@ Task<CommandReply> take_back(BotCore& bot, CommandContext& context, bool send_ag
             *tool));
   }
   if (send_again && prompt.parts().empty()) throw Error(Errc::not_found, "the last turn has no message to send again");
-  if (last_of<Retraction>(turn) == nullptr) co_await retract(bot, *conversation, turn);
+  if (last_of<Retraction>(turn) == nullptr) co_await retract(bot, *conversation, turn, send_again);
   if (send_again) co_return CommandReply{.send = prompt.parts()};
 
   const std::string text = prompt.text();

@@ -11,6 +11,7 @@
 #include "transcript/reader.hpp"
 #include "turn/reply.hpp"
 #include "turn/retention.hpp"
+#include "turn/retried_turn.hpp"
 #include "turn/turn.hpp"
 #include "turn/turn_view.hpp"
 
@@ -122,7 +123,11 @@ Task<Outcome> answer_in_order(BotCore& bot, const Lease& conversation, Prompt pr
     if (auto outcome = co_await clear_the_way(bot, conversation, prompt.id, listener)) co_return std::move(*outcome);
     running.emplace(bot, *conversation);
   }
-  co_return co_await run_turn(bot, conversation.shared(), std::move(prompt), std::move(listener));
+  const Seq start = conversation->window().revision + 1;
+  Outcome outcome = co_await run_turn(bot, conversation.shared(), std::move(prompt), std::move(listener));
+  // The turn's own failure says more than one of the store's would.
+  if (outcome.error) co_await attempt(restore_retried_turn(*bot.store, *conversation, start));
+  co_return outcome;
 }
 
 Task<Outcome> answer_or_fail(BotCore& bot, const Lease& conversation, Prompt prompt, Listener listener) {
