@@ -1,4 +1,5 @@
 #include <confab/entry_point.hpp>
+#include <confab/search.hpp>
 #include <nlohmann/json.hpp>
 
 using namespace confab;
@@ -22,14 +23,16 @@ Task<std::string> jot_down(ToolContext& tool, std::size_t max_facts) {
   co_return "Noted.";
 }
 
-// A note goes with the new message, so earlier ones stay as they were and the provider's cache keeps hitting.
+// The note goes with the new message, and only if the model does not see it yet, so the provider's cache keeps hitting.
 Task<> recall(BeforeSend& turn) {
-  if (turn.occasion() == BeforeSend::Occasion::tool_round) co_return;
+  // In a group, it would reach the requests of the other members.
+  if (turn.occasion() == BeforeSend::Occasion::tool_round || !turn.archive()->is_private()) co_return;
   const std::string lines = co_await read_notebook(turn);
-  if (!lines.empty()) turn.attach_note("What you know of the user:" + lines);
+  if (!lines.empty()) turn.keep_in_view("What you know of the user:" + lines);
 }
 
 Task<CommandReply> show(CommandContext& command) {
+  if (!command.archive()->is_private()) co_return CommandReply{.text = "Ask me in private."};
   const std::string lines = co_await read_notebook(command);
   co_return CommandReply{.text = lines.empty() ? "The notebook is empty." : "The notebook says:" + lines};
 }

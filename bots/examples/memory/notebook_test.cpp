@@ -24,6 +24,10 @@ int main(int argc, char** argv) {
   bot.send("Where do I live?");
   expect(told_of("Lives in Porto."), "a fact is recalled months and a restart later");
   expect(!told_of("Has a cat."), "past max_facts, the oldest fact goes");
+  bot.send("And the weather there?");
+  expect(!told_of("Lives in Porto."), "a note that is still in view is not repeated");
+  bot.send({.to = {.owner = "team"}, .parts = {confab::Text{"Hello all."}}, .author = "local"});
+  expect(!told_of("Lives in Porto."), "a group hears nothing of it");
   expect(bot.command("/notebook").text == "The notebook says:\n- Lives in Porto.", "/notebook lists the facts");
   expect(bot.command("/notebook", {.owner = "ben"}).text == "The notebook is empty.", "each user has their own");
   return failures;
