@@ -128,7 +128,7 @@ Json completion_of(const Response& response) {
 }
 
 Task<> complete_chat(serve::Call& call) {
-  TurnRequest request = read_chat_request(call);
+  TurnRequest request = read_chat_request(call.json());
   const bool streams = request.streams;
   ChatChunks chunks(request.streams_usage);
   Started started = co_await start_response(call, std::move(request));

@@ -89,8 +89,7 @@ std::optional<std::string> read_conversation_id(Fields& body) {
   return id;
 }
 
-void read_key(const serve::Call& call, Json body, TurnRequest& request) {
-  const std::optional<std::string_view> key = call.header("idempotency-key");
+void read_key(std::optional<std::string_view> key, Json body, TurnRequest& request) {
   if (!key || !request.is_stored) return;
   keys::check_id("Idempotency-Key", *key);
   request.key = *key;
@@ -101,8 +100,7 @@ void read_key(const serve::Call& call, Json body, TurnRequest& request) {
 
 }  // namespace
 
-TurnRequest read_response_request(const serve::Call& call) {
-  Json json = call.json();
+TurnRequest read_response_request(Json json, std::optional<std::string_view> idempotency_key) {
   Fields body(json, "");
   TurnRequest request;
   read_shared_fields(body, false, request);
@@ -125,12 +123,11 @@ TurnRequest read_response_request(const serve::Call& call) {
                                          request.conversation ? "conversation" : "background"));
   }
   check_ending(request.input, request.conversation || request.previous_response);
-  read_key(call, std::move(json), request);
+  read_key(idempotency_key, std::move(json), request);
   return request;
 }
 
-TurnRequest read_chat_request(const serve::Call& call) {
-  const Json json = call.json();
+TurnRequest read_chat_request(const Json& json) {
   Fields body(json, "");
   TurnRequest request;
   read_shared_fields(body, true, request);

@@ -33,7 +33,7 @@ struct TurnRequest {
 };
 
 /// Both throw a 400 that names the first field which is wrong, or cannot be honoured.
-TurnRequest read_response_request(const serve::Call& call);
-TurnRequest read_chat_request(const serve::Call& call);
+TurnRequest read_response_request(Json json, std::optional<std::string_view> idempotency_key);
+TurnRequest read_chat_request(const Json& json);
 
 }  // namespace confab::openai

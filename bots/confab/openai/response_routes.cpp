@@ -23,7 +23,7 @@ Task<Response> named_response(serve::Call& call) {
 }
 
 Task<> create_response(serve::Call& call) {
-  TurnRequest request = read_response_request(call);
+  TurnRequest request = read_response_request(call.json(), call.header("idempotency-key"));
   const bool streams = request.streams;
   const bool waits = !request.in_background;
   const bool is_stored = request.is_stored;
