@@ -73,6 +73,13 @@ def test_each_key_is_a_licence_of_its_own(make_bot):
     assert "key-of" not in gateway.process.stderr
 
 
+def test_keys_without_commas_stop_the_start(make_bot):
+    refused = make_bot().run("gateway", "--listen", "0", env={"CONFAB_GATEWAY_KEYS": "key-of-ana key-of-bo"}, code=2)
+
+    assert "only commas" in refused.stderr
+    assert "key-of" not in refused.stderr
+
+
 def test_without_keys_it_answers_only_to_this_machine(make_bot):
     bot = make_bot()
     refused = bot.run("gateway", "--listen", "0.0.0.0:0", env={"CONFAB_GATEWAY_KEYS": " , "}, code=2)

@@ -83,6 +83,13 @@ def test_keys_read_as_people_type_them(make_bot):
         (":s3cr3t-key", "entry 1 has a user that"),
         ("ana:s3cr3t-key,ben:", "entry 2 has no key"),
         ("ana:s3cr3t-key,ben:s3cr3t-key", "entry 2 has the key of entry 1"),
+        ("ana:s3cr3t-key # mine", "entry 1 has a key with a space"),
+        ("ana:$(echo s3cr3t)", "entry 1 has a key with a space"),
+        ('"ana:s3cr3t-key"', "entry 1 has a key with a space, a quote"),
+        ("“ana:s3cr3t-key”", "outside ASCII"),
+        ("ana:s3cr3t-key ben:other-key", "entry 1 looks like two entries"),
+        ("ana:s3cr3t-key;ben:other-key", "entry 1 looks like two entries"),
+        ("ana:s3cr3t-key\nben:other-key", "entry 1 "),
         ("ana:k@s3cr3t-key", "entry 1 is limited to a bot that is not served"),
     ],
 )

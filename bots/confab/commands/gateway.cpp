@@ -7,6 +7,7 @@
 #include "console/output.hpp"
 #include "gateway/server/server.hpp"
 #include "program/signals.hpp"
+#include "server/access.hpp"
 #include "support/strings.hpp"
 
 namespace confab::cli {
@@ -20,6 +21,8 @@ server::KeyRing read_keys(Environment& environment) {
   server::KeyRing keys;
   for (const std::string& entry : entries) {
     if (is_blank(entry)) continue;
+    if (const auto fault = server::fault_in_key(trimmed(entry)))
+      throw Error(Errc::invalid_config, fmt::format("{} {}", keys_variable, *fault));
     environment.hide(trimmed(entry));
     keys.add(trimmed(entry));
   }

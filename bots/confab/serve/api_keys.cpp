@@ -32,6 +32,10 @@ ApiKeys::ApiKeys(Environment& environment) {
     Caller holder{.user = std::string(trimmed(entry.substr(0, colon)))};
     if (const auto fault = cli::fault_in_id(holder.user)) refuse_entry(number, "has a user that " + *fault);
     if (key.empty()) refuse_entry(number, "has no key; make one with `openssl rand -hex 24`");
+    if (const auto fault = server::fault_in_key(key)) refuse_entry(number, *fault);
+    // Else the first one's key would become part of a user's id, and be stored.
+    if (holder.user.find_first_of(" \t\r\n;", holder.user.find(':')) != std::string::npos)
+      refuse_entry(number, "looks like two entries, or has a comment; put only commas between entries");
     if (const auto twin = ring_.find(key)) refuse_entry(number, fmt::format("has the key of entry {}", *twin + 1));
     if (const std::size_t at = rest.find('@'); at != std::string_view::npos) {
       for (const std::string_view bot : split(rest.substr(at + 1), '+')) holder.bots.emplace_back(trimmed(bot));

@@ -2,6 +2,7 @@
 
 #include <openssl/crypto.h>
 
+#include <algorithm>
 #include <boost/algorithm/string/predicate.hpp>
 
 #include "net/url.hpp"
@@ -24,6 +25,13 @@ std::optional<std::size_t> KeyRing::find(std::string_view key) const {
     if (CRYPTO_memcmp(digests_[place].data(), offered.data(), digest_size) == 0) found = place;
   }
   return found;
+}
+
+std::optional<std::string> fault_in_key(std::string_view key) {
+  const auto is_usual = [](unsigned char byte) { return byte > ' ' && byte <= '~' && byte != '"' && byte != '\''; };
+  if (std::ranges::all_of(key, is_usual)) return std::nullopt;
+  return "has a key with a space, a quote or a character outside ASCII; put only commas between entries, and no "
+         "comment or command on their line";
 }
 
 std::optional<std::string_view> bearer_key(const IncomingRequest& request) {

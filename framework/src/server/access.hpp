@@ -23,6 +23,10 @@ class KeyRing {
   std::vector<std::string> digests_;
 };
 
+/// Why `key` is a slip in an environment file, which takes quotes, comments and `$(…)` for part of a value. Quotes none
+/// of it.
+std::optional<std::string> fault_in_key(std::string_view key);
+
 /// From `Authorization: Bearer KEY`.
 std::optional<std::string_view> bearer_key(const IncomingRequest& request);
 
