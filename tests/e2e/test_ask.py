@@ -64,7 +64,8 @@ def test_words_are_joined_as_they_were_typed(make_bot, server, words):
 
 
 def test_stdin_reads_like_a_clean_file(make_bot, server):
-    make_bot().run("ask", "-", stdin=b"\xef\xbb\xbfone\r\n  two \xff\r\n", code=0)
+    result = make_bot().run("ask", "-", stdin=b"\xef\xbb\xbfone\r\n  two \xff\r\n", code=0)
+    assert "standard input is not UTF-8" in result.stderr
     assert server.last.last_user_text == "one\n  two \ufffd"
 
 

@@ -163,3 +163,19 @@ def test_resume_finishes_each_open_turn_once(make_bot, server):
     outcomes = bot.run("resume", code=0).lines
     assert sorted((each["user"], each["text"]) for each in outcomes) == [("ana", echo("two")), ("local", echo("one"))]
     assert bot.run("resume", code=0).stdout == ""
+
+
+def test_a_file_in_another_encoding_gets_one_warning(make_bot, server):
+    lines = '{"conversation": "a", "text": "Hi"}\n' + '{"conversation": "a", "text": "Café"}\n' * 2
+
+    result = make_bot().run("batch", stdin=lines.encode("cp1252"), code=0)
+
+    assert result.stderr.count("is not UTF-8") == 1
+    assert "line 2 is not UTF-8" in result.stderr
+    assert server.last.last_user_text == "Caf\ufffd"
+
+
+def test_a_json_array_is_told_the_form_of_a_line(make_bot):
+    result = make_bot().run("batch", stdin='[\n{"conversation": "a", "text": "Hi"},\n]', code=1)
+
+    assert result.stdout.count("write one object on each line") == 3

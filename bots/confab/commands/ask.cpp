@@ -8,6 +8,7 @@
 #include "console/line_reader.hpp"
 #include "console/output.hpp"
 #include "console/printable.hpp"
+#include "program/faults.hpp"
 #include "program/outcome_writer.hpp"
 #include "program/reply_view.hpp"
 #include "program/signals.hpp"
@@ -32,7 +33,8 @@ Task<std::string> read_message(Environment& environment) {
     }
     bytes += piece;
   }
-  std::string text(without_byte_order_mark(bytes));
+  std::string text = valid_utf8(std::string(without_byte_order_mark(bytes)));
+  if (text != without_byte_order_mark(bytes)) environment.log(LogLevel::warning, not_utf8("standard input"));
   boost::algorithm::replace_all(text, "\r\n", "\n");
   text.erase(text.find_last_not_of('\n') + 1);
   co_return text;

@@ -2,11 +2,14 @@
 
 #include <fmt/format.h>
 
+#include <confab/text.hpp>
 #include <list>
 #include <map>
+#include <utility>
 
 #include "commands/batch_line.hpp"
 #include "console/line_reader.hpp"
+#include "program/faults.hpp"
 #include "program/outcome_writer.hpp"
 #include "program/signals.hpp"
 #include "support/async.hpp"
@@ -80,7 +83,7 @@ class Batch {
 
   Task<> read() {
     LineReader input(environment_, "-");
-    for (;;) {
+    for (bool has_warned = false;;) {
       while (lanes_.size() >= jobs_ || waiting_bytes_ >= read_ahead_bytes) {
         progress_.reset();
         co_await progress_.wait();
@@ -89,6 +92,8 @@ class Batch {
       std::optional<Line> line = co_await input.next();
       if (!line) co_return;
       last_line_ = line->number;
+      if (valid_utf8(line->text) != line->text && !std::exchange(has_warned, true))
+        environment_.log(LogLevel::warning, not_utf8(fmt::format("line {}", line->number)));
       if (line->too_long || !is_blank(line->text)) admit(std::move(*line));
     }
   }

@@ -88,11 +88,19 @@ class FieldReader {
   std::optional<std::string> first_fault_;
 };
 
+Json parse_line(std::string text) {
+  try {
+    return parse_json(valid_utf8(std::move(text)));
+  } catch (const Error& error) {
+    throw error.with_message(fmt::format("{}; write one object on each line, like {}", error.what(), example));
+  }
+}
+
 void read_prompt(Line line, Prompt& prompt) {
   if (line.too_long) {
     throw Error(Errc::too_large, fmt::format("longer than the limit of {} MiB", limits::line_bytes / limits::mib));
   }
-  Json object = parse_json(valid_utf8(std::move(line.text)));
+  Json object = parse_line(std::move(line.text));
   if (!object.is_object()) {
     throw Error(Errc::invalid_input,
                 fmt::format("a JSON {}, but each line must be one object, like {}", object.type_name(), example));

@@ -17,6 +17,10 @@ std::optional<std::string> fault_in_id(const std::string& id) {
   return std::nullopt;
 }
 
+std::string not_utf8(std::string_view what) {
+  return fmt::format("{} is not UTF-8, so some characters became U+FFFD; save the text as UTF-8", what);
+}
+
 std::string advise(std::string_view word, const std::vector<std::string>& candidates) {
   if (const std::optional<std::string> meant = closest(word, candidates)) {
     return fmt::format("did you mean `{}`?", *meant);
