@@ -1,10 +1,9 @@
 #pragma once
 
-#include <confab/environment.hpp>
+#include <confab/hooks.hpp>
 #include <confab/state.hpp>
 #include <cstdint>
 #include <functional>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -32,10 +31,11 @@ struct Reminders {
 };
 
 /// One person's reminders. They lie in that person's state, and the bot's has only a wake-up call for the soonest.
+/// If the person's zone has changed, those that were set by the clock keep their local time.
 class ReminderList {
  public:
-  ReminderList(State of_user, State of_bot, std::string user)
-      : of_user_(std::move(of_user)), of_bot_(std::move(of_bot)), user_(std::move(user)) {}
+  ReminderList(State of_user, State of_bot, const User& user)
+      : of_user_(std::move(of_user)), of_bot_(std::move(of_bot)), user_(user.name), zone_(user.timezone) {}
 
   Task<Reminders> read() const;
   /// Atomic, and then leaves a wake-up call. After a crash between the two it must be called again.
@@ -45,6 +45,7 @@ class ReminderList {
   State of_user_;
   State of_bot_;
   std::string user_;
+  std::string zone_;
 };
 
 /// A time at which to look at someone's reminders. There may be nothing due by then.
@@ -52,8 +53,10 @@ struct WakeUp {
   std::string key;
   Time time;
   std::string user;
+  std::string zone;
 };
 
-Task<std::optional<WakeUp>> first_wake_up(State of_bot);
+/// A page of those whose keys follow `after`, the soonest first.
+Task<std::vector<WakeUp>> read_wake_ups(State of_bot, std::string after, std::size_t limit);
 
 }  // namespace confab::reminders

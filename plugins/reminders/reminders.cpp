@@ -26,7 +26,13 @@ struct Desk {
 };
 
 ReminderList list_of(const Context& context) {
-  return {context.state(StateScope::user), context.state(StateScope::bot), context.user().name};
+  return {context.state(StateScope::user), context.state(StateScope::bot), context.user()};
+}
+
+ReminderList list_of(const Host& host, const std::string& name) {
+  // The name may since have become an id of someone under `users`, whose own state lies elsewhere.
+  const User user{.name = name, .timezone = host.user(name).timezone};
+  return {host.state(user), host.state(), user};
 }
 
 /// A group sees only the reminders that were set in it.
@@ -137,7 +143,7 @@ Task<> post_reminder(Host& host, const Reminder& reminder, const std::string& zo
 /// Posting comes first. If the process dies before the reminder has moved on, the post's id keeps it from coming twice.
 Task<> fire_reminders_of(Host& host, std::string name, Round round) {
   const std::string zone = host.user(name).timezone;
-  const ReminderList list(host.state({.name = name}), host.state(), name);
+  const ReminderList list = list_of(host, name);
   std::vector<Reminder> due = (co_await list.read()).pending;
   std::erase_if(due, [&](const Reminder& one) { return one.due > round.now; });
   for (const Reminder& reminder : due) co_await post_reminder(host, reminder, zone, round);
@@ -156,13 +162,26 @@ Task<> fire_reminders_of(Host& host, std::string name, Round round) {
 
 Task<std::optional<Time>> fire_reminders(Host& host, Round round) {
   const State state = host.state();
-  const std::optional<WakeUp> wake_up = co_await first_wake_up(state);
-  if (!wake_up) co_return std::nullopt;
-  if (wake_up->time <= round.now) {
-    co_await fire_reminders_of(host, wake_up->user, round);
-    co_await state.set(wake_up->key, nullptr);
+  const std::vector<WakeUp> first = co_await read_wake_ups(state, "", 1);
+  if (first.empty()) co_return std::nullopt;
+  if (first[0].time <= round.now) {
+    co_await fire_reminders_of(host, first[0].user, round);
+    co_await state.set(first[0].key, nullptr);
   }
-  co_return wake_up->time;
+  co_return first[0].time;
+}
+
+Task<> serve_reminders(Host& host, std::shared_ptr<Desk> desk) {
+  constexpr std::size_t page_size = 256;
+  // Someone who has moved east needs an earlier wake-up call.
+  for (auto page = co_await read_wake_ups(host.state(), "", page_size); !page.empty();
+       page = co_await read_wake_ups(host.state(), page.back().key, page_size)) {
+    for (const WakeUp& wake_up : page) {
+      if (host.user(wake_up.user).timezone != wake_up.zone)
+        co_await list_of(host, wake_up.user).change([](Reminders&) {});
+    }
+  }
+  co_await keep_firing(host, desk->changed, [&host](Round round) { return fire_reminders(host, round); });
 }
 
 void create_reminders(PluginSetup& setup) {
@@ -191,12 +210,7 @@ void create_reminders(PluginSetup& setup) {
                      .argument = "[cancel N]",
                      .help = "List your reminders, or cancel one.",
                      .run = reminders_command});
-  setup.add_service({.run =
-                         [desk](Host& host) {
-                           return keep_firing(host, desk->changed,
-                                              [&host](Round round) { return fire_reminders(host, round); });
-                         },
-                     .on_one_node = true});
+  setup.add_service({.run = [desk](Host& host) { return serve_reminders(host, desk); }, .on_one_node = true});
 }
 
 }  // namespace

@@ -65,6 +65,10 @@ std::optional<Time> When::next(Time due, Time now, const std::string& zone) cons
   return days ? search(*this, local_day(due, zone) + *days, *days, now, zone) : first(now, zone);
 }
 
+Time same_local_time(Time time, const std::string& from, const std::string& to) {
+  return from_local(to_local(time, from), to);
+}
+
 std::string local_words(Time time, const std::string& zone) {
   return date::format("%A %F %R", chrono::floor<chrono::minutes>(to_local(time, zone)));
 }

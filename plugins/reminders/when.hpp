@@ -35,6 +35,9 @@ struct When {
   std::optional<std::chrono::seconds> time_of_day;
 };
 
+/// When the clocks of `to` show what those of `from` show at `time`.
+Time same_local_time(Time time, const std::string& from, const std::string& to);
+
 /// As in "Monday 2026-03-02 08:00".
 std::string local_words(Time time, const std::string& zone);
 

@@ -85,9 +85,9 @@ class Answering {
   }
 
   Task<> place_post() {
-    if (!errand_.author.empty() && !station_.allows(errand_.author, owner_))
-      throw Error(Errc::request_refused, fmt::format("{} is no longer under `allow`", errand_.author));
     errand_.chat.room = place_.value("room", "");
+    if (!errand_.author.empty() && !station_.allows(errand_.author, errand_.chat))
+      throw Error(Errc::request_refused, fmt::format("{} is no longer under `allow`", errand_.author));
     errand_.chat.room = co_await station_.channel.find_room(errand_.chat);
     // A new message would withdraw the calls that await approval.
     std::optional<Outcome> parked;

@@ -69,7 +69,7 @@ class Reception : public Inbox {
           queues.state_of(message.chat.id).as_write("apologized/" + digest(message.chat.room, 32), true);
       std::vector<Passage> words{{.text = std::move(message.apology)}};
       co_await tell_once(std::move(errand), std::move(words), mark, arrivals);
-    } else if (!station_.allows(errand.author, queues.full_id(message.chat.id))) {
+    } else if (!station_.allows(errand.author, message.chat)) {
       const StateWrite mark = queues.state_of(message.sender).as_write("told", true);
       if (co_await tell_once(std::move(errand), words_for_stranger(message), mark, arrivals))
         station_.log(LogLevel::notice, fmt::format("{} is not under `allow`, and is told so", message.sender));

@@ -12,9 +12,10 @@ namespace confab::channels {
 
 /// A channel while this node runs it: what its reception and its couriers share.
 struct Station {
-  /// Whether `author` may talk to the bot in `chat`. Both have the channel's name before them.
-  [[nodiscard]] bool allows(const std::string& author, const std::string& chat) const {
-    return allowed.contains(queues.full_id("*")) || allowed.contains(author) || allowed.contains(chat);
+  /// `author` has the channel's name before it.
+  [[nodiscard]] bool allows(const std::string& author, const Chat& chat) const {
+    const auto is_listed = [&](const std::string& id) { return allowed.contains(queues.full_id(id)); };
+    return allowed.contains(author) || is_listed(chat.id) || is_listed(chat.room) || is_listed("*");
   }
   void log(LogLevel level, const std::string& message) const {
     host.environment().log(level, host.name() + ": " + message);

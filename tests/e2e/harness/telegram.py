@@ -86,7 +86,7 @@ class Telegram(HttpServer):
 
     def __init__(self, flood_limits=True):
         self.flood_limits = flood_limits
-        self.sent, self.calls, self.updates, self.flooded = [], [], [], []
+        self.sent, self.calls, self.updates = [], [], []
         self.trouble = collections.defaultdict(collections.deque)
         self.files, self.blocked, self.moved = {}, set(), {}
         self.has_webhook = False
@@ -225,7 +225,6 @@ class Telegram(HttpServer):
         if any(link.scheme.startswith("http") and "." not in link.netloc for link in links):
             return failure(400, "Bad Request: entity URL is invalid: Wrong HTTP URL")
         if (wait := self._flood_wait(chat, now)) > 0:
-            self.flooded.append(chat)
             self._not_before[chat] = now + wait - 0.01
             return failure(429, f"Too Many Requests: retry after {wait}", retry_after=wait)
         self._times[chat].append(now)
