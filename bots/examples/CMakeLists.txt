@@ -4,6 +4,6 @@ project(confab_examples NONE)
 find_package(confab REQUIRED)
 
 enable_testing()
-foreach(example embedded memory router store)
+foreach(example channel embedded memory router store)
   add_subdirectory(${example})
 endforeach()

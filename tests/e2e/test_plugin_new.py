@@ -41,7 +41,7 @@ def test_nothing_is_overwritten(confab):
     assert [(path, path.read_text()) for path in mine.parent.iterdir()] == [(mine, "mine")]
 
 
-@pytest.mark.parametrize("name", ["plugins", "embedding", "installing"])
+@pytest.mark.parametrize("name", ["plugins", "embedding", "installing", "writing-a-channel"])
 def test_the_manuals_code_is_that_of_the_examples(name):
     page = ROOT / f"docs/{name}.md"
     listings = re.findall(r"([^\n]*)\n\n```(?:cpp|cmake|yaml)\n(.*?\n)```\n", page.read_text(), re.DOTALL)

@@ -27,7 +27,8 @@ def test_the_generated_files_are_current(confab, file, flags):
 
 def test_the_ready_bots_and_the_manuals_fit_the_schema(validator):
     bots = [path.read_text() for path in (ROOT / "config").glob("*.yaml")]
-    for page in ["README.md", "docs/configuration.md", "docs/memory.md", "docs/mcp.md", "docs/long-lived.md"]:
+    pages = ["docs/channels.md", "docs/reminders.md"]
+    for page in [*pages, "README.md", "docs/configuration.md", "docs/memory.md", "docs/mcp.md", "docs/long-lived.md"]:
         bots += re.findall(r"```yaml\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
 
     assert len(bots) > 12
