@@ -1,0 +1,96 @@
+#include <algorithm>
+#include <chrono>
+#include <confab/channel.hpp>
+#include <nlohmann/json.hpp>
+
+#include "channels/styled_text.hpp"
+#include "fuzz/target.hpp"
+#include "matrix/events.hpp"
+#include "reminders/when.hpp"
+#include "support/strings.hpp"
+#include "telegram/wire.hpp"
+
+namespace confab::fuzz {
+namespace {
+
+/// What `StyledText` promises to every channel.
+void check_spans(const StyledText& styled) {
+  const std::string_view text = styled.text;
+  require(is_utf8(text), "styled text is UTF-8");
+  std::vector<const StyledText::Span*> open;
+  std::size_t last_begin = 0;
+  for (const StyledText::Span& span : styled.spans) {
+    require(last_begin <= span.begin && span.begin < span.end && span.end <= text.size(), "spans are in order");
+    require(is_utf8(text.substr(span.begin, span.end - span.begin)), "a span is whole characters");
+    require(span.style != StyledText::Style::link || span.detail.find(':') != std::string::npos, "a link has a URL");
+    while (!open.empty() && open.back()->end <= span.begin) open.pop_back();
+    require(open.empty() || span.end <= open.back()->end, "spans nest");
+    open.push_back(&span);
+    last_begin = span.begin;
+  }
+}
+
+std::string without_space(std::string text) {
+  std::erase_if(text, [](char byte) { return is_blank({&byte, 1}); });
+  return text;
+}
+
+bool fuzz_markdown(std::string_view input) {
+  constexpr std::size_t max_length = 256;
+  const StyledText whole = channels::render({{channels::Passage::Form::markdown, valid_utf8(std::string(input))}});
+  check_spans(whole);
+  std::string sent;
+  for (const StyledText& piece : channels::split(whole, max_length)) {
+    check_spans(piece);
+    const auto characters =
+        std::ranges::count_if(piece.text, [](unsigned char byte) { return (byte & 0xC0U) != 0x80; });
+    require(!is_blank(piece.text) && std::cmp_less_equal(characters, max_length) && piece.spans.size() <= 100,
+            "a channel can send each piece");
+    sent += piece.text;
+    const Outgoing message{.content = piece};
+    require(telegram::write_message(message).at("text") == piece.text, "Telegram gets the text as it is");
+    require(is_utf8(matrix::write_content(message).value("formatted_body", "")), "Matrix gets HTML in UTF-8");
+  }
+  require(without_space(sent) == without_space(whole.text), "splitting loses nothing but white space");
+  return !whole.spans.empty();
+}
+
+bool fuzz_telegram(std::string_view input) {
+  const std::optional<Incoming> message = telegram::read_update(json_in(input), {"1", "the_bot"});
+  require(!message || is_utf8(message->text), "a message is UTF-8");
+  return message.has_value();
+}
+
+bool fuzz_matrix(std::string_view input) {
+  const matrix::Room room{"!room:x", "@bot:x", {{"@bot:x", "Bot"}, {"@ana:x", "Ana"}}};
+  const Json event = json_in(input);
+  matrix::mentions(event, room.me);
+  const std::optional<Incoming> message = matrix::read_event(event, room);
+  if (!message) return false;
+  require(is_utf8(message->text), "a message is UTF-8");
+  const Outgoing reply{.chat = message->chat, .reply_to = message->reply_to, .content = {.text = "Hello."}};
+  require(matrix::write_content(reply).at("body") == "Hello.", "it can be answered");
+  return true;
+}
+
+bool fuzz_schedule(std::string_view input) {
+  // A day before the clocks go forward there.
+  constexpr Time now = std::chrono::sys_days(std::chrono::year(2026) / 3 / 28) + std::chrono::minutes(90);
+  const std::string zone = "Europe/Madrid";
+  const auto when = unless_refused([input] { return reminders::When::parse(valid_utf8(std::string(input))); });
+  const std::optional<Time> first = when ? when->first(now, zone) : std::nullopt;
+  if (!first) return false;
+  require(*first > now, "a reminder lies ahead");
+  const std::optional<Time> next = when->next(*first, *first, zone);
+  require(!next || *next > *first, "a rhythm moves on");
+  return true;
+}
+
+}  // namespace
+
+Targets channel_targets() {
+  return {
+      {"markdown", fuzz_markdown}, {"telegram", fuzz_telegram}, {"matrix", fuzz_matrix}, {"schedule", fuzz_schedule}};
+}
+
+}  // namespace confab::fuzz

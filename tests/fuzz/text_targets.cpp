@@ -1,0 +1,82 @@
+#include <nlohmann/json.hpp>
+
+#include "fuzz/target.hpp"
+#include "schema/schema.hpp"
+#include "search/excerpt.hpp"
+#include "search/words.hpp"
+#include "support/time.hpp"
+#include "tokenizer/splitter.hpp"
+
+namespace confab::fuzz {
+namespace {
+
+bool fuzz_text(std::string_view input) {
+  const std::string text = valid_utf8(std::string(input));
+  std::string quoted;
+  append_json_string(quoted, text);
+  require(Json::parse(quoted).get<std::string>() == text, "a JSON library reads the text back");
+  for (const std::size_t limit : {input.size() / 3, input.size() - (input.size() / 8)}) {
+    const std::string shorter = excerpt(text, limit);
+    require(shorter.size() <= limit && is_utf8(shorter) && is_utf8(shorten(text, limit)), "no cut damages text");
+  }
+  return true;
+}
+
+bool fuzz_time(std::string_view input) {
+  const std::optional<Time> time = parse_time(input);
+  require(!time || parse_time(format_time(*time)) == time, "a time reads as it was written");
+  const std::optional<Duration> duration = parse_duration(input);
+  require(!duration || (*duration >= Duration() && !format_duration(*duration).empty()), "no duration is negative");
+  return time || duration;
+}
+
+bool fuzz_splitter(std::string_view input) {
+  static const std::vector splitters{bpe::Splitter(bpe::Splitting::cl100k), bpe::Splitter(bpe::Splitting::o200k)};
+  const std::string text = valid_utf8(std::string(input));
+  for (const bpe::Splitter& splitter : splitters) {
+    std::string joined;
+    splitter.split(text, [&joined](std::string_view word) {
+      require(!word.empty() && is_utf8(word), "a word is whole characters");
+      joined += word;
+    });
+    require(joined == text, "the words are the whole text");
+  }
+  return true;
+}
+
+bool fuzz_search_words(std::string_view input) {
+  const std::string text = valid_utf8(std::string(input));
+  std::vector<std::string> query;
+  for (const TextKind kind : {TextKind::message, TextKind::query}) {
+    split_words(text, kind, [&](const Word& word) {
+      require(!word.folded.empty() && is_utf8(word.folded), "a folded word is whole characters");
+      require(word.begin < word.end && word.end <= text.size(), "a word lies within its text");
+      query.assign(1, std::string(word.folded));
+      return true;
+    });
+  }
+  const std::string shown = excerpt_around(text, query);
+  require(is_utf8(shown) && shown.find('\n') == std::string::npos, "an excerpt is one line of text");
+  return !query.empty();
+}
+
+/// The input is a list of a schema and arguments.
+bool fuzz_schema(std::string_view input) {
+  const Json pair = json_in(input);
+  if (!pair.is_array() || pair.size() != 2) return false;
+  const std::optional<std::string> fault = schema_fault(pair[0], pair[1]);
+  require(!fault || (!fault->empty() && is_utf8(*fault)), "a fault is words for the model");
+  return true;
+}
+
+}  // namespace
+
+Targets text_targets() {
+  return {{"text", fuzz_text},
+          {"time", fuzz_time},
+          {"splitter", fuzz_splitter},
+          {"search_words", fuzz_search_words},
+          {"schema", fuzz_schema}};
+}
+
+}  // namespace confab::fuzz
