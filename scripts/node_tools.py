@@ -37,7 +37,7 @@ class NodeTools:
 
 def ensure(manifest: Path = MANIFEST) -> NodeTools:
     """Installs what is missing. Another package.json gets its own folder, which leaves a running test's files alone."""
-    node = _find_node()
+    node = find_node()
     folder = cache.root() / "node" / f"packages-{hashlib.sha256(manifest.read_bytes()).hexdigest()[:12]}"
     quietly = ["--no-package-lock", "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"]
     steps: list[cache.Command] = [
@@ -59,7 +59,7 @@ def _is_recent(node: str) -> bool:
     return tuple(int(number) for number in version.removeprefix("v").split(".")[:2]) >= OLDEST_NODE
 
 
-def _find_node() -> Path:
+def find_node() -> Path:
     if (node := shutil.which("node")) and shutil.which("npm") and _is_recent(node):
         return Path(node)
     prefix = cache.root() / "node" / "nodejs"
