@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/detached.hpp>
 #include <boost/asio/post.hpp>
@@ -8,6 +9,7 @@
 #include <deque>
 #include <exception>
 #include <functional>
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -15,6 +17,7 @@
 namespace confab::stores {
 
 /// Runs jobs on a worker, one batch at a time; those that arrive meanwhile form the next. A lone job waits for nothing.
+/// After a crowded batch the next may be put off a little, so that more jobs share its cost.
 /// A `Job` has a member `failure`, which is set if its batch cannot be run.
 template <class Job>
 class Batcher {
@@ -25,7 +28,8 @@ class Batcher {
   static constexpr std::size_t max_weight = std::size_t{1} << 20;
 
   /// With no environment, each job is performed at once.
-  Batcher(Environment* environment, Perform perform) : environment_(environment), perform_(std::move(perform)) {}
+  Batcher(Environment* environment, Perform perform, Duration longest_pause = {})
+      : environment_(environment), perform_(std::move(perform)), longest_pause_(longest_pause) {}
 
   /// Waits even through cancellation, and throws the job's failure.
   Task<> run(Job& job, std::size_t weight) {
@@ -34,10 +38,8 @@ class Batcher {
       perform_({&waiting.job, 1});
     } else {
       queue_.push_back(&waiting);
-      // The queue has a task of its own, so that cancelling one caller cannot fail or strand the others.
-      if (!std::exchange(draining_, true)) {
-        boost::asio::co_spawn(environment_->executor(), drain(), boost::asio::detached);
-      }
+      queued_weight_ += weight;
+      start_if_due();
       co_await waiting.done.wait_uninterrupted();
     }
     if (job.failure) std::rethrow_exception(job.failure);
@@ -50,23 +52,46 @@ class Batcher {
     Signal done;
   };
 
+  /// So many share a batch's cost well enough.
+  static constexpr std::size_t crowd = 48;
+
+  void start_if_due() {
+    if (is_running_ || queue_.empty()) return;
+    if (pause_ && queue_.size() < crowd && queued_weight_ < max_weight) return;
+    pause_.reset();
+    is_running_ = true;
+    // A batch has a task of its own, so that cancelling one caller cannot fail or strand the others.
+    boost::asio::co_spawn(environment_->executor(), run_batch(), boost::asio::detached);
+  }
+
   /// It suspends only while some caller waits, so the batcher outlives it.
-  Task<> drain() {
-    while (!queue_.empty()) {
-      // Tasks that are ready to run get to join this batch.
-      co_await boost::asio::post(environment_->executor(), boost::asio::use_awaitable);
-      choose_batch();
-      try {
-        co_await environment_->workers().run([this] { perform_(batch_); });
-      } catch (...) {
-        for (Job* job : batch_) job->failure = std::current_exception();
-      }
-      for (std::size_t left = batch_.size(); left > 0; --left) {
-        queue_.front()->done.set();
-        queue_.pop_front();
-      }
+  Task<> run_batch() {
+    // Tasks that are ready to run get to join this batch.
+    co_await boost::asio::post(environment_->executor(), boost::asio::use_awaitable);
+    choose_batch();
+    try {
+      co_await environment_->workers().run([this] { perform_(batch_); });
+    } catch (...) {
+      for (Job* job : batch_) job->failure = std::current_exception();
     }
-    draining_ = false;
+    for (std::size_t left = batch_.size(); left > 0; --left) {
+      queued_weight_ -= queue_.front()->weight;
+      queue_.front()->done.set();
+      queue_.pop_front();
+    }
+    is_running_ = false;
+    pause_after(batch_.size());
+    start_if_due();
+  }
+
+  /// The pause grows with the crowd, and fades with it. Two jobs may both be one turn's, so they cause none.
+  void pause_after(std::size_t jobs) {
+    const Duration length = std::min(Duration((jobs - 1) / 2), longest_pause_);
+    if (length == Duration()) return;
+    pause_.emplace(environment_->clock(), length, [this] {
+      pause_.reset();
+      start_if_due();
+    });
   }
 
   void choose_batch() {
@@ -81,9 +106,12 @@ class Batcher {
 
   Environment* environment_;
   Perform perform_;
+  Duration longest_pause_;
   std::deque<Waiting*> queue_;
+  std::size_t queued_weight_ = 0;
   std::vector<Job*> batch_;
-  bool draining_ = false;
+  bool is_running_ = false;
+  std::optional<Alarm> pause_;
 };
 
 }  // namespace confab::stores

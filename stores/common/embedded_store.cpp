@@ -68,7 +68,9 @@ class EmbeddedStore : public Store {
         index_file_(std::move(index_file)),
         index_(*engine_, *index_file_, access, environment),
         queries_(environment, answer),
-        writes_(environment, [this](std::span<Write* const> group) { perform(*engine_, group); }) {}
+        writes_(
+            environment, [this](std::span<Write* const> group) { perform(*engine_, group); },
+            engine_->longest_wait_to_share()) {}
 
   Task<> append(const Append& append) override {
     check_append(append);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <confab/environment.hpp>
 #include <confab/store.hpp>
 #include <functional>
 #include <map>
@@ -33,10 +34,14 @@ class Engine {
 
   /// Forgets what was staged, and recovers from any earlier failure.
   virtual void prepare() = 0;
+  /// As `get`, for the one who writes, who may be answered from memory.
+  virtual std::optional<std::string> get_to_write(const std::string& key) { return get(key); }
   /// Adds the records of `append` to the next `commit`. A failure here concerns this append alone.
   virtual void stage(const Append& append) = 0;
   /// Makes `changes` and the staged records durable and visible, all or nothing.
   virtual void commit(const Changes& changes) = 0;
+  /// How long a write to a busy store may wait for others, where a commit costs little more for holding many.
+  [[nodiscard]] virtual Duration longest_wait_to_share() const { return {}; }
 
   virtual void erase_records(const Scope& conversation, Seq from, Seq to) = 0;
   virtual void erase(const Scope& scope) = 0;

@@ -44,7 +44,7 @@ class Commit {
   void add(const Append& append) {
     std::string key = revision_key(append.conversation);
     if (changes_.contains(key)) refuse(append, "another append to it is under way");
-    const Seq revision = read_revision(engine_, append.conversation);
+    const Seq revision = parse_revision(engine_.get_to_write(key), append.conversation);
     if (revision != append.follows) {
       if (revision == append.records.back().seq && is_stored(engine_, append)) return;
       refuse(append, fmt::format("it is at revision {}, not {}", revision, append.follows));
@@ -65,7 +65,7 @@ class Commit {
       if (!write.expected) return true;
       const std::string key = state_key(write.scope, write.key);
       const auto changed = changes_.find(key);
-      return write.expected->value == (changed != changes_.end() ? changed->second : engine_.get(key));
+      return write.expected->value == (changed != changes_.end() ? changed->second : engine_.get_to_write(key));
     });
   }
 

@@ -1,5 +1,6 @@
 #include "common/keys.hpp"
 
+#include <algorithm>
 #include <boost/endian/conversion.hpp>
 
 namespace confab::stores {
@@ -84,6 +85,14 @@ Seq seq_of(std::string_view record_key) {
       reinterpret_cast<const unsigned char*>(&record_key[record_key.size() - sizeof(Seq)]));
 }
 
+std::string_view series_of(std::string_view key) {
+  std::size_t tag = 0;
+  for (int parts = 0; parts < 3 && tag < key.size(); ++tag) parts += key[tag] == part_end ? 1 : 0;
+  if (tag == key.size()) return {};
+  if (key[tag] != record_tag) return key;
+  return key.size() == tag + 1 + sizeof(Seq) ? key.substr(0, tag + 1) : std::string_view();
+}
+
 KeySpan KeySpan::starting_with(std::string prefix) {
   std::string below = prefix;
   while (below.ends_with('\xff')) below.pop_back();
@@ -92,7 +101,7 @@ KeySpan KeySpan::starting_with(std::string prefix) {
 }
 
 KeySpan KeySpan::of_records(const Scope& conversation, Seq from, Seq to) {
-  return {record_key(conversation, from), just_after(record_key(conversation, to))};
+  return {just_after(record_key(conversation, std::max<Seq>(from, 1) - 1)), just_after(record_key(conversation, to))};
 }
 
 }  // namespace confab::stores

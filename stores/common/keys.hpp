@@ -26,6 +26,9 @@ std::string record_key(const Scope& conversation, Seq seq);
 /// Turns one record's key into that of another record of the same conversation.
 void renumber(std::string& record_key, Seq seq);
 Seq seq_of(std::string_view record_key);
+/// What the keys that are written next to `key`, time after time, start with: for a record's key all but its number,
+/// and any other whole. Empty for the start of a span of records or scopes, which is no key.
+std::string_view series_of(std::string_view key);
 
 /// The keys from `from` on that sort before `below`.
 struct KeySpan {

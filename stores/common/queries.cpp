@@ -9,7 +9,10 @@
 namespace confab::stores {
 
 Seq read_revision(Engine& engine, const Scope& conversation) {
-  const auto stored = engine.get(revision_key(conversation));
+  return parse_revision(engine.get(revision_key(conversation)), conversation);
+}
+
+Seq parse_revision(const std::optional<std::string>& stored, const Scope& conversation) {
   if (!stored) return 0;
   const auto revision = number_between("", *stored, "");
   if (!revision) throw Error(Errc::store_unreadable, "the revision of " + describe(conversation) + " is damaged");

@@ -3,6 +3,7 @@
 #include <rocksdb/write_batch.h>
 
 #include "rocksdb/database.hpp"
+#include "rocksdb/recent_values.hpp"
 
 namespace confab::stores {
 namespace {
@@ -38,6 +39,11 @@ class RocksdbEngine : public Engine {
     database_.recover();
   }
 
+  std::optional<std::string> get_to_write(const std::string& key) override {
+    const auto* known = recent_.find(key);
+    return known != nullptr ? *known : get(key);
+  }
+
   void stage(const Append& append) override {
     std::string key = record_key(append.conversation, 0);
     for (const StoredRecord& record : append.records) {
@@ -51,17 +57,26 @@ class RocksdbEngine : public Engine {
       if (is_bot_key(key)) {
         // A bot's keys are queues, such as its open turns. Ordinary tombstones would pile up there, one for each
         // conversation, and slow every listing. This kind vanishes with its value, but must pair with exactly one.
-        if (get(key)) batch_.SingleDelete(key);
+        if (get_to_write(key)) batch_.SingleDelete(key);
       } else if (!value) {
         batch_.Delete(key);
       }
       if (value) batch_.Put(key, *value);
     }
-    database_.write(batch_);
+    try {
+      database_.write(batch_);
+      for (const auto& [key, value] : changes) recent_.set(key, value);
+    } catch (...) {
+      // The write may have landed.
+      recent_.clear();
+      throw;
+    }
     // The buffer is kept for the next commit, unless a huge message has stretched it.
     constexpr std::size_t max_kept_bytes = std::size_t{1} << 20;
     if (batch_.GetDataSize() > max_kept_bytes) batch_ = rocksdb::WriteBatch();
   }
+
+  [[nodiscard]] Duration longest_wait_to_share() const override { return Duration(5); }
 
   void erase_records(const Scope& conversation, Seq from, Seq to) override {
     remove(KeySpan::of_records(conversation, from, to));
@@ -92,6 +107,7 @@ class RocksdbEngine : public Engine {
     bool is_empty = true;
     scan(span, [&](std::string_view, std::string_view) { return is_empty = false; });
     if (is_empty) return;
+    recent_.clear();
     batch_.DeleteRange(span.from, span.below);
     database_.write(batch_);
     // Each read sorts the erased ranges that are still in memory.
@@ -101,6 +117,7 @@ class RocksdbEngine : public Engine {
 
   Database database_;
   rocksdb::WriteBatch batch_;
+  RecentValues recent_;
   std::uint64_t erased_ranges_ = 0;
 };
 

@@ -4,10 +4,13 @@
 #include <rocksdb/compaction_filter.h>
 #include <rocksdb/env.h>
 #include <rocksdb/filter_policy.h>
+#include <rocksdb/slice_transform.h>
 #include <rocksdb/table.h>
 
 #include <cstdarg>
 #include <memory>
+
+#include "common/keys.hpp"
 
 namespace confab::stores {
 namespace {
@@ -30,6 +33,17 @@ class KeepAll : public rocksdb::CompactionFilter {
   [[nodiscard]] const char* Name() const override { return "confab.KeepAll"; }
 };
 
+/// The memory table remembers where each series was last written, and looks for the next key's place from there.
+/// The start of an erased range must be in none: RocksDB 7 keeps ranges in another list, but would use the same hint.
+class Series : public rocksdb::SliceTransform {
+ public:
+  [[nodiscard]] const char* Name() const override { return "confab.Series"; }
+  [[nodiscard]] rocksdb::Slice Transform(const rocksdb::Slice& key) const override {
+    return series_of(key.ToStringView());
+  }
+  [[nodiscard]] bool InDomain(const rocksdb::Slice& key) const override { return !Transform(key).empty(); }
+};
+
 /// Indexes and filters are read in small parts, through the one cache, so that a large table costs no more memory.
 rocksdb::BlockBasedTableOptions table_options() {
   rocksdb::BlockBasedTableOptions table;
@@ -50,6 +64,7 @@ rocksdb::Options tuned_options(bool compression) {
   rocksdb::Options options;
 
   options.write_buffer_size = 2 * mib;
+  options.memtable_insert_with_hint_prefix_extractor = std::make_shared<Series>();
   options.writable_file_max_buffer_size = 128 * kib;
   options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table_options()));
   options.max_open_files = 128;

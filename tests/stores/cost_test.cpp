@@ -44,6 +44,65 @@ TEST_CASE("concurrent appends to rocksdb share one sync, and a lone one has just
   CHECK(s.disk.counts().syncs == before + 2);
 }
 
+/// Appends to `count` conversations at once, each after its number times `gap`.
+void append_to_many(OnFakeDisk& s, int count, Seq follows, Duration gap = {}) {
+  TaskGroup tasks(s.environment());
+  for (int number = 0; number < count; ++number) {
+    tasks.spawn([&, number]() -> Task<> {
+      if (gap > Duration()) co_await s.environment().clock().sleep(number * gap);
+      const Append append = appending({"bot", "ana", std::to_string(number)}, follows, 1);
+      co_await s.store->append(append);
+    });
+  }
+  s.run(tasks.join());
+}
+
+TEST_CASE("after a crowded commit, rocksdb lets appends that trickle in share the next") {
+  OnFakeDisk s("rocksdb");
+  s.start();
+  append_to_many(s, 32, 0);
+  const std::uint64_t before = s.disk.counts().syncs;
+  const Time start = s.environment().clock().now();
+
+  append_to_many(s, 4, 1, Duration(1));
+
+  CHECK(s.disk.counts().syncs == before + 1);
+  CHECK(s.environment().clock().now() - start <= Duration(5));
+}
+
+TEST_CASE("a lone turn never waits to share a sync") {
+  OnFakeDisk s("rocksdb");
+  s.start();
+  SUBCASE("in a store that was busy a moment ago") {
+    append_to_many(s, 32, 0);
+    s.run(s.environment().clock().sleep(Duration(5)));
+  }
+  SUBCASE("though it makes two writes at once") { append_to_many(s, 2, 0); }
+  const Time start = s.environment().clock().now();
+
+  for (Seq revision = 0; revision < 20;) revision = take_turn(s, chat, revision);
+
+  CHECK(s.environment().clock().now() == start);
+}
+
+TEST_CASE("records that are appended right after some were erased can be read, also after a crash") {
+  OnFakeDisk s("rocksdb");
+  s.start();
+  s.append(appending(chat, 0, 4));
+  s.run(s.store->erase_records(chat, 3, 4));
+  s.append(appending(chat, 4, 2));
+  const auto numbers = [&s] {
+    std::vector<Seq> found;
+    for (const StoredRecord& record : s.await(s.store->read(chat, {}))) found.push_back(record.seq);
+    return found;
+  };
+  CHECK(numbers() == std::vector<Seq>{1, 2, 5, 6});
+
+  s.store.reset();
+  s.start();
+  CHECK(numbers() == std::vector<Seq>{1, 2, 5, 6});
+}
+
 TEST_CASE("2,000 turns of 1 KB take little more than 2 MB, and the last writes no more than the first") {
   for (const std::string& type : durable_types) {
     CAPTURE(type);
