@@ -56,6 +56,9 @@ TEST_CASE("JSON is refused past its depth, though not for brackets in strings") 
 TEST_CASE("times and durations read as people write them") {
   const Time time = std::chrono::sys_days(std::chrono::year(2026) / 3 / 1) + 9h + 30min;
   CHECK(format_time(time + 250ms) == "2026-03-01T09:30:00.250Z");
+  CHECK(format_time(Time(-1ms)) == "1969-12-31T23:59:59.999Z");
+  CHECK(format_time(std::chrono::sys_days(std::chrono::year(12) / 1 / 1)) == "0012-01-01T00:00:00.000Z");
+  CHECK(format_time(std::chrono::sys_days(std::chrono::year(12026) / 1 / 1)) == "12026-01-01T00:00:00.000Z");
   for (const char* text :
        {"2026-03-01T09:30:00.000Z", "2026-03-01T09:30:00Z", "2026-03-01 09:30", "2026-03-01T11:30:00+02:00",
         "2026-03-01T09:30:00.000000400Z", "2026-03-01 04:30:00 -0500"}) {

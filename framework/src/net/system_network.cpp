@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <deque>
 #include <map>
+#include <optional>
 
 #include "net/http_parser.hpp"
 #include "net/stream.hpp"
@@ -122,7 +123,7 @@ class SystemNetwork : public Network {
   explicit SystemNetwork(Environment& environment) : environment_(environment), connector_(environment) {}
 
   Task<std::unique_ptr<HttpResponse>> send(const HttpRequest& request) override {
-    const Url url = Url::parse(request.url);
+    const Url url = parsed(request.url);
     const std::string head = request_head(request.method, url.target(), url.host_header(),
                                           with_credentials(request.headers, url), request.body.size());
     Clock& clock = environment_.clock();
@@ -154,6 +155,12 @@ class SystemNetwork : public Network {
   }
 
  private:
+  /// Most requests go where the last one went.
+  Url parsed(const std::string& text) {
+    if (!last_url_ || last_url_->first != text) last_url_ = {text, Url::parse(text)};
+    return last_url_->second;
+  }
+
   Headers with_credentials(Headers headers, const Url& url) {
     if (!url.credentials.empty()) {
       const std::string encoded = base64(url.credentials);
@@ -165,6 +172,7 @@ class SystemNetwork : public Network {
 
   Environment& environment_;
   Connector connector_;
+  std::optional<std::pair<std::string, Url>> last_url_;
   std::map<std::tuple<bool, std::string, std::uint16_t, std::string>, Pool> pools_;
 };
 

@@ -45,7 +45,14 @@ class Repairer {
   }
 
  private:
+  /// Asked of the whole window in every turn, so the answer is kept rather than the text fetched from memory.
   static bool is_plain_text(const Message& message) {
+    static constexpr char question = 0;
+    const auto answer = [](const void*, const Message& asked) -> std::int64_t { return is_one_text(asked) ? 1 : 0; };
+    return message.counted(&question, answer) != 0;
+  }
+
+  static bool is_one_text(const Message& message) {
     if (message.parts().size() != 1 || !message.fields().opaque.maker.empty()) return false;
     const Part& only = message.parts().front();
     return only.as<Text>() != nullptr && only.opaque().maker.empty() && is_substance(only, message.role());

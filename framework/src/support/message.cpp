@@ -84,6 +84,8 @@ std::int64_t Message::cached_count(const void* counter, std::int64_t (*count)(co
     if (known == counter) return number;
   }
   const std::int64_t number = count(counter, *this);
+  // Every message that is sent gets a few.
+  shared_->counts.reserve(3);
   shared_->counts.emplace_back(counter, number);
   return number;
 }

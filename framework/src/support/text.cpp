@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <utf8cpp/utf8.h>
 
+#include <array>
 #include <confab/error.hpp>
 #include <confab/text.hpp>
 #include <nlohmann/json.hpp>
@@ -16,7 +17,15 @@ bool is_ascii(std::string_view text) {
   return all < 0x80U;
 }
 
-bool needs_escape(char byte) { return static_cast<unsigned char>(byte) < 0x20U || byte == '"' || byte == '\\'; }
+constexpr bool needs_escape(char byte) {
+  return static_cast<unsigned char>(byte) < 0x20U || byte == '"' || byte == '\\';
+}
+
+constexpr auto escaped_bytes = [] {
+  std::array<bool, 256> table{};
+  for (std::size_t byte = 0; byte < table.size(); ++byte) table[byte] = needs_escape(static_cast<char>(byte));
+  return table;
+}();
 
 std::size_t size_before_escape(std::string_view text) {
   // Whole blocks are tested without a branch, which the compiler turns into vector code.
@@ -27,7 +36,7 @@ std::size_t size_before_escape(std::string_view text) {
     for (std::size_t at = size; at < size + block; ++at) found |= static_cast<unsigned char>(needs_escape(text[at]));
     if (found != 0) break;
   }
-  while (size < text.size() && !needs_escape(text[size])) ++size;
+  while (size < text.size() && !escaped_bytes[static_cast<unsigned char>(text[size])]) ++size;
   return size;
 }
 

@@ -1,7 +1,7 @@
 #include "support/time.hpp"
 
 #include <date/date.h>
-#include <fmt/compile.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
@@ -14,13 +14,14 @@
 namespace confab {
 namespace {
 
+constexpr std::string_view own_shape = "0000-00-00T00:00:00.000Z";
+
 /// The form that `format_time` writes is read for every record, so it avoids streams.
 std::optional<Time> parse_own_time(std::string_view text) {
-  constexpr std::string_view shape = "0000-00-00T00:00:00.000Z";
   const auto fits = [](char given, char wanted) {
     return wanted == '0' ? given >= '0' && given <= '9' : given == wanted;
   };
-  if (!std::ranges::equal(text, shape, fits)) return std::nullopt;
+  if (!std::ranges::equal(text, own_shape, fits)) return std::nullopt;
   const auto number = [&](std::size_t at, std::size_t size) {
     int value = 0;
     std::from_chars(text.data() + at, text.data() + at + size, value);
@@ -39,9 +40,21 @@ std::string format_time(Time time) {
   const auto midnight = std::chrono::floor<std::chrono::days>(time);
   const std::chrono::year_month_day day(midnight);
   const std::chrono::hh_mm_ss clock(time - midnight);
-  return fmt::format(FMT_COMPILE("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}.{:03}Z"), static_cast<int>(day.year()),
-                     static_cast<unsigned>(day.month()), static_cast<unsigned>(day.day()), clock.hours().count(),
-                     clock.minutes().count(), clock.seconds().count(), clock.subseconds().count());
+  // Every record has a time, and fmt is slow to pad so many numbers.
+  std::string text(own_shape);
+  const auto put = [&text](std::size_t last, std::int64_t number) {
+    for (; number > 0; number /= 10) text[last--] = static_cast<char>('0' + number % 10);
+  };
+  put(6, static_cast<unsigned>(day.month()));
+  put(9, static_cast<unsigned>(day.day()));
+  put(12, clock.hours().count());
+  put(15, clock.minutes().count());
+  put(18, clock.seconds().count());
+  put(22, clock.subseconds().count());
+  const int year = static_cast<int>(day.year());
+  if (year < 0 || year > 9999) return fmt::format("{:04}{}", year, text.substr(4));
+  put(3, year);
+  return text;
 }
 
 std::optional<Time> parse_time(std::string_view text) {

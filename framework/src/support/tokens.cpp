@@ -30,6 +30,14 @@ int quarters_for(unsigned char lead) {
   return is_greek_hebrew_or_arabic ? 6 : 9;
 }
 
+/// How many small letters stand at `start`, up to those of the longest word.
+std::size_t small_word_at(std::string_view text, std::size_t start) {
+  const std::size_t limit = std::min(text.size(), start + longest_word);
+  std::size_t end = start;
+  while (end < limit && text[end] >= 'a' && text[end] <= 'z') ++end;
+  return end - start;
+}
+
 }  // namespace
 
 std::int64_t estimate_tokens(std::string_view text) {
@@ -37,8 +45,18 @@ std::int64_t estimate_tokens(std::string_view text) {
   int letters = 0;
   int restarts = 0;
   unsigned char previous = 0;
-  for (const char character : text) {
-    const auto byte = static_cast<unsigned char>(character);
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (text[at] == ' ' && previous != ' ') {
+      // Most text is small words, which are priced whole as they would be below.
+      const std::size_t size = small_word_at(text, at + 1);
+      quarters += static_cast<std::int64_t>((size + 3) / 4 * 4);
+      letters = static_cast<int>(size);
+      restarts = 0;
+      at += size;
+      previous = static_cast<unsigned char>(text[at]);
+      continue;
+    }
+    const auto byte = static_cast<unsigned char>(text[at]);
     const bool upper = byte >= 'A' && byte <= 'Z';
     if (upper || (byte >= 'a' && byte <= 'z')) {
       if ((upper && previous >= 'a') || (previous >= '0' && previous <= '9')) {
@@ -56,7 +74,7 @@ std::int64_t estimate_tokens(std::string_view text) {
       letters = 0;
       if (byte < '0' && byte != '+' && byte != '/' && byte != '-') restarts = 0;
       if (byte == ' ') {
-        quarters += previous == ' ' ? 2 : 0;
+        quarters += 2;
       } else if (byte < 0x80) {
         // A space joins the word after it, but not a digit.
         quarters += previous == ' ' && byte >= '0' && byte <= '9' ? 8 : 4;
