@@ -395,3 +395,54 @@ def test_deleting_a_running_or_waiting_response_leaves_no_conversation(server, b
         api.call("DELETE", f"/v1/responses/{response['id']}")
 
     wait_until(lambda: bot.run("history list", "--json").lines == [], "an empty store")
+
+
+def test_a_system_message_with_each_request_does_not_fill_the_window(server, make_bot):
+    api, chain = Api(Serving(make_bot(model_options={"max_context": 4096}))), {}
+
+    for number in range(40):
+        news = {"role": "system", "content": f"News {number}. " + "Nothing happened. " * 50}
+        chain["previous_response_id"] = api.create([news, user("Well?")], **chain)["id"]
+
+    assert [line.split(".")[0] for line in server.last.system.split("\n\n")] == ["News 0", "News 38", "News 39"]
+
+
+@pytest.mark.parametrize("place", ["chain", "conversation"])
+@pytest.mark.parametrize("more", [[], [user("Well?")]])
+def test_outputs_can_be_sent_again_after_a_failure(server, api, place, more):
+    server.script(Reply(Call("weather")), HttpError(503))
+    fields = {"conversation": api.conversation()} if place == "conversation" else {}
+    first = api.create("Weather?", tools=[WEATHER], **fields)
+    request = {"input": [output(first["output"][0], "-3"), *more]} | (fields or {"previous_response_id": first["id"]})
+    assert api.refused(**request)[0] == 503
+
+    api.create(**request)
+
+    assert server.last.dialogue[2:] == [("tool", "-3"), *(("user", "Well?") for _ in more)]
+
+
+def test_deleting_a_response_erases_its_system_message_from_later_turns(bot, api):
+    first = api.create([{"role": "developer", "content": "Marmalade"}, user("One")])
+    for _ in range(2):
+        api.create("Two", previous_response_id=first["id"])
+
+    api.call("DELETE", f"/v1/responses/{first['id']}")
+
+    api.serving.stop()
+    assert b"Marmalade" not in stored_bytes(bot)
+
+
+def test_a_fork_that_is_made_while_a_delete_waits_loses_the_text_too(server, bot, api):
+    first, gate = api.create("Marmalade"), Gate()
+    server.script(Reply(gate, "Two"), "Other")
+    api.create("Two", previous_response_id=first["id"], background=True)
+    with api.serving.open_socket() as deleting:
+        headers = "".join(f"{name}: {value}\r\n" for name, value in api.client.headers.items())
+        deleting.sendall(f"DELETE /v1/responses/{first['id']} HTTP/1.1\r\nHost: localhost\r\n{headers}\r\n".encode())
+        gate.wait_until_reached()
+        api.create("Other", previous_response_id=first["id"])
+        gate.release()
+        assert deleting.recv(12) == b"HTTP/1.1 200"
+
+    api.serving.stop()
+    assert b"Marmalade" not in stored_bytes(bot)

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "history/conversations.hpp"
+#include "openai/directives.hpp"
 #include "openai/response.hpp"
 #include "support/strings.hpp"
 #include "transcript/keys.hpp"
@@ -14,9 +14,6 @@
 namespace confab::openai {
 namespace {
 
-/// Followed by the record's number, padded so that they sort.
-const std::string directive_prefix = keys::annex_prefix + "directive/";
-
 const MessageFields* message_in(const Input::Item& item, Role role) {
   const auto* message = std::get_if<MessageFields>(&item);
   return message != nullptr && message->role == role ? message : nullptr;
@@ -24,6 +21,15 @@ const MessageFields* message_in(const Input::Item& item, Role role) {
 
 bool has_messages(const Input& input) {
   return std::ranges::any_of(input.items, [](const auto& item) { return std::holds_alternative<MessageFields>(item); });
+}
+
+/// A request that failed after its outputs were stored may be sent again.
+void drop_stored_outputs(const Conversation& conversation, Input& input) {
+  const std::vector<Message>& history = conversation.window().history;
+  if (!conversation.window().open_turn.empty()) return;
+  for (auto last = history.rbegin(); last != history.rend() && last->role() == Role::tool; ++last)
+    std::erase_if(input.outputs,
+                  [&last](const ToolResult& output) { return last->parts() == std::vector<Part>{output}; });
 }
 
 /// Returns the id of a call that the parked turn awaits from the client and that has no output, if there is one.
@@ -43,7 +49,7 @@ std::optional<std::string> check_outputs(const Conversation& conversation, const
 class Composer {
  public:
   explicit Composer(const Conversation& conversation)
-      : scope_(conversation.scope()), first_(conversation.window().revision + 1) {}
+      : directives(conversation.scope()), scope_(conversation.scope()), first_(conversation.window().revision + 1) {}
 
   [[nodiscard]] Seq next() const { return first_ + commit.records.size(); }
 
@@ -58,7 +64,7 @@ class Composer {
       return;
     }
     const Directive& directive = std::get<Directive>(item);
-    commit.state.push_back({scope_, fmt::format("{}{:020}", directive_prefix, next()), std::to_string(next())});
+    directives.add(next(), directive.text);
     commit.add(Annex{.name = directive_annex, .data = dump_json({{"role", directive.role}, {"text", directive.text}})});
   }
 
@@ -85,7 +91,16 @@ class Composer {
 
   void close_turn() { commit.add(TurnEnd{.why = "given by the client"}); }
 
+  /// After the last item.
+  void settle_directives(const BotCore& bot) {
+    // At some four bytes to a token, that is a sixteenth of the smallest window.
+    const Model& smallest = *std::ranges::min_element(bot.assembly.listed_models, {}, &Model::max_context);
+    directives.retire_older(static_cast<std::size_t>(smallest.max_context) / 4);
+    std::ranges::move(directives.writes(), std::back_inserter(commit.state));
+  }
+
   Commit commit;
+  Directives directives;
 
  private:
   Scope scope_;
@@ -104,27 +119,18 @@ Task<> close_parked_turn(BotCore& bot, const std::shared_ptr<Conversation>& conv
   if (!conversation->window().open_turn.empty()) throw Error(*outcome.error);
 }
 
-/// The request's own, then each different system or developer message of the conversation.
-Task<std::string> gather_instructions(Store& store, const Conversation& conversation, const TurnRequest& request) {
-  std::vector<std::string> texts;
-  const auto add = [&texts](const std::string& text) {
-    if (!is_blank(text) && std::ranges::count(texts, text) == 0) texts.push_back(text);
-  };
-  add(request.settings.instructions);
-  StateReader pointers(store, conversation.scope(), directive_prefix);
-  while (conversation.window().revision > 0) {
-    const StateEntry* pointer = co_await pointers.next();
-    if (pointer == nullptr) break;
-    const Seq seq = record_named_by(*pointer).value_or(0);
-    for (const StoredRecord& stored : co_await store.read(conversation.scope(), {.from = seq, .to = seq})) {
-      const Record record = decode_record(stored);
-      for (const Item& item : items_of(conversation.scope().conversation, {&record, 1})) add(item.text);
-    }
-  }
-  for (const Input::Item& item : request.input.items) {
-    if (const auto* directive = std::get_if<Directive>(&item)) add(directive->text);
-  }
-  co_return fmt::to_string(fmt::join(texts, "\n\n"));
+Task<Composer> begin_commit(BotCore& bot, const Conversation& conversation) {
+  Composer composer(conversation);
+  if (conversation.window().revision > 0)
+    composer.directives = co_await Directives::read(*bot.store, conversation.scope());
+  co_return composer;
+}
+
+std::string join_instructions(const std::string& own, std::vector<std::string> directives) {
+  std::erase(directives, own);
+  directives.insert(directives.begin(), own);
+  std::erase_if(directives, is_blank);
+  return fmt::to_string(fmt::join(directives, "\n\n"));
 }
 
 std::string describe_request(const TurnRequest& request, const Step* step_before) {
@@ -154,15 +160,17 @@ Task<> store_items(BotCore& bot, std::shared_ptr<Conversation> conversation, Inp
   }
   co_await close_parked_turn(bot, conversation, std::move(input.outputs));
   if (input.items.empty()) co_return;
-  Composer composer(*conversation);
+  Composer composer = co_await begin_commit(bot, *conversation);
   composer.commit.state = std::move(state);
   composer.add_turns(std::move(input.items), std::nullopt);
   composer.close_turn();
+  composer.settle_directives(bot);
   co_await conversation->commit(std::move(composer.commit));
 }
 
 Task<Opening> compose_opening(BotCore& bot, std::shared_ptr<Conversation> conversation, TurnRequest request) {
   Input& input = request.input;
+  drop_stored_outputs(*conversation, input);
   const std::optional<std::string> unanswered = check_outputs(*conversation, input);
   const bool resumes = !conversation->window().open_turn.empty() && !has_messages(input);
   if (resumes && unanswered)
@@ -172,12 +180,11 @@ Task<Opening> compose_opening(BotCore& bot, std::shared_ptr<Conversation> conver
     if (history.empty() || history.back().role() == Role::assistant)
       throw bad_param(input.param, "has no message, and the conversation ends with none that awaits an answer");
   }
-  std::string instructions = co_await gather_instructions(*bot.store, *conversation, request);
   const Seq first = conversation->window().revision + 1;
   if (!resumes) co_await close_parked_turn(bot, conversation, std::exchange(input.outputs, {}));
 
   Opening opening;
-  Composer composer(*conversation);
+  Composer composer = co_await begin_commit(bot, *conversation);
   Seq start = composer.next();
   if (resumes) {
     composer.commit.add(Resumed{});
@@ -191,12 +198,13 @@ Task<Opening> compose_opening(BotCore& bot, std::shared_ptr<Conversation> conver
     const Seq first_start = std::exchange(start, composer.add_turns(std::move(input.items), request.key));
     if (first_start != start) opening.earlier_turns = first_start;
   }
-  for (const StateWrite& pointer : composer.commit.state) opening.undoing.push_back({pointer.scope, pointer.key});
+  composer.settle_directives(bot);
+  opening.undoing = composer.directives.undoing();
   if (request.key)
     composer.commit.state.push_back({conversation->scope(), keys::id_prefix + *request.key, std::to_string(start)});
 
   Annex annex{response_annex, first, describe_request(request, last_of<Step>(conversation->window().open_turn))};
-  request.settings.instructions = std::move(instructions);
+  request.settings.instructions = join_instructions(request.settings.instructions, composer.directives.texts());
   composer.commit.add(std::move(request.settings));
   opening.response = composer.next();
   composer.commit.add(std::move(annex));

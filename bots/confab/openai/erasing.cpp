@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "history/conversations.hpp"
 #include "history/erasure.hpp"
@@ -21,18 +22,34 @@ namespace {
 struct Span {
   Seq from = 1;
   Seq to = last_seq;
-  /// It is a directive, which the settings of later turns repeat.
-  bool is_in_settings = false;
   /// The conversation itself goes.
   bool is_whole = false;
 };
 
+Task<bool> holds_directive(Store& store, const Scope& conversation, Span span) {
+  RecordReader records(store, conversation, {.from = span.from, .to = span.to});
+  while (const StoredRecord* stored = co_await records.next()) {
+    const Record record = decode_record(*stored);
+    if (record.as<Annex>() != nullptr && record.as<Annex>()->name == directive_annex) co_return true;
+  }
+  co_return false;
+}
+
+/// They repeat the directives that were in force.
 Task<> erase_later_settings(Store& store, const Scope& conversation, Seq from) {
   RecordReader records(store, conversation, {.from = from});
   while (const StoredRecord* stored = co_await records.next()) {
     if (decode_record(*stored).as<TurnSettings>() != nullptr)
       co_await store.erase_records(conversation, stored->seq, stored->seq);
   }
+}
+
+Task<std::set<std::pair<std::string, Seq>>> read_forks(Store& store, const Scope& conversation) {
+  std::set<std::pair<std::string, Seq>> forks;
+  StateReader listed(store, conversation, fork_prefix);
+  while (const StateEntry* fork = co_await listed.next())
+    forks.emplace(fork->key.substr(fork_prefix.size()), parse_json(fork->value).get<Seq>());
+  co_return forks;
 }
 
 /// Whether it is a chain of which nothing is left, not even the way to a fork.
@@ -43,32 +60,41 @@ Task<bool> is_spent(Store& store, const Scope& conversation) {
 }
 
 Task<> erase_here(BotCore& bot, const std::shared_ptr<Conversation>& conversation, Span span) {
+  const Scope& scope = conversation->scope();
+  const bool is_in_settings = !span.is_whole && co_await holds_directive(*bot.store, scope, span);
   const std::vector<Record>& parked = conversation->window().open_turn;
-  if (!parked.empty() && (parked.front().seq <= span.to || span.is_in_settings)) {
+  if (!parked.empty() && (parked.front().seq <= span.to || is_in_settings)) {
     const bool reaches_the_end = span.to >= conversation->window().revision;
     const Outcome outcome = co_await dismiss_turn(bot, conversation, "a part of it was deleted");
     if (!parked.empty()) throw Error(*outcome.error);
     if (reaches_the_end) span.to = last_seq;
   }
-  const Scope& scope = conversation->scope();
   const ScopeExit forget([&] {
     conversation->unload();
     ++bot.erasures;
   });
-  if (span.is_in_settings) co_await erase_later_settings(*bot.store, scope, span.from);
-  if (!span.is_whole) co_await erase_span(*bot.store, scope, span.from, span.to);
-  if (span.is_whole || co_await is_spent(*bot.store, scope)) co_await bot.store->erase(scope);
+  if (is_in_settings) co_await erase_later_settings(*bot.store, scope, span.from);
+  co_await erase_span(*bot.store, scope, span.from, span.to);
 }
 
-/// The forks go first, so that after a crash the same request can be made again.
 Task<> erase_with_forks(BotCore& bot, Scope conversation, Span span) {
-  StateReader forks(*bot.store, conversation, fork_prefix);
-  while (const StateEntry* fork = co_await forks.next()) {
-    const Span copied{span.from, std::min(span.to, parse_json(fork->value).get<Seq>()), span.is_in_settings};
-    const Scope copy{conversation.bot, conversation.owner, fork->key.substr(fork_prefix.size())};
-    if (copied.from <= copied.to) co_await erase_with_forks(bot, copy, copied);
+  const auto erase_in = [&](const std::pair<std::string, Seq>& fork) -> Task<> {
+    const Scope copy{conversation.bot, conversation.owner, fork.first};
+    if (span.from <= fork.second) co_await erase_with_forks(bot, copy, {span.from, std::min(span.to, fork.second)});
+  };
+  // The forks go first, so that after a crash the same request can be made again.
+  const auto forks = co_await read_forks(*bot.store, conversation);
+  for (const auto& fork : forks) co_await erase_in(fork);
+
+  std::set<std::pair<std::string, Seq>> with_late_ones;
+  co_await hold_conversation(bot, conversation, [&](const std::shared_ptr<Conversation>& held) -> Task<> {
+    co_await erase_here(bot, held, span);
+    with_late_ones = co_await read_forks(*bot.store, conversation);
+    if (span.is_whole || co_await is_spent(*bot.store, conversation)) co_await bot.store->erase(conversation);
+  });
+  for (const auto& fork : with_late_ones) {
+    if (!forks.contains(fork)) co_await erase_in(fork);
   }
-  co_await hold_conversation(bot, conversation, [&](const auto& held) { return erase_here(bot, held, span); });
   const Erasure remote{.selection = {conversation}};
   co_await erase_remote_copies(bot, remote);
 }
@@ -86,15 +112,13 @@ Task<> erase_response(serve::Call& call, const Response& response) {
 }
 
 Task<> erase_item(serve::Call& call, Scope conversation, Item item) {
-  const bool is_directive = item.role == "system" || item.role == "developer";
-  Span span{item.seq, item.seq, is_directive};
   if (item.role == "user") {
     // Notes are made from the message.
     for (const Record& record : co_await read_turn(call.bot(conversation.bot)->store(), conversation, item.seq)) {
       if (record.as<Note>() != nullptr) co_await erase_and_scrub(call, conversation, {record.seq, record.seq});
     }
   }
-  co_await erase_and_scrub(call, std::move(conversation), span);
+  co_await erase_and_scrub(call, std::move(conversation), {item.seq, item.seq});
 }
 
 Task<> erase_conversation(serve::Call& call, Scope conversation) {

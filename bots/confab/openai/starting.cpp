@@ -44,7 +44,9 @@ Task<std::optional<Response>> find_repeated(Store& store, const Scope& conversat
 /// Whether nothing stands after the response, so that a chain can go on in its conversation.
 Task<bool> is_latest(Store& store, const Response& response) {
   StandingReader later(store, response.conversation, response.number + 1);
+  const bool awaits_outputs = !response.output.empty() && response.output.back().call;
   while (const std::optional<Record> record = co_await later.next()) {
+    if (awaits_outputs && record->as<TurnEnd>() != nullptr) co_return false;
     if (record->as<TurnStart>() != nullptr || is_response(*record)) co_return false;
   }
   co_return true;
