@@ -5,7 +5,8 @@ from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import pytest
-from harness import Call, Reply
+from harness import Call, HttpError, Reply
+from harness.api import with_fallback
 
 NOTE = re.compile(r"local time is (\w+), (\d{4}-\d\d-\d\d \d\d:\d\d) \((.+?), UTC([+-]\d\d:\d\d)\)")
 
@@ -49,3 +50,14 @@ def test_the_time_travels_with_each_new_message_and_earlier_ones_stay_as_they_we
     assert server.last.messages[: len(earlier.messages)] == earlier.messages
     assert [note[3] for note in NOTE.findall(server.last.text)] == ["+09:00", "+00:00"]
     assert [text for role, text in bot.dialogue() if role == "user"] == ["First", "Second"]
+
+
+def test_the_note_reaches_a_model_that_stands_in_for_one_that_cools_down(server, make_bot):
+    bot = with_fallback(make_bot(plugins=["clock"], model_options={"retries": 0, "cooldown": "1h"}))
+    server.script(HttpError(503))
+    bot.say("One", "-c", "first")
+
+    assert bot.ask("Two", "-c", "second")["model"] == "spare"
+
+    assert len(server.requests) == 3
+    assert "local time" in server.last.last_user_text

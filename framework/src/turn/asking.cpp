@@ -98,6 +98,8 @@ Task<Reply> ask(TurnState& turn, BeforeSend::Occasion occasion) {
       chain.emplace(chosen.model, is_cooling);
       co_await cooldowns.load(*turn.bot.store);
       if (const auto next = turn.ticket.is_null() ? chain->instead_of_first() : std::nullopt) {
+        // The next view is made from what is stored.
+        if (!turn.new_notes.empty()) co_await store_notes(turn);
         hand_over(turn, *next, "is cooling down after a failure");
         continue;
       }
