@@ -423,3 +423,16 @@ def test_the_ready_personal_assistant_takes_its_owner_from_a_token_to_a_reminder
     assert telegram.wait_for_texts(ANA, 3)[1:] == ["Will do.", "Stretch!"]
     assert "Europe/Madrid" in server.last.last_user_text
     assert "spent of" in telegram.ask(ANA, "/budget")
+
+
+def test_a_reminder_never_asks_for_approval_while_another_call_awaits_it(telegram, telegram_bot, server, make_tool):
+    wipe, lookup = make_tool("wipe", approve="ask"), make_tool("lookup", approve="ask")
+    Serving(telegram_bot(plugins=["reminders"], tools=[wipe.entry, lookup.entry]))
+    reminder = Call("set_reminder", {"text": "Look it up", "when": "in 1 second"})
+    server.script(Reply(reminder, Call("wipe")), Reply(Call("lookup")))
+    telegram.say(ANA, "Remind me, and wipe")
+
+    asking, reminding = telegram.wait_for_texts(ANA, 2)
+
+    assert "wipe" in asking and "/approve" in asking
+    assert "Look it up" in reminding and "lookup" in reminding and "/approve" not in reminding

@@ -148,7 +148,7 @@ class Answering {
       if (errand_.parts.empty()) co_return;
       co_await enter(Stage::asking);
     } else if (is_taken_up) {
-      if (const std::optional<Outcome> outcome = co_await earlier_outcome()) co_return tell_of(*outcome);
+      if (const std::optional<Outcome> outcome = co_await earlier_outcome()) co_return co_await conclude(*outcome);
     }
     const Json metadata{
         {"channel", station_.host.name()}, {"topic", errand_.chat.topic}, {"name", errand_.author_name}};
@@ -157,7 +157,17 @@ class Answering {
                   .id = errand_.id,
                   .author = errand_.author,
                   .metadata = dump_json(metadata)};
-    tell_of(co_await bot_.send(std::move(prompt)));
+    co_await conclude(co_await bot_.send(std::move(prompt)));
+  }
+
+  /// A turn that ran aside must not ask for approval: /approve would settle the calls of the chat's own conversation.
+  Task<> conclude(Outcome outcome) {
+    if (outcome.awaiting.empty() || errand_.conversation == place_.at("conversation").get<std::string>())
+      co_return tell_of(outcome);
+    const std::optional<Outcome> dismissed = co_await bot_.dismiss(address());
+    if (dismissed && dismissed->error && is_store_fault(*dismissed->error)) throw Error(*dismissed->error);
+    tell_of(Error(Errc::refused, fmt::format("it needs approval for {}, while other calls await yours",
+                                             outcome.awaiting.front().call.name)));
   }
 
   /// The records of the errand's turn, if it has one.
