@@ -36,13 +36,23 @@ std::string new_membership(const Json& event, const std::string& user) {
 
 Task<> Sync::advance(Inbox& inbox) {
   if (!started_) started_ = environment_.clock().now();
+  // Another node may have moved the cursor, past someone who joined.
+  if (std::exchange(rooms_since_, {}) != text_field(inbox.cursor(), {"since"})) rooms_.clear();
   me_ = co_await server_.user_id();
   // Another account's place in the stream means nothing.
   const bool is_mine = field(inbox.cursor(), {"user"}) == me_;
   const std::string since = is_mine ? text_field(inbox.cursor(), {"since"}) : "";
   if (!std::exchange(is_connected_, true))
     environment_.log(LogLevel::notice, fmt::format("matrix: connected as {}", me_));
-  const Json news = co_await server_.call("GET", sync_path(since), nullptr, sync_time + std::chrono::seconds(30));
+  Json news;
+  try {
+    news = co_await server_.call("GET", sync_path(since), nullptr, sync_time + std::chrono::seconds(30));
+  } catch (const Error& error) {
+    if (error.code() != Errc::request_refused || since.empty()) throw;
+    environment_.log(LogLevel::warning,
+                     fmt::format("matrix: cannot go on from where it was, and starts afresh: {}", error.what()));
+  }
+  if (news.is_null()) co_return co_await inbox.store({}, nullptr);
 
   std::vector<Incoming> messages;
   for (const auto& [room, left] : field(news, {"rooms", "leave"}).items()) rooms_.erase(room);
@@ -55,6 +65,7 @@ Task<> Sync::advance(Inbox& inbox) {
   cursor["joining"] =
       co_await join_all(field(news, {"rooms", "invite"}), is_mine ? field(inbox.cursor(), {"joining"}) : Json());
   co_await inbox.store(std::move(messages), std::move(cursor));
+  rooms_since_ = text_field(news, {"next_batch"});
 }
 
 /// A stranger's invitation is accepted too, or they could not be told their id. Returns the rooms to try again, each

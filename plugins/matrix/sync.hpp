@@ -34,6 +34,8 @@ class Sync {
   std::string me_;
   /// Each until its members change.
   std::map<std::string, Room> rooms_;
+  /// The place in the stream up to which `rooms_` has seen every change.
+  std::string rooms_since_;
   std::optional<Time> started_;
   bool is_connected_ = false;
 };

@@ -88,6 +88,19 @@ def test_its_first_start_answers_no_old_message(scene):
     assert said(bot, scene.ana.id) == ["new"]
 
 
+def test_it_starts_afresh_if_the_server_no_longer_knows_its_place(scene):
+    bot, room = scene.bot(), scene.ana.create_room(scene.helper)
+    scene.helper.join(room)
+    scene.serve(bot).stop()
+    scene.link.spoils_next_sync = True
+    serving = Serving(bot)
+    wait_until(lambda: "starts afresh" in serving.process.stderr, "the warning")
+
+    scene.ana.send(room, "hi")
+
+    assert scene.bodies(room, 1) == [echo("hi")]
+
+
 def test_a_gap_too_long_for_one_sync_is_filled_after_downtime(scene):
     bot, ana = scene.bot(), scene.ana
     serving = scene.serve(bot)

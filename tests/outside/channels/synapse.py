@@ -107,6 +107,7 @@ class GoBetween(HttpServer):
 
     def __init__(self, port):
         self.trouble, self.taken, self.typing, self.syncs = collections.deque(), [], [], []
+        self.spoils_next_sync = False
         self._port, self._upstream = port, set()
         super().__init__(self._pass_on)
         self.url = f"http://127.0.0.1:{self.port}"
@@ -129,6 +130,8 @@ class GoBetween(HttpServer):
             self.typing.append(json.loads(request.body)["typing"])
         if "/sync?" in request.target:
             self.syncs.append(request.target)
+            if self.spoils_next_sync:
+                self.spoils_next_sync, request.target = False, request.target.replace("since=", "since=unknown")
         with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self._port, timeout=90)) as connection:
             connection.request(request.method, request.target, request.body, dict(request.headers))
             upstream = connection.sock
