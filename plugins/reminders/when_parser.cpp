@@ -96,6 +96,7 @@ class WhenParser {
     if (RE2::PartialMatch(rest_, R"(\d[.,]\d+\s*[smhdw]|\.\d)"))
       refuse("it takes whole numbers, as in 1 hour 30 minutes");
     RE2::Replace(&rest_, R"(\bhalf an hour\b)", "30 minutes");
+    if (when_.repeats) RE2::Replace(&rest_, R"(\b(?:second|other)\s+(minute|hour|day|week)\b)", R"(2 \1)");
     RE2::Replace(&rest_, R"(\blast day\b)", "last");
     RE2::GlobalReplace(&rest_, R"(\b(?:an?|one)\b)", "1");
     RE2::GlobalReplace(&rest_, R"((\d[hm])(\d))", R"(\1 \2)");
@@ -103,7 +104,8 @@ class WhenParser {
       int count = 0;
       if (take(fmt::format(R"((\d{{1,5}})\s*(?:{}s?|{}))", unit, short_forms), &count) && count == 0)
         refuse("an amount is zero");
-      return count == 0 && when_.repeats && take(std::string(unit)) ? 1 : count;
+      // A bare "second" is more likely the ordinal.
+      return count == 0 && when_.repeats && unit != "second" && take(std::string(unit)) ? 1 : count;
     };
     when_.span = std::chrono::hours(amount("hour", "hrs?|h"));
     when_.span += std::chrono::minutes(amount("minute", "mins?|m"));
