@@ -8,7 +8,7 @@ confab_library(confab_stores
   json/entry.cpp json/index.cpp json/journal.cpp json/json_engine.cpp json/lines.cpp json/log.cpp json/log_folder.cpp
   json/runs.cpp
   memory/memory_engine.cpp memory/memory_store.cpp
-  rocksdb/database.cpp rocksdb/disk.cpp rocksdb/rocksdb_engine.cpp rocksdb/tuning.cpp
+  rocksdb/database.cpp rocksdb/disk.cpp rocksdb/log_check.cpp rocksdb/rocksdb_engine.cpp rocksdb/tuning.cpp
   search/embedded_index.cpp search/index_file.cpp search/sqlite.cpp search/word_tables.cpp
   USES SQLite::SQLite3 OpenSSL::Crypto)
 target_include_directories(confab_stores PUBLIC include PRIVATE . "${CMAKE_CURRENT_BINARY_DIR}")

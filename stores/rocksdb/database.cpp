@@ -8,9 +8,11 @@
 #include <confab/error.hpp>
 #include <map>
 #include <thread>
+#include <utility>
 
 #include "common/numbers.hpp"
 #include "rocksdb/disk.hpp"
+#include "rocksdb/log_check.hpp"
 #include "rocksdb/tuning.hpp"
 
 namespace confab::stores {
@@ -32,6 +34,17 @@ std::uint64_t property(rocksdb::DB& db, const std::string& name) {
 std::string current_manifest(Files& files, const Path& database) {
   const auto file = files.open(database / "CURRENT", Files::Mode::read);
   return file ? read_all(*file) : "";
+}
+
+/// A killed writer's last commit may be unsynced, and from now on it counts as stored. Openings that got no further
+/// may have put logs after its own, with at most the empty batch that RocksDB writes after a torn tail.
+void sync_last_commit(Files& files, const std::vector<Path>& logs) {
+  constexpr std::uint64_t empty_batch_bytes = 19;
+  for (auto log = logs.rbegin(); log != logs.rend(); ++log) {
+    const auto file = files.open(*log, Files::Mode::update);
+    if (file->size() > 0) file->sync();
+    if (file->size() > empty_batch_bytes) return;
+  }
 }
 
 }  // namespace
@@ -71,12 +84,14 @@ Database::Database(Files& files, Folder folder, bool compression)
   const bool has_readers_file = files_.kind(readers) == Files::Kind::file;
   if (folder_.access == Access::read) {
     if (has_readers_file) reader_lock_ = files_.lock(readers, Files::Sharing::shared);
+    const LogCheck log_check(files_, logs());
     // A scrub starts a new manifest, then removes the logs that the old one needs, and RocksDB would not miss them.
     for (int tries = 4;; --tries) {
       const std::string manifest = current_manifest(files_, path_);
       const rocksdb::Status status = open_for_reading();
       if (tries > 1 && current_manifest(files_, path_) != manifest) continue;
       check(status);
+      log_check.check_replayed(db_->GetLatestSequenceNumber());
       return;
     }
   }
@@ -88,8 +103,12 @@ Database::Database(Files& files, Folder folder, bool compression)
     options_.create_if_missing = true;
   }
   const std::vector<Path> old_logs = logs();
-  // A killed writer's last commit may be unsynced, and from now on it counts as stored.
-  if (!old_logs.empty()) files_.open(old_logs.back(), Files::Mode::update)->sync();
+  // Opening for writing would delete what it does not replay.
+  if (const LogCheck log_check(files_, old_logs); log_check.has_doubt()) {
+    check(open_for_reading());
+    log_check.check_replayed(std::exchange(db_, nullptr)->GetLatestSequenceNumber());
+  }
+  sync_last_commit(files_, old_logs);
   check(open_for_writing(old_logs.size() >= max_logs));
   options_.create_if_missing = false;
 }

@@ -109,6 +109,33 @@ TEST_CASE("after a disk fails at any write and heals, the same store redoes the 
   for (const std::string& type : durable_types) fail_at_every_change(type, mixed_workload(), Fault::full_disk);
 }
 
+TEST_CASE("what is acknowledged after a failed sync and a kill in its recovery survives a later power cut") {
+  for (const std::string& type : durable_types) {
+    for (std::uint64_t run = 0; run < 60; ++run) {
+      INFO(type, ", run ", run);
+      OnFakeDisk s(type, run);
+      s.start();
+      const Append doubtful = appending(chat, take_turn(s, chat, 0), 2);
+      // Its last change is the sync that commits it.
+      s.disk.fail_after(type == "json" ? 3 : 1);
+      REQUIRE(failure_of([&] { s.append(doubtful); }));
+      s.disk.heal();
+      s.disk.fail_after(run / 4);
+      failure_of([&] { s.append(doubtful); });
+      s.store.reset();
+      s.disk.heal();
+
+      s.start();
+      take_turn(s, chat, s.await(s.store->revision(chat)));
+      const StoreModel acknowledged = StoreModel::read_from(s);
+      s.store.reset();
+      s.disk.cut_power(FakeDisk::Manner::orderly);
+      s.start();
+      REQUIRE((StoreModel::read_from(s) == acknowledged));
+    }
+  }
+}
+
 TEST_CASE("a conversation with much state is erased whole or not at all") {
   fail_at_every_change("json", large_erasure(), Fault::power_cut);
 }
