@@ -1,5 +1,8 @@
 #include "support/strings.hpp"
 
+// For `SHA256_Init`.
+#define OPENSSL_API_COMPAT 10101
+
 #include <fmt/format.h>
 #include <openssl/evp.h>
 #include <openssl/sha.h>
@@ -49,7 +52,11 @@ bool is_plain_name(std::string_view text, std::size_t max_size) {
 
 std::string digest(std::string_view bytes, std::size_t digits) {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> hash{};
-  SHA256(as_bytes(bytes), bytes.size(), hash.data());
+  // OpenSSL's newer calls would first load its configuration and providers, at every start of a bot.
+  SHA256_CTX state;
+  SHA256_Init(&state);
+  SHA256_Update(&state, bytes.data(), bytes.size());
+  SHA256_Final(hash.data(), &state);
   return fmt::format("{:02x}", fmt::join(hash, "")).substr(0, digits);
 }
 

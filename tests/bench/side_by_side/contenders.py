@@ -67,7 +67,7 @@ def _tool(*names: str) -> str:
 def _floor() -> list[Path]:
     source = DRIVERS / "floor.cpp"
     folder = _folder_for("floor", [source])
-    compile_it = [_tool("c++", "clang++-19"), "-std=c++20", "-O2", "-o", folder / "floor", source]
+    compile_it: cache.Command = [_tool("c++", "clang++-19"), "-std=c++20", "-O2", "-o", folder / "floor", source]
     cache.install(folder, "the floor", [["mkdir", folder], compile_it], {}, "It needs a C++20 compiler.")
     return [folder / "floor"]
 

@@ -1,6 +1,7 @@
 """confab's turns in stores that hold much. In each, the workload's conversations have a full window already."""
 
 import contextlib
+import itertools
 import json
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,12 +15,18 @@ MESSAGES = 1_000_000
 CONVERSATIONS = 100_000
 
 
+def _texts() -> Iterator[str]:
+    """These repeat, but much too far apart for compression to notice."""
+    prose = Prose()
+    return itertools.cycle(prose.message() for _ in range(50_000))
+
+
 def _import_history(stage: Stage, confab: Contender, store: Path, workload: Workload, messages: int) -> None:
-    prose, log = Prose(), store.with_name("history.jsonl")
+    texts, log = _texts(), store.with_name("history.jsonl")
     with log.open("w") as file:
         for number in range(workload.conversations):
             turns = range(messages // workload.conversations // 2)
-            history = [{"role": role, "content": prose.message()} for _ in turns for role in ("user", "assistant")]
+            history = [{"role": role, "content": next(texts)} for _ in turns for role in ("user", "assistant")]
             print(json.dumps({"conversation": f"c{number}", "messages": history}), file=file)
     program, _, bot = stage.command(confab, store)
     stage.execute([program, "history", "import", bot, "--json", log], [])
@@ -29,10 +36,9 @@ def _import_history(stage: Stage, confab: Contender, store: Path, workload: Work
 
 def _add_conversations(node: Path, confab: Contender, store: Path, workload: Workload) -> None:
     """Their names sort between those of the workload."""
-    prose = Prose()
-    others = range(workload.conversations, CONVERSATIONS)
-    lines = [line(f"c{number}", prose.message(f"m{number}")) for number in others]
-    with open_stage(node, prose.words(1000)) as stage:
+    texts = _texts()
+    lines = [line(f"c{number}", f"m{number} {next(texts)}") for number in range(workload.conversations, CONVERSATIONS)]
+    with open_stage(node, Prose().words(1000)) as stage:
         stage.execute(stage.command(confab, store), lines)
 
 

@@ -101,7 +101,7 @@ def open_stage(node: Path, replies: Sequence[str], delay_ms: float = 0) -> Itera
     (parent := cache.root() / "bench").mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=parent) as name:
         (script := Path(name, "replies.json")).write_text(json.dumps(list(replies)))
-        command = [node, Path(__file__).with_name("model_server.mjs"), script, str(delay_ms)]
+        command: cache.Command = [node, Path(__file__).with_name("model_server.mjs"), script, str(delay_ms)]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
             try:
                 assert server.stdout
