@@ -34,7 +34,7 @@ Registry make_registry(BotSetup& setup) {
 
 Outcome failed_turn(const Address& address, std::optional<std::string> id, const Error& error) {
   return {.conversation = address.conversation,
-          .user = address.owner,
+          .owner = address.owner,
           .id = std::move(id),
           .status = error.code() == Errc::cancelled ? Status::cancelled : Status::failed,
           .error = error};

@@ -10,7 +10,7 @@ namespace confab::stores::postgres {
 
 struct Settings {
   Database database;
-  /// See `StoreSetup::address`.
+  /// See `StoreSetup::node_url`.
   std::string address;
   std::size_t connections = 1;
   Duration lease;

@@ -33,7 +33,7 @@ Task<std::unique_ptr<Store>> open_from_options(StoreSetup setup) {
                                  .schema = options.text("schema"),
                                  .session = fmt::format("confab {:016x}", setup.environment.random()),
                                  .access = setup.access},
-                    .address = setup.address,
+                    .address = setup.node_url,
                     .connections = static_cast<std::size_t>(options.integer("connections")),
                     .lease = options.duration("lease"),
                     .timeout = options.duration("timeout")};

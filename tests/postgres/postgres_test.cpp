@@ -37,7 +37,7 @@ class Peer : public Subject {
   void run(Task<> task) override { environment_.run(std::move(task)); }
   std::unique_ptr<Store> open(Access access) override {
     StoreSetup setup = config_.store_setup(environment_, access);
-    setup.address = address_;
+    setup.node_url = address_;
     return await(config_.store->open(std::move(setup)));
   }
 

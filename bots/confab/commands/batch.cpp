@@ -135,7 +135,7 @@ class Batch {
 
   void refuse(const BatchLine& line) {
     writer_.write({.conversation = line.prompt.to.conversation,
-                   .user = line.prompt.to.owner,
+                   .owner = line.prompt.to.owner,
                    .id = line.prompt.id,
                    .status = Status::failed,
                    .error = line.fault->with_message(environment_.redact(line.fault->what()))});

@@ -45,7 +45,7 @@ Task<> Server::open_bots() {
     const Config& config = served.current()->config();
     check_folder_is_free(config);
     StoreSetup setup = config.store_setup(environment(), Access::write);
-    setup.address = url_;
+    setup.node_url = url_;
     std::unique_ptr<Store> store = co_await config.store->open(std::move(setup));
     offer_to_commands(stores_.try_emplace(served.store_identity(), std::move(store), unstored_prefix).first->second,
                       config);
@@ -217,7 +217,7 @@ const ServedBot& Server::served(std::string_view bot) const {
 void Server::count_turn(std::string_view bot, const Outcome& outcome) {
   metrics_.count_turn(bot, outcome);
   JsonWriter fields;
-  fields.begin_object().field("bot", bot).field("user", environment().redact(outcome.user));
+  fields.begin_object().field("bot", bot).field("user", environment().redact(outcome.owner));
   fields.field("conversation", environment().redact(outcome.conversation)).field("turn", outcome.turn);
   fields.field("status", to_string(outcome.status)).field_if_set("model", outcome.model);
   fields.field("input_tokens", outcome.usage.input_tokens).field("output_tokens", outcome.usage.output_tokens);

@@ -44,8 +44,6 @@ enum class Errc : std::uint8_t {
 
 /// The enumerator's name, as outcomes and records spell it.
 std::string_view to_string(Errc code);
-/// A name that this release does not know reads as `internal`.
-Errc errc_from_string(std::string_view name);
 
 /// Every failure in confab. The message is for people: the place, the fault and the way out.
 class Error : public std::runtime_error {

@@ -152,13 +152,10 @@ class Message {
   /// For providers: what `encode` gives, computed once for as long as the same `encoder` asks.
   [[nodiscard]] const std::string& wire_form(const void* encoder,
                                              const std::function<std::string(const Message&)>& encode) const;
-  /// Likewise for a number, such as an exact count of its tokens: computed once for each `counter`.
-  [[nodiscard]] std::int64_t cached_count(const void* counter,
-                                          std::int64_t (*count)(const void* counter, const Message&)) const;
-  /// Whether both are copies of one message.
-  [[nodiscard]] bool is_copy_of(const Message& other) const { return shared_ == other.shared_; }
 
  private:
+  friend class MessageCache;
+
   struct Shared {
     MessageFields fields;
     std::int64_t tokens = 0;

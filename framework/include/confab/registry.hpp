@@ -40,8 +40,8 @@ struct StoreSetup {
   /// Where to keep files if the options name no place.
   std::filesystem::path default_folder;
   Access access = Access::write;
-  /// The URL at which other processes reach this one, or empty. See `Store::holder`.
-  std::string address;
+  /// Where other processes reach this one, or empty. See `Store::holder`.
+  std::string node_url;
 };
 
 /// What `store.type` can name.

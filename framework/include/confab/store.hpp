@@ -137,7 +137,7 @@ class Store {
   /// A claim ends with its holder's process. While a conversation's claim is lost and not yet destroyed, this store's
   /// writes to that conversation throw `store_conflict`.
   virtual Task<std::unique_ptr<Claim>> claim(const Scope& scope, const std::string& job) = 0;
-  /// For a shared store: the `StoreSetup::address` of whoever holds that claim; nothing if it is free.
+  /// For a shared store: the `StoreSetup::node_url` of whoever holds that claim; nothing if it is free.
   virtual Task<std::optional<std::string>> holder(const Scope& /*scope*/, const std::string& /*job*/) {
     co_return std::nullopt;
   }

@@ -70,7 +70,7 @@ struct AwaitedCall {
 /// How a turn ended, or why it is parked.
 struct Outcome {
   std::string conversation;
-  std::string user;
+  std::string owner;
   std::optional<std::string> id;
   Status status = Status::failed;
   /// The last reply's text, which is partial if the turn did not complete.

@@ -1,6 +1,7 @@
 #include "request/fill.hpp"
 
 #include <functional>
+#include "support/message_cache.hpp"
 
 namespace confab {
 namespace {
@@ -28,7 +29,7 @@ std::int64_t compute_digest(const void*, const Message& message) {
 
 std::size_t digest_of(const Message& message) {
   static constexpr char counter = 0;
-  return static_cast<std::size_t>(message.cached_count(&counter, compute_digest));
+  return static_cast<std::size_t>(MessageCache::number(message, &counter, compute_digest));
 }
 
 /// In the order in which a provider reads a request.

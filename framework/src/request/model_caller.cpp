@@ -8,6 +8,7 @@
 #include <confab/text.hpp>
 
 #include "request/retry.hpp"
+#include "support/message_cache.hpp"
 #include "support/scope_exit.hpp"
 #include "support/time.hpp"
 
@@ -61,7 +62,7 @@ std::optional<Usage> usage_of(const Attempt& call, const std::optional<Error>& e
 
 bool is_same_request(const Request& a, const Request& b) {
   return std::ranges::equal(a.messages, b.messages, [](const Message& x, const Message& y) {
-    return x.is_copy_of(y) || (x.parts() == y.parts() && x.fields().opaque == y.fields().opaque);
+    return are_copies(x, y) || (x.parts() == y.parts() && x.fields().opaque == y.fields().opaque);
   });
 }
 

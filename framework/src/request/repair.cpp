@@ -5,6 +5,7 @@
 #include <span>
 
 #include "request/final_pass.hpp"
+#include "support/message_cache.hpp"
 #include "support/strings.hpp"
 
 namespace confab {
@@ -49,7 +50,7 @@ class Repairer {
   static bool is_plain_text(const Message& message) {
     static constexpr char question = 0;
     const auto answer = [](const void*, const Message& asked) -> std::int64_t { return is_one_text(asked) ? 1 : 0; };
-    return message.counted(&question, answer) != 0;
+    return MessageCache::number(message, &question, answer) != 0;
   }
 
   static bool is_one_text(const Message& message) {

@@ -1,6 +1,7 @@
 #include "request/token_count.hpp"
 
 #include "support/limits.hpp"
+#include "support/message_cache.hpp"
 #include "support/tokens.hpp"
 #include "tokenizer/tokenizer.hpp"
 
@@ -32,7 +33,7 @@ std::int64_t count_once(const void* counter, const Message& message) {
 }  // namespace
 
 std::int64_t count_tokens(const Message& message, const Tokenizer* tokenizer) {
-  return tokenizer == nullptr ? message.estimated_tokens() : message.cached_count(tokenizer, count_once);
+  return tokenizer == nullptr ? message.estimated_tokens() : MessageCache::number(message, tokenizer, count_once);
 }
 
 std::int64_t count_fixed_tokens(const Request& request, const Tokenizer* tokenizer) {

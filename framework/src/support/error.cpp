@@ -3,6 +3,7 @@
 #include <boost/asio/error.hpp>
 #include <boost/system/system_error.hpp>
 #include <confab/error.hpp>
+#include "support/error_codes.hpp"
 
 namespace confab {
 namespace {

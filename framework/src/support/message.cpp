@@ -7,6 +7,7 @@
 #include <confab/provider.hpp>
 #include <confab/text.hpp>
 
+#include "support/message_cache.hpp"
 #include "support/tokens.hpp"
 
 namespace confab {
@@ -79,14 +80,15 @@ const std::string& Message::wire_form(const void* encoder,
   return shared_->wire_form;
 }
 
-std::int64_t Message::cached_count(const void* counter, std::int64_t (*count)(const void*, const Message&)) const {
-  for (const auto& [known, number] : shared_->counts) {
+std::int64_t MessageCache::number(const Message& message, const void* counter, Count count) {
+  auto& counts = message.shared_->counts;
+  for (const auto& [known, number] : counts) {
     if (known == counter) return number;
   }
-  const std::int64_t number = count(counter, *this);
+  const std::int64_t number = count(counter, message);
   // Every message that is sent gets a few.
-  shared_->counts.reserve(3);
-  shared_->counts.emplace_back(counter, number);
+  counts.reserve(3);
+  counts.emplace_back(counter, number);
   return number;
 }
 

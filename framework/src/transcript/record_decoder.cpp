@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "support/error_codes.hpp"
 #include "support/time.hpp"
 #include "transcript/record.hpp"
 #include "transcript/shared_fields.hpp"

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "support/limits.hpp"
+#include "support/message_cache.hpp"
 #include "support/strings.hpp"
 #include "turn/contexts.hpp"
 #include "turn/hooks.hpp"
@@ -107,7 +108,7 @@ class SendContext : public TurnContextOf<BeforeSend> {
     const std::size_t added = count_missing(view().messages, before.messages);
     if (removed + added > 0) {
       changed(fmt::format("edited the messages: {} out, {} in", removed, added));
-    } else if (!std::ranges::equal(before.messages, view().messages, &Message::is_copy_of)) {
+    } else if (!std::ranges::equal(before.messages, view().messages, are_copies)) {
       changed("reordered the messages");
     }
   }

@@ -152,7 +152,7 @@ Task<> prepare_for_turn(BotCore& bot, Conversation& conversation) {
 
 Outcome failed_outcome(const BotCore& bot, const Address& address, std::optional<std::string> id, const Error& error) {
   return {.conversation = address.conversation,
-          .user = address.owner,
+          .owner = address.owner,
           .id = std::move(id),
           .status = error.code() == Errc::cancelled ? Status::cancelled : Status::failed,
           .error = bot.presentable(error)};

@@ -11,7 +11,7 @@ namespace confab {
 Outcome make_outcome(const Scope& conversation, std::optional<std::string> id, std::uint64_t turn, const TurnEnd& end,
                      std::string text) {
   return {.conversation = conversation.conversation,
-          .user = conversation.owner,
+          .owner = conversation.owner,
           .id = std::move(id),
           .status = end.status,
           .text = std::move(text),
@@ -54,7 +54,7 @@ void write_awaited(JsonWriter& out, const std::vector<AwaitedCall>& calls) {
 std::string outcome_line(const Outcome& outcome) {
   // The outcome of a bad message repeats names that were never checked.
   JsonWriter out(outcome.text.size() + 256);
-  out.begin_object().field("conversation", valid_utf8(outcome.conversation)).field("user", valid_utf8(outcome.user));
+  out.begin_object().field("conversation", valid_utf8(outcome.conversation)).field("user", valid_utf8(outcome.owner));
   if (outcome.id) out.field("id", valid_utf8(*outcome.id));
   out.field("status", to_string(outcome.status)).field("text", outcome.text).field("model", outcome.model);
   if (outcome.stop != Stop::end) out.field("stop", to_string(outcome.stop));

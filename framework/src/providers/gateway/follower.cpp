@@ -8,6 +8,7 @@
 
 #include "providers/service_error.hpp"
 #include "providers/wire.hpp"
+#include "support/error_codes.hpp"
 #include "support/json_writer.hpp"
 #include "support/time.hpp"
 
