@@ -50,9 +50,9 @@ class HttpTransport : public Transport {
     const Json nothing = {
         {"error", {{"message", fmt::format("HTTP {} without a response; check `url`", response->status())}}}};
     const Json& answer = answers.empty() ? nothing : answers.front();
-    // The protocol says 404, but servers on its own SDK say 400.
-    if (!session_.empty() && (response->status() == 404 ||
-                              (response->status() == 400 && member(member(answer, "error"), "code") == -32000))) {
+    // The protocol says 404, but servers on its own SDKs say 400: with this code, or in plain text.
+    const bool is_vague = answers.empty() || member(member(answer, "error"), "code") == -32000;
+    if (!session_.empty() && (response->status() == 404 || (response->status() == 400 && is_vague))) {
       break_off("it has forgotten its session");
       throw SessionLost();
     }

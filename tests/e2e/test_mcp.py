@@ -241,8 +241,9 @@ def test_a_mishap_over_http_fails_one_call_which_is_not_repeated(remote, http_bo
     assert (worked, remote.seen.count("tools/call"), remote.seen[-1]) == ("fine", 2, "DELETE")
 
 
-def test_a_forgotten_session_is_replaced_unnoticed(remote, http_bot, results):
-    remote.mishaps.append(Raw(status=404))
+@pytest.mark.parametrize("refusal", [Raw(status=404), Raw(b"Bad Request: No valid session ID provided", status=400)])
+def test_a_forgotten_session_is_replaced_unnoticed(remote, http_bot, results, refusal):
+    remote.mishaps.append(refusal)
 
     assert (results(http_bot(), "echo"), remote.session) == (["fine"], 2)
 
