@@ -41,7 +41,13 @@ class HttpTransport : public Transport {
   Task<Json> request(Json message, Headers headers) override {
     const std::unique_ptr<HttpResponse> response = co_await post(message, std::move(headers));
     if (message["method"] == "initialize") session_ = response->header("mcp-session-id").value_or("");
-    if (is_stream(*response)) co_return co_await follow(*response, message["id"]);
+    try {
+      if (is_stream(*response)) co_return co_await follow(*response, message["id"]);
+    } catch (const Error& error) {
+      // What never left was a later request, such as the one that resumes the stream.
+      if (error.unsent()) throw Error(error.code(), error.what());
+      throw;
+    }
 
     const std::string body = co_await response->read_all(max_message_bytes + 1, patience);
     if (body.size() > max_message_bytes) throw Error(Errc::too_large, "it sent a message of more than 16 MiB");

@@ -241,6 +241,16 @@ def test_a_mishap_over_http_fails_one_call_which_is_not_repeated(remote, http_bo
     assert (worked, remote.seen.count("tools/call"), remote.seen[-1]) == ("fine", 2, "DELETE")
 
 
+def test_a_server_that_is_gone_when_its_stream_is_resumed_may_have_run_the_call(remote, http_bot, results):
+    def die(_):
+        remote.stop_listening()
+        return Raw(b"id: 1\nretry: 10\ndata:\n\n", CUT)
+
+    remote.mishaps.append(die)
+
+    assert "outcome unknown" in results(http_bot(), "echo")[0]
+
+
 @pytest.mark.parametrize("refusal", [Raw(status=404), Raw(b"Bad Request: No valid session ID provided", status=400)])
 def test_a_forgotten_session_is_replaced_unnoticed(remote, http_bot, results, refusal):
     remote.mishaps.append(refusal)

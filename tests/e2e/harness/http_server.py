@@ -46,9 +46,13 @@ class TcpServer:
         for connection in list(self.connections):
             connection.shut()
 
+    def stop_listening(self):
+        with contextlib.suppress(OSError):
+            self._listener.shutdown(socket.SHUT_RDWR)
+
     def close(self):
         self.closing.set()
-        self._listener.shutdown(socket.SHUT_RDWR)
+        self.stop_listening()
         self._threads[0].join()
         self._listener.close()
         self.hang_up()
