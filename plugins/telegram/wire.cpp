@@ -87,19 +87,22 @@ Json entity_of(const StyledText::Span& span, std::string_view text) {
 
 std::optional<Incoming> read_update(const Json& update, const Identity& me) {
   const Json& message = field(update, {"message"});
-  if (field(message, {"from"}).is_null() || field(message, {"from", "is_bot"}) == true) return std::nullopt;
+  // When someone writes in the name of a group or a channel, `from` is a stand-in that all such people share.
+  const Json& author = field(message, {message.contains("sender_chat") ? "sender_chat" : "from"});
+  if (author.is_null() || field(author, {"is_bot"}) == true) return std::nullopt;
   const std::string room = text_field(message, {"chat", "id"});
-  const std::string sender = text_field(message, {"from", "id"});
+  const std::string sender = text_field(author, {"id"});
   const bool is_direct = text_field(message, {"chat", "type"}) == "private";
   const bool is_in_topic = field(message, {"is_topic_message"}) == true;
-  const std::string last_name = text_field(message, {"from", "last_name"});
+  const std::string name = text_field(author, {"first_name"}) + text_field(author, {"title"});
+  const std::string last_name = text_field(author, {"last_name"});
   const std::string message_id = text_field(message, {"message_id"});
   // After a silent week update ids start anew, at random.
   Incoming incoming{
       .id = fmt::format("{}:{}:{}", me.id, text_field(update, {"update_id"}), message_id),
       .chat = {is_direct ? sender : room, room, is_in_topic ? text_field(message, {"message_thread_id"}) : ""},
       .sender = sender,
-      .sender_name = text_field(message, {"from", "first_name"}) + (last_name.empty() ? "" : ' ' + last_name),
+      .sender_name = name + (last_name.empty() ? "" : ' ' + last_name),
       .text = text_field(message, {"text"}) + text_field(message, {"caption"}),
       .reply_to = message_id};
   if (!take_address(incoming.text, me) && !is_direct && !is_for_me(message, me)) return std::nullopt;

@@ -221,6 +221,19 @@ def test_in_a_group_it_answers_when_addressed_and_knows_who_spoke(telegram, tele
     assert "/undo" in texts[3]
 
 
+def test_it_answers_those_who_write_as_the_group_or_as_a_channel_but_no_bot(telegram, telegram_bot, server):
+    bot = telegram_bot(allow=[GROUP])
+    Serving(bot)
+    from_bot = {"from": {"id": 1087968824, "is_bot": True, "first_name": "Group"}}
+
+    telegram.say(ANA, "@helper_bot beep", GROUP, **from_bot)
+    telegram.ask(ANA, "@helper_bot one", GROUP, sender_chat={"id": GROUP, "title": "Club"}, **from_bot)
+    telegram.ask(ANA, "@helper_bot two", GROUP, sender_chat={"id": -1007, "title": "News"}, **from_bot)
+
+    assert said(bot, GROUP) == ["one", "two"]
+    assert '"News" (telegram:-1007)' in server.last.last_user_text
+
+
 def test_a_group_keeps_its_history_and_access_when_its_id_changes(telegram, telegram_bot):
     bot = telegram_bot(allow=[-5])
     Serving(bot)
