@@ -69,17 +69,26 @@ Task<> Sync::advance(Inbox& inbox) {
 }
 
 /// A stranger's invitation is accepted too, or they could not be told their id. Returns the rooms to try again, each
-/// with its count of tries: one whose server is away must not hold up the others.
+/// with its count of tries: neither a server that is away nor a limit on joining may hold up the other rooms.
 Task<Json> Sync::join_all(const Json& invitations, Json tries) {
   for (const auto& [room, invitation] : invitations.items()) tries[room] = 0;
   Json again = Json::object();
   for (const auto& [room, count] : tries.items()) {
+    if (environment_.clock().now() < no_joins_before_) {
+      again[room] = count;
+      continue;
+    }
     try {
       co_await server_.call("POST", "/join/" + escaped(room), Json::object());
     } catch (const Error& error) {
-      if (error.code() == Errc::cancelled || error.code() == Errc::rate_limited) throw;
+      if (error.code() == Errc::cancelled) throw;
       environment_.log(LogLevel::warning, fmt::format("matrix: cannot join {}: {}", room, error.what()));
-      if (error.retryable() && count < max_join_tries) again[room] = count.get<int>() + 1;
+      if (error.code() == Errc::rate_limited) {
+        no_joins_before_ = environment_.clock().now() + error.retry_after().value_or(sync_time);
+        again[room] = count;
+      } else if (error.retryable() && count < max_join_tries) {
+        again[room] = count.get<int>() + 1;
+      }
     }
   }
   co_return again;

@@ -37,6 +37,7 @@ class Sync {
   /// The place in the stream up to which `rooms_` has seen every change.
   std::string rooms_since_;
   std::optional<Time> started_;
+  Time no_joins_before_;
   bool is_connected_ = false;
 };
 

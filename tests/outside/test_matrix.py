@@ -76,6 +76,22 @@ def test_it_accepts_an_invitation_and_answers_what_was_said_since(scene):
     assert scene.link.typing[:2] == [True, False]
 
 
+def test_a_limit_on_joining_holds_up_no_other_room_and_loses_no_invitation(scene):
+    room = scene.ana.create_room(scene.helper)
+    scene.helper.join(room)
+    serving = scene.serve(scene.bot())
+    scene.link.limits_joins = True
+    new_room = scene.ben.create_room(scene.helper)
+    scene.ben.send(new_room, "hello")
+    wait_until(lambda: "M_LIMIT_EXCEEDED" in serving.process.stderr, "the warning")
+
+    scene.ana.send(room, "one")
+    assert scene.bodies(room, 1) == [echo("one")]
+    scene.link.limits_joins = False
+    scene.ana.send(room, "two")
+    assert scene.bodies(new_room, 3, scene.ben) == [echo("hello")]
+
+
 def test_its_first_start_answers_no_old_message(scene):
     bot, room = scene.bot(), scene.ana.create_room(scene.helper)
     scene.helper.join(room)

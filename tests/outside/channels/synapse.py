@@ -107,7 +107,7 @@ class GoBetween(HttpServer):
 
     def __init__(self, port):
         self.trouble, self.taken, self.typing, self.syncs = collections.deque(), [], [], []
-        self.spoils_next_sync = False
+        self.spoils_next_sync = self.limits_joins = False
         self._port, self._upstream = port, set()
         super().__init__(self._pass_on)
         self.url = f"http://127.0.0.1:{self.port}"
@@ -126,6 +126,8 @@ class GoBetween(HttpServer):
         trouble = self.trouble.popleft() if is_send and self.trouble else None
         if isinstance(trouble, Raw):
             return trouble
+        if self.limits_joins and "/join/" in request.target:
+            return Raw(b'{"errcode":"M_LIMIT_EXCEEDED","retry_after_ms":1}', status=429)
         if "/typing/" in request.target:
             self.typing.append(json.loads(request.body)["typing"])
         if "/sync?" in request.target:
