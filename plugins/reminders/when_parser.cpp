@@ -35,6 +35,7 @@ class WhenParser {
 
   When parse() {
     when_.repeats = take("every|each");
+    refuse_lookalikes();
     take_iso_date();
     take_time_of_day();
     take_amounts();
@@ -60,6 +61,13 @@ class WhenParser {
                                                  "\"tomorrow at 9:00\", \"2026-03-08 14:30\", "
                                                  "\"every weekday at 8:00\" or \"every 2 hours\", in local time",
                                                  words_, why));
+  }
+
+  /// Each would pass for another phrase: "at 8h" for 8 hours, "in 1:30" for a time of day, "3 month" for the 3rd.
+  void refuse_lookalikes() const {
+    if (RE2::PartialMatch(rest_, R"((?:\bat|^\s*day,?)\s+\d+\s*h)")) refuse("a time of day takes a colon, not `h`");
+    if (RE2::PartialMatch(rest_, R"(\bin\s+\d+[:.]\d)")) refuse("it takes whole numbers, as in 1 hour 30 minutes");
+    if (RE2::PartialMatch(rest_, R"(^\s*(?:in\s+)?(?:\d+|an?|one) ?months?\b)")) refuse("it cannot count months");
   }
 
   void take_iso_date() {
