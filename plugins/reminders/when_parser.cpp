@@ -31,6 +31,8 @@ class WhenParser {
     std::ranges::transform(rest_, rest_.begin(),
                            [](unsigned char byte) { return static_cast<char>(std::tolower(byte)); });
     if (words.size() > words_.size()) refuse("it is too long");
+    RE2::GlobalReplace(&rest_, R"(\p{Zs})", " ");
+    RE2::GlobalReplace(&rest_, "\u2013", "-");
   }
 
   When parse() {
