@@ -54,6 +54,7 @@ class Batcher {
 
   /// So many share a batch's cost well enough.
   static constexpr std::size_t crowd = 48;
+  static constexpr Duration longest_wait_alone{2};
 
   void start_if_due() {
     if (is_running_ || queue_.empty()) return;
@@ -87,8 +88,14 @@ class Batcher {
   /// The pause grows with the crowd, and fades with it. Two jobs may both be one turn's, so they cause none.
   void pause_after(std::size_t jobs) {
     const Duration length = std::min(Duration((jobs - 1) / 2), longest_pause_);
-    if (length == Duration()) return;
-    pause_.emplace(environment_->clock(), length, [this] {
+    if (length != Duration()) pause(length);
+  }
+
+  /// It goes on past `longest_wait_alone` only if several jobs are waiting by then.
+  void pause(Duration length) {
+    const Duration step = std::min(length, longest_wait_alone);
+    pause_.emplace(environment_->clock(), step, [this, left = length - step] {
+      if (left != Duration() && queue_.size() > 1) return pause(left);
       pause_.reset();
       start_if_due();
     });

@@ -70,7 +70,7 @@ TEST_CASE("after a crowded commit, rocksdb lets appends that trickle in share th
   CHECK(s.environment().clock().now() - start <= Duration(5));
 }
 
-TEST_CASE("a lone turn never waits to share a sync") {
+TEST_CASE("a lone turn does not wait to share a sync") {
   OnFakeDisk s("rocksdb");
   s.start();
   SUBCASE("in a store that was busy a moment ago") {
@@ -83,6 +83,17 @@ TEST_CASE("a lone turn never waits to share a sync") {
   for (Seq revision = 0; revision < 20;) revision = take_turn(s, chat, revision);
 
   CHECK(s.environment().clock().now() == start);
+}
+
+TEST_CASE("a lone turn that follows right on a crowd waits 2 ms in all") {
+  OnFakeDisk s("rocksdb");
+  s.start();
+  append_to_many(s, 32, 0);
+  const Time start = s.environment().clock().now();
+
+  take_turn(s, chat, 0);
+
+  CHECK(s.environment().clock().now() - start == Duration(2));
 }
 
 TEST_CASE("records that are appended right after some were erased can be read, also after a crash") {
