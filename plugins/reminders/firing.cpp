@@ -9,11 +9,6 @@
 
 namespace confab::reminders {
 
-bool is_on_channel(const std::string& id, const std::vector<std::string>& channels) {
-  return std::ranges::any_of(
-      channels, [&id](const std::string& name) { return id.starts_with(name + ':') && id.size() > name.size() + 1; });
-}
-
 void Round::mark_if_late(Post& post, Time due, const std::string& zone) const {
   if (!is_late(due)) return;
   post.heading = fmt::format("Late: this was due on {}.", local_words(due, zone));

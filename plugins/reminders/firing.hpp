@@ -4,13 +4,9 @@
 #include <functional>
 #include <optional>
 #include <string>
-#include <vector>
 
 /// What reminders and the schedule share.
 namespace confab::reminders {
-
-/// Whether `id` is a person or a group on one of these channels.
-bool is_on_channel(const std::string& id, const std::vector<std::string>& channels);
 
 /// One look at what is due.
 struct Round {

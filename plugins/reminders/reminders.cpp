@@ -20,7 +20,7 @@ namespace {
 
 /// What the tools and the service share.
 struct Desk {
-  std::vector<std::string> channels;
+  Option::Check check_recipient;
   std::size_t max_reminders = 0;
   Signal changed;
 };
@@ -48,7 +48,7 @@ std::string describe_reminder(const Reminder& reminder, const std::string& zone)
 
 /// The chat that it is set in. From the terminal or the web page, the person's first id on a channel.
 void address(Reminder& reminder, const ToolContext& context, const Desk& desk) {
-  const auto is_reachable = [&](const std::string& id) { return is_on_channel(id, desk.channels); };
+  const auto is_reachable = [&](const std::string& id) { return !desk.check_recipient(id); };
   if (is_reachable(context.conversation().owner)) {
     reminder.to = context.conversation().owner;
     reminder.topic = topic_of(context);
@@ -186,7 +186,7 @@ Task<> serve_reminders(Host& host, std::shared_ptr<Desk> desk) {
 
 void create_reminders(PluginSetup& setup) {
   const auto desk = std::make_shared<Desk>();
-  desk->channels = channel_names(setup);
+  desk->check_recipient = recipient_check(setup);
   desk->max_reminders = static_cast<std::size_t>(setup.options().integer("max_reminders"));
   setup.add_tool({.spec = {.name = "set_reminder",
                            .description = "Has you remind the user later, once or again and again.",

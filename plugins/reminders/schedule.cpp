@@ -69,8 +69,8 @@ Task<std::optional<Time>> fire_schedule(Host& host, const std::vector<Entry>& en
 void create_schedule(PluginSetup& setup) {
   std::vector<Entry> entries;
   for (const Options& options : setup.options().list("schedule")) {
-    if (!is_on_channel(options.text("to"), channel_names(setup)))
-      options.refuse("to", R"(`to` must begin with the name of an entry under `channels`, as in "telegram:123456")");
+    if (const auto fault = recipient_check(setup)(options.text("to")))
+      options.refuse("to", "`to` reaches nobody: " + *fault);
     entries.push_back({options, When::parse(options.text("when"))});
   }
   if (entries.empty()) return;

@@ -404,7 +404,9 @@ def test_200_messages_through_20_kills(telegram, telegram_bot):
     [
         ({"allow": ["@ana"]}, {}, "a Telegram id is a number"),
         ({"token": "4242:abc def"}, {}, "no bot token"),
-        ({}, {"schedule": [{"when": "daily at 8", "prompt": "Hi", "to": "matrix:@a:b"}]}, "`to` must begin"),
+        ({}, {"schedule": [{"when": "daily at 8", "prompt": "Hi", "to": "matrix:@a:b"}]}, "an entry under `channels`"),
+        ({}, {"schedule": [{"when": "daily at 8", "prompt": "Hi", "to": "telegram:@ana"}]}, "id is a number"),
+        ({}, {"schedule": [{"when": "daily at 8", "prompt": "Hi", "to": "telegram: 123"}]}, "id is a number"),
         ({}, {"schedule": [{"when": "in 5 minutes", "prompt": "Hi", "to": "telegram:1"}]}, "needs a rhythm"),
         ({}, {"schedule": [{"when": "0 8 * * *", "prompt": "Hi", "to": "telegram:1"}]}, "every weekday at 8:00"),
     ],

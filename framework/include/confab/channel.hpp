@@ -112,8 +112,8 @@ Option allow_option(Option::Check check = {});
 /// For the factory of a type that was added with `Registry::add_channel`: has `confab serve` run `channel`.
 void run_channel(PluginSetup& setup, std::shared_ptr<Channel> channel);
 
-/// The names of the entries under the bot's `channels`.
-std::vector<std::string> channel_names(const PluginSetup& setup);
+/// Judges whether an id, such as "telegram:123", can be a person or a group on one of the bot's channels.
+Option::Check recipient_check(const PluginSetup& setup);
 
 /// The topic that the turn's message came from, or empty.
 std::string topic_of(const TurnContext& turn);

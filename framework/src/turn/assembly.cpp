@@ -6,6 +6,7 @@
 #include <confab/channel.hpp>
 #include <confab/host.hpp>
 
+#include "config/description.hpp"
 #include "support/strings.hpp"
 #include "turn/plugin_host.hpp"
 
@@ -81,11 +82,17 @@ class Setup : public PluginSetup {
 
 const std::string& plugin_name(const PluginSetup& setup) { return dynamic_cast<const Setup&>(setup).name(); }
 
-std::vector<std::string> channel_names(const PluginSetup& setup) {
-  std::vector<std::string> names;
-  for (const PluginConfig& entry : dynamic_cast<const Setup&>(setup).config().channels)
-    names.push_back(entry.type->name);
-  return names;
+Option::Check recipient_check(const PluginSetup& setup) {
+  return [channels = dynamic_cast<const Setup&>(setup).config().channels](
+             const std::string& id) -> std::optional<std::string> {
+    for (const PluginConfig& channel : channels) {
+      const std::string prefix = channel.type->name + ':';
+      if (!id.starts_with(prefix) || id == prefix || id == prefix + '*') continue;
+      const Description* allow = find_option(channel.type->options, "allow");
+      return allow != nullptr && allow->item().check ? allow->item().check(id.substr(prefix.size())) : std::nullopt;
+    }
+    return R"(it must be the name of an entry under `channels` and an id there, as in "telegram:123456")";
+  };
 }
 
 Assembly::Assembly(Environment& environment, const Config& config, std::vector<Command> builtin_commands)
