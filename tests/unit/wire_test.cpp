@@ -93,6 +93,9 @@ TEST_CASE("calls are told apart by index, or else by id or name") {
   CHECK(decode({call(R"("index":0,"id":"a",)", first) + call(R"("index":0,)", rest) +
                 call(R"("index":0,"id":"b",)", second)})
             .parts == expected);
+  CHECK(
+      decode({call(R"("index":0,"id":"a",)", R"("name":"f")") + call(R"("index":0,"id":"b",)", second)}).parts.size() ==
+      2);
   CHECK(decode({call(R"("id":"",)", second) + call(R"("id":"",)", second)}).parts.size() == 2);
 }
 

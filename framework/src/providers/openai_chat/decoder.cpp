@@ -120,11 +120,13 @@ Json Decoder::keep(const JsonView& value) {
 Decoder::Call& Decoder::call_for(const JsonView& piece, const JsonView& function) {
   const auto index = piece["index"].integer();
   const std::string_view id = piece["id"].text();
-  const bool is_named = !function["name"].text().empty();
+  const std::string_view name = function["name"].text();
+  const bool is_named = !name.empty();
   const auto continues = [&](const Call& known) {
     const bool other_id = !id.empty() && !known.call.id.empty() && id != known.call.id;
     // Some servers number every call 0, so a name with a new id opens a call even at a known index.
-    if (index) return known.index == index && !(other_id && is_named && !known.call.arguments.empty());
+    const bool is_another = !known.call.arguments.empty() || (!known.call.name.empty() && name != known.call.name);
+    if (index) return known.index == index && !(other_id && is_named && is_another);
     return id.empty() ? !is_named || known.call.name.empty() : id == known.call.id;
   };
   const auto found = std::find_if(calls_.rbegin(), calls_.rend(), continues);
