@@ -98,6 +98,12 @@ def test_check_describes_the_bot_and_touches_nothing(confab, make_bot, server, m
     assert (server.connections, list(confab.home.iterdir())) == ([], [])
 
 
+def test_check_lists_channels_and_the_tools_that_plugins_bring(make_bot):
+    bot = make_bot(plugins=["reminders"], channels=[{"telegram": {"token": "1:a", "url": "http://127.0.0.1:1"}}])
+    report = bot.run("check", code=0).stdout
+    assert "tools:    set_reminder (reminders), " in report and "channels: telegram\n" in report
+
+
 def test_check_passes_on_notices(make_bot):
     assert "max_context" in make_bot(model_options={"max_context": None}).run("check", code=0).stderr
 

@@ -2,8 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "console/output.hpp"
 #include "console/printable.hpp"
+#include "turn/bot_core.hpp"
 
 namespace confab::cli {
 namespace {
@@ -27,19 +30,29 @@ std::vector<std::string> describe_models(const Config& config) {
   return lines;
 }
 
-std::vector<std::string> describe_plugins(const Config& config) {
+/// Leaves out sections, such as `schedule`, which the file does not list.
+std::vector<std::string> names_among(const std::vector<PluginConfig>& entries, const std::deque<PluginType>& types) {
   std::vector<std::string> names;
-  names.reserve(config.plugins.size());
-  for (const PluginConfig& plugin : config.plugins) names.push_back(plugin.type->name);
+  for (const PluginConfig& entry : entries) {
+    const auto is_its_type = [&](const PluginType& type) { return &type == entry.type; };
+    if (std::ranges::any_of(types, is_its_type)) names.push_back(entry.type->name);
+  }
   return names;
 }
 
-std::vector<std::string> describe_tools(const Config& config) {
+/// The entries under `tools`, then the tools that plugins bring.
+std::vector<std::string> describe_tools(BotRuntime& bot, const std::vector<std::string>& plugins) {
+  const Config& config = bot.config();
+  const Toolbox& toolbox = bot.core().assembly.tools;
   std::vector<std::string> names;
-  names.reserve(config.tools.size());
   for (const PluginConfig& source : config.tools) {
     const std::string& type = source.type->name;
     names.push_back(source.options.has("name") ? fmt::format("{} ({})", source.options.text("name"), type) : type);
+  }
+  for (const auto& spec : toolbox.specs()) {
+    const std::string& plugin = toolbox.find(spec->name)->plugin->name;
+    if (std::ranges::find(plugins, plugin) != plugins.end())
+      names.push_back(fmt::format("{} ({})", spec->name, plugin));
   }
   return names;
 }
@@ -48,15 +61,18 @@ std::vector<std::string> describe_tools(const Config& config) {
 
 Task<int> run_check(Program& program, CheckArguments arguments) {
   Environment& environment = program.environment;
-  const BotRuntime bot = program.load_bot(arguments.bot_file);
+  BotRuntime bot = program.load_bot(arguments.bot_file);
   const Config& config = bot.config();
   const std::string place = config.store->locate(config.store_setup(environment, Access::read));
+  const std::vector<std::string> plugins = names_among(config.plugins, program.registry.plugins());
+  const std::vector<std::string> channels = names_among(config.channels, program.registry.channels());
 
   std::string report = fmt::format("{} is valid.\n", arguments.bot_file.string());
   report += fmt::format("name:     {}\n", config.name);
   report += fmt::format("models:   {}\n", listed(describe_models(config), "\n          "));
-  report += fmt::format("plugins:  {}\n", listed(describe_plugins(config), ", "));
-  report += fmt::format("tools:    {}\n", listed(describe_tools(config), ", "));
+  report += fmt::format("plugins:  {}\n", listed(plugins, ", "));
+  report += fmt::format("tools:    {}\n", listed(describe_tools(bot, plugins), ", "));
+  if (!channels.empty()) report += fmt::format("channels: {}\n", listed(channels, ", "));
   report += fmt::format("history:  {} ({})\n", place, config.store->name);
   write_out(printable(environment.redact_content(report)));
   for (const std::string& notice : config.notices) environment.log(LogLevel::notice, notice);
