@@ -241,6 +241,7 @@ def test_a_deleted_person_is_in_no_file(make_bot, server, store):
     bot.say("Zq7Xw9Kj4", "--user", "telegram:1")
     start_open_turn(bot, server).kill()
 
+    assert "telegram:1" in bot.run("history delete", "--user", "ana", "--dry-run", code=0).stderr
     rehearsal = bot.run("history delete", "--user", "ana", "--dry-run", code=0).stdout
     assert files_with(bot, "Zq7Xw9Kj4")
     done = bot.run("history delete", "--user", "ana", code=0).stdout

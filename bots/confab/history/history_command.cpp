@@ -299,6 +299,8 @@ class HistoryCommand {
   Task<> erase() {
     Erasure erasure{.selection = selection(), .dry_run = arguments_.dry_run};
     if (arguments_.user && !arguments_.conversation) erasure.authors = config_.user(*arguments_.user).ids;
+    // An id that comes from a variable may have fallen back to its default.
+    if (erasure.authors.size() > 1) tell(fmt::format("that user's ids are {}", fmt::join(erasure.authors, ", ")));
     if (arguments_.older_than) erasure.before = environment_.clock().now() - *parse_duration(*arguments_.older_than);
     if (store_->is_shared()) erasure.exclusively = by_claiming(environment_, *store_);
     // Reported last: what a crashed run left of that conversation must still be scrubbed.
