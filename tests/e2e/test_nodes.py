@@ -16,7 +16,7 @@ from harness.serving import KEYS, Serving
 
 
 def start_node(bot):
-    return Serving(bot, flags=["--rate", "1000000"])
+    return Serving(bot, flags=["--requests-per-minute", "1000000"])
 
 
 def text_of(response):

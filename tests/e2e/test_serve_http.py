@@ -154,7 +154,7 @@ def test_a_body_past_the_limit_is_refused_before_it_is_sent(serve, connect):
 
 
 def test_bodies_together_have_a_limit_that_small_ones_pass(serve, connect):
-    serving, large = serve("--max-body", "100000", "--body-memory", "100000"), BODY.ljust(100_000)
+    serving, large = serve("--max-body", "100000", "--max-body-memory", "100000"), BODY.ljust(100_000)
     first = connect(serving).send(post("Content-Length: 100000", body=large[:-1]))
     wait_until(lambda: serving.metric("confab_request_body_bytes") == 99_999 - 16_384, "the first body")
 
@@ -213,7 +213,7 @@ def test_a_connection_past_the_limit_gets_503_until_there_is_room(serve, connect
 
 
 def test_each_user_has_a_rate_of_their_own(make_bot):
-    serving = Serving(make_bot(), flags=["--rate", "1"])
+    serving = Serving(make_bot(), flags=["--requests-per-minute", "1"])
 
     for user in ("ana", "ben", "carl", "dora"):
         assert serving.client(user).get("/v1/models").status == 200
@@ -225,14 +225,20 @@ def test_each_user_has_a_rate_of_their_own(make_bot):
 
 
 def test_a_refused_user_gets_in_again_later(serve):
-    client = serve("--rate", "60").client()
+    client = serve("--requests-per-minute", "60").client()
 
     wait_until(lambda: client.get("/v1/models").status == 429, "a refusal")
     wait_until(lambda: client.get("/v1/models").status == 200, "the allowance to return")
 
 
 @pytest.mark.parametrize(
-    "flags", [["--rate", "0"], ["--max-connections", "0"], ["--drain", "soon"], ["--body-memory", "1000"]]
+    "flags",
+    [
+        ["--requests-per-minute", "0"],
+        ["--max-connections", "0"],
+        ["--drain-timeout", "soon"],
+        ["--max-body-memory", "1000"],
+    ],
 )
 def test_a_senseless_limit_is_bad_usage(make_bot, flags):
     assert flags[0] in make_bot().run("serve", "--listen", "0", *flags, code=2).stderr

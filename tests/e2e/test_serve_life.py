@@ -167,7 +167,7 @@ def test_sigterm_takes_no_new_work_and_finishes_the_rest(server, make_bot):
 
 
 def test_idle_and_unused_connections_do_not_hold_up_draining(make_bot):
-    serving = Serving(make_bot(), flags=["--client-timeout", "1h", "--drain", "1h"])
+    serving = Serving(make_bot(), flags=["--client-timeout", "1h", "--drain-timeout", "1h"])
 
     with serving.open_socket(), serving.open_socket() as idle:
         idle.sendall(b"GET /healthz HTTP/1.1\r\n\r\n")
@@ -178,7 +178,7 @@ def test_idle_and_unused_connections_do_not_hold_up_draining(make_bot):
 @pytest.mark.parametrize("is_impatient", [False, True])
 def test_a_turn_that_outlasts_the_drain_is_finished_at_the_next_start(server, make_bot, is_impatient):
     bot, gate = make_bot(store="rocksdb"), Gate()
-    serving = Serving(bot, flags=["--drain", "1h" if is_impatient else "1s"])
+    serving = Serving(bot, flags=["--drain-timeout", "1h" if is_impatient else "1s"])
     server.script(Reply("Half", gate))
     start_turn(serving.client(), "Hi").close()
     gate.wait_until_reached()

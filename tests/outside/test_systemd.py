@@ -30,7 +30,7 @@ def test_the_unit_is_hardened():
 
 
 def test_systemd_waits_longer_than_the_server_drains(confab):
-    drain = re.search(r"--drain.*default: (\d+)s", confab.run("serve", "--help", code=0).stdout)
+    drain = re.search(r"--drain-timeout.*default: (\d+)s", confab.run("serve", "--help", code=0).stdout)
 
     assert int(re.search(r"TimeoutStopSec=(\d+)", UNIT.read_text())[1]) > int(drain[1])
 

@@ -32,14 +32,15 @@ Examples:
                [&settings](const std::string& url) { settings.advertised_url = checked_url(url); });
   syntax.text("--tls-cert", "FILE", settings.tls_certificate, "Serve HTTPS with this PEM certificate chain");
   syntax.text("--tls-key", "FILE", settings.tls_key, "The certificate's private key");
-  syntax.count("--rate", settings.requests_per_minute, 10'000'000, "Requests a minute for each user (default: 600)");
+  syntax.count("--requests-per-minute", settings.requests_per_minute, 10'000'000,
+               "The most for each user (default: 600)");
   syntax.count("--max-connections", settings.max_connections, 100'000, "The most connections (default: 10000)");
   syntax.count("--max-body", settings.limits.body_bytes, limits::line_bytes,
-               "The most bytes in a request's body (default: 32 MiB)");
-  syntax.count("--body-memory", settings.limits.body_memory, limits::mib * limits::mib,
-               "The most bytes in all requests' bodies together (default: 256 MiB)");
+               "The most bytes in a request's body (default: 33554432)");
+  syntax.count("--max-body-memory", settings.limits.body_memory, limits::mib * limits::mib,
+               "The most bytes in all requests' bodies together (default: 268435456)");
   syntax.duration("--client-timeout", settings.limits.patience, "For a client to send or receive (default: 30s)");
-  syntax.duration("--drain", settings.drain_time, "For running turns to finish after SIGTERM (default: 60s)");
+  syntax.duration("--drain-timeout", settings.drain_time, "For running turns to finish after SIGTERM (default: 60s)");
 }
 
 void add_gateway(Commands& commands) {

@@ -58,7 +58,8 @@ void FrontDesk::check_rate(const std::string& user) {
   const auto seconds = std::chrono::ceil<std::chrono::seconds>(*delay).count();
   HttpError refusal(
       429, "rate_limit_exceeded",
-      fmt::format("too many requests for this user; try again in {} s, or raise the server's --rate", seconds));
+      fmt::format("too many requests for this user; try again in {} s, or raise the server's --requests-per-minute",
+                  seconds));
   refusal.headers.emplace_back("Retry-After", std::to_string(seconds));
   throw HttpError(refusal);
 }

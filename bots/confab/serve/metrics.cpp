@@ -86,7 +86,7 @@ std::string Metrics::text(const Gauges& gauges) const {
   text += gauge("confab_connections", "Open HTTP connections.", gauges.connections);
   text += gauge("confab_running_turns", "Turns under way.", gauges.running_turns);
   text += gauge("confab_connected_commands", "Commands that use a store through this server.", gauges.commands);
-  text += gauge("confab_request_body_bytes", "What request bodies hold of --body-memory.", gauges.body_bytes);
+  text += gauge("confab_request_body_bytes", "What request bodies hold of --max-body-memory.", gauges.body_bytes);
   text += gauge("confab_stores_up", "Whether every store can be read.", gauges.stores_answer ? 1 : 0);
   text += gauge("process_resident_memory_bytes", "Resident memory.", resident_bytes());
   return text;

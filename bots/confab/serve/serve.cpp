@@ -17,7 +17,7 @@ std::optional<std::string> usage_fault(const Settings& settings, const ApiKeys& 
                        ApiKeys::variable, settings.address.port);
   }
   if (settings.tls_certificate.empty() != settings.tls_key.empty()) return "give both --tls-cert and --tls-key";
-  if (settings.limits.body_bytes > settings.limits.body_memory) return "raise --body-memory to at least --max-body";
+  if (settings.limits.body_bytes > settings.limits.body_memory) return "raise --max-body-memory to at least --max-body";
   return std::nullopt;
 }
 
