@@ -93,4 +93,4 @@ def test_the_ready_routing_bot_sends_hard_messages_to_the_strong_model(confab, s
 
 
 def test_the_ready_assistant_answers(confab, server):
-    assert run_ready_bot(confab, server, "assistant.yaml", "hi") == ["strong"]
+    assert run_ready_bot(confab, server, "long-lived.yaml", "hi") == ["strong"]
