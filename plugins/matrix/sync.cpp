@@ -35,7 +35,8 @@ std::string new_membership(const Json& event, const std::string& user) {
 }  // namespace
 
 Task<> Sync::advance(Inbox& inbox) {
-  if (!started_) started_ = environment_.clock().now();
+  const Time began = environment_.clock().now();
+  if (!read_until_) read_until_ = began;
   // Another node may have moved the cursor, past someone who joined.
   if (std::exchange(rooms_since_, {}) != text_field(inbox.cursor(), {"since"})) rooms_.clear();
   me_ = co_await server_.user_id();
@@ -66,6 +67,7 @@ Task<> Sync::advance(Inbox& inbox) {
       co_await join_all(field(news, {"rooms", "invite"}), is_mine ? field(inbox.cursor(), {"joining"}) : Json());
   co_await inbox.store(std::move(messages), std::move(cursor));
   rooms_since_ = text_field(news, {"next_batch"});
+  read_until_ = began;
 }
 
 /// A stranger's invitation is accepted too, or they could not be told their id. Returns the rooms to try again, each
@@ -99,8 +101,8 @@ Task<Sync::Events> Sync::new_events(const std::string& room, const Json& timelin
   const Json& latest = field(timeline, {"events"});
   Events events(latest.begin(), latest.end());
   if (since.empty()) {
-    // The very first sync brings old messages, of which only those since the start are for this bot.
-    const Json longest_age = (environment_.clock().now() - *started_).count();
+    // A first sync brings old messages, which were answered already or are not for this bot.
+    const Json longest_age = (environment_.clock().now() - *read_until_).count();
     std::erase_if(events, [&](const Json& event) {
       return !field(event, {"unsigned", "age"}).is_number() || field(event, {"unsigned", "age"}) > longest_age;
     });

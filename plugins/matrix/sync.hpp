@@ -36,7 +36,8 @@ class Sync {
   std::map<std::string, Room> rooms_;
   /// The place in the stream up to which `rooms_` has seen every change.
   std::string rooms_since_;
-  std::optional<Time> started_;
+  /// When the last sync that was stored began, or else the first try.
+  std::optional<Time> read_until_;
   Time no_joins_before_;
   bool is_connected_ = false;
 };
