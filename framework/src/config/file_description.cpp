@@ -95,7 +95,10 @@ Option describe_users() {
       "users", "The people whom the bot knows, by name.",
       {Option::list_of(Option::text("ids", "The ids under which this person writes.").checked_by(check_id)),
        Option::text("timezone", "An IANA name; by default this machine's zone.").checked_by(check_timezone),
-       Option::boolean("admin", "Whether plugins treat this person as an administrator.").defaults_to("false")}));
+       Option::boolean("admin",
+                       "Whether this person may approve as an administrator, and use `/model`, explanations and "
+                       "metrics through a server.")
+           .defaults_to("false")}));
 }
 
 }  // namespace
