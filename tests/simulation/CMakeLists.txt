@@ -1,0 +1,23 @@
+# RocksDB's waits can be taken over only where it is linked statically.
+if(NOT CONFAB_STATIC_ROCKSDB)
+  return()
+endif()
+
+# Unlike other tests this is optimized, since its worth is the number of seeds that it gets through.
+get_directory_property(options COMPILE_OPTIONS)
+list(REMOVE_ITEM options -O0)
+set_directory_properties(PROPERTIES COMPILE_OPTIONS "${options}")
+
+add_executable(simulation
+  checker.cpp clients.cpp disk.cpp main.cpp plugin.cpp process.cpp protocols.cpp rocksdb_jobs.cpp scenario.cpp
+  service.cpp simulation.cpp transcript.cpp world.cpp
+  ../stores/fake_disk.cpp "${PROJECT_SOURCE_DIR}/testing/src/fake_environment.cpp")
+target_include_directories(simulation PRIVATE .. "${PROJECT_SOURCE_DIR}/testing/include")
+target_link_libraries(simulation PRIVATE confab_internals)
+confab_build_in(simulation)
+# See rocksdb_jobs.cpp.
+target_link_options(simulation PRIVATE LINKER:--wrap=pthread_cond_wait LINKER:--wrap=nanosleep
+  LINKER:--wrap=_ZN7rocksdb2DB4OpenERKNS_7OptionsERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEEPPS0_)
+target_precompile_headers(simulation REUSE_FROM confab_pch)
+confab_join_sources(simulation)
+set_target_properties(simulation PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "simulation/protocols.hpp"
+#include "simulation/scenario.hpp"
+#include "simulation/transcript.hpp"
+
+namespace confab::simulation {
+
+/// Holds promises 1 to 5 of docs/promises.md. It is told what users, models and tools see of a living process, and
+/// compares that with what the store holds afterwards.
+class Checker {
+ public:
+  Checker(World& world, const Scenario& scenario);
+
+  void saw_opening(const Errand& errand, std::uint64_t turn);
+  void saw_request(const HeardRequest& request);
+  void saw_reply(const std::string& text, std::size_t errand) { replies_.emplace(text, errand); }
+  void saw_tool_start(std::size_t errand, const ToolCall& call, const std::string& key);
+  void saw_outcome(const Outcome& outcome);
+  /// The errand was answered, and its id was then sent with other content.
+  void saw_impostor(const Errand& errand, const Outcome& outcome);
+
+  /// Whether a user has seen its turn complete.
+  [[nodiscard]] bool is_answered(const Errand& errand) const { return answers_.contains(errand.number); }
+
+  enum class Stage : std::uint8_t {
+    /// Not all that is found need be durable.
+    after_process,
+    after_power_cut,
+    /// Every open turn should have been finished.
+    after_resuming,
+    /// As well, every errand should have been answered.
+    at_end,
+  };
+  Task<> audit(Store& store, Stage stage);
+
+ private:
+  struct Seen {
+    /// The errand of each turn that was acknowledged.
+    std::map<std::uint64_t, std::size_t> openings;
+    std::set<std::size_t> requested;
+    std::vector<Outcome> outcomes;
+    /// The key of each call that was started, by its arguments.
+    std::map<std::string, std::string> started;
+    /// As the last audit found them.
+    std::vector<StoredRecord> stored;
+    std::vector<Record> records;
+    /// How many of those have been through a power cut.
+    std::size_t durable = 0;
+  };
+  using Turns = std::map<std::uint64_t, StoredTurn>;
+
+  void take_records(Seen& seen, std::vector<StoredRecord> found);
+  void check_nothing_is_lost(const Seen& seen, const Turns& turns);
+  void check_outcome(const Outcome& outcome, const StoredTurn& turn);
+  void check_replies(const StoredTurn& turn);
+  void check_calls(const Seen& seen, const StoredTurn& turn);
+  void check_ending(std::uint64_t number, const StoredTurn& turn);
+  void check_errands(std::size_t conversation, const Turns& turns, Stage stage);
+
+  World& world_;
+  const Scenario& scenario_;
+  /// By conversation.
+  std::vector<Seen> seen_;
+  /// The errand that each reply was written for.
+  std::map<std::string, std::size_t> replies_;
+  std::set<std::string> call_keys_;
+  std::map<std::size_t, Outcome> answers_;
+};
+
+}  // namespace confab::simulation

@@ -1,0 +1,120 @@
+#include "simulation/clients.hpp"
+
+#include <algorithm>
+#include <confab/async.hpp>
+#include <optional>
+#include <utility>
+
+namespace confab::simulation {
+
+Clients::Clients(World& world, const Scenario& scenario, Checker& checker)
+    : world_(world), scenario_(scenario), checker_(checker), standings_(scenario.errands.size()) {}
+
+Task<> Clients::talk(Environment& environment, BotRuntime& bot) {
+  TaskGroup conversations(environment);
+  for (std::size_t at = 0; at < scenario_.conversations.size(); ++at)
+    conversations.spawn([&, at] { return converse(environment, bot, at); });
+  co_await conversations.join();
+}
+
+Task<> Clients::resume(BotRuntime& bot) {
+  return bot.resume_all([this](const Outcome& outcome) { hear(outcome); });
+}
+
+Task<> Clients::send_last_messages(Environment& environment, BotRuntime& bot) {
+  for (const Errand& errand : scenario_.errands) {
+    if (errand.is_last) co_await deliver(environment, bot, errand);
+  }
+}
+
+Task<> Clients::converse(Environment& environment, BotRuntime& bot, std::size_t conversation) {
+  Dice& dice = world_.dice;
+  TaskGroup hasty(environment);
+  for (const Errand& errand : scenario_.errands) {
+    if (errand.conversation != conversation || errand.is_last || !world_.is_alive()) continue;
+    if (checker_.is_answered(errand) && dice.percent(5)) co_await send_impostor(bot, errand);
+    if (standings_[errand.number].is_settled && !dice.percent(15)) continue;
+    const auto delivery = [&] { return deliver(environment, bot, errand); };
+    // Without waiting for the answer, and perhaps twice at once.
+    const bool is_hasty = dice.percent(25);
+    if (is_hasty) hasty.spawn(delivery);
+    if (!is_hasty || dice.percent(50)) co_await delivery();
+    if (!world_.is_healed() && dice.percent(8))
+      co_await type(bot, scenario_.conversations[conversation], dice.pick({"/undo", "/model second", "/model auto"}));
+  }
+  co_await hasty.join();
+}
+
+Task<> Clients::deliver(Environment& environment, BotRuntime& bot, const Errand& errand) {
+  Standing& standing = standings_[errand.number];
+  std::uint64_t failed_turn = 0;
+  for (int tries = world_.is_healed() ? 30 : 2; tries > 0 && world_.is_alive(); --tries) {
+    if (std::exchange(standing.was_sent, true) && !errand.has_id) co_return;
+    if (errand.is_poison && has_given_up_poison_) co_return;
+    const Outcome outcome = co_await send(environment, bot, errand);
+    if (!world_.is_alive()) co_return;
+    if (outcome.status == Status::awaiting_approval) {
+      if (world_.is_healed() || world_.dice.percent(80))
+        co_await settle_calls(bot, scenario_.conversations[errand.conversation]);
+    } else if (outcome.status == Status::completed) {
+      standing.is_settled = true;
+    } else if (outcome.turn != 0 && outcome.error->code() != Errc::store_failed) {
+      // An outcome that comes twice from one turn will not change.
+      standing.is_settled = std::exchange(failed_turn, outcome.turn) == outcome.turn;
+    }
+    if (standing.is_settled) co_return;
+  }
+}
+
+Task<Outcome> Clients::send(Environment& environment, BotRuntime& bot, const Errand& errand) {
+  const Address& address = scenario_.conversations[errand.conversation];
+  std::optional<Alarm> impatience;
+  if (world_.dice.percent(world_.weather.cancel)) {
+    impatience.emplace(environment.clock(), world_.dice.up_to(Duration(150)), [&] {
+      if (world_.is_alive() && bot.cancel(address)) world_.count("cancels");
+    });
+  }
+  const auto on_opened = [&](std::uint64_t turn, Seq) {
+    if (world_.is_alive()) checker_.saw_opening(errand, turn);
+    world_.risk_crash();
+  };
+  world_.note("send message {} to {}", errand.number, address.conversation);
+  Outcome outcome =
+      co_await bot.send({.to = address, .parts = {Text{errand.text}}, .id = errand.id()},
+                        {.on_recovered = [this](const Outcome& earlier) { hear(earlier); }, .on_opened = on_opened});
+  hear(outcome);
+  co_return outcome;
+}
+
+Task<> Clients::send_impostor(BotRuntime& bot, const Errand& errand) {
+  const Outcome outcome = co_await bot.send(
+      {.to = scenario_.conversations[errand.conversation], .parts = {Text{errand.text + "?"}}, .id = errand.id()});
+  if (world_.is_alive()) checker_.saw_impostor(errand, outcome);
+}
+
+Task<> Clients::settle_calls(BotRuntime& bot, const Address& address) {
+  co_await type(bot, address, world_.dice.pick({"/approve", "/approve", "/deny"}));
+  if (const std::optional<Outcome> outcome = co_await bot.proceed(address)) hear(*outcome);
+}
+
+Task<> Clients::type(BotRuntime& bot, const Address& address, std::string line) {
+  world_.note("type {} in {}", line, address.conversation);
+  try {
+    co_await bot.run_command({.to = address, .line = std::move(line)});
+  } catch (const Error& error) {
+    world_.note("the command failed: {}", error.what());
+  }
+}
+
+void Clients::hear(const Outcome& outcome) {
+  if (!world_.is_alive()) return;
+  checker_.saw_outcome(outcome);
+  if (outcome.error && outcome.error->code() == Errc::crash_loop) {
+    world_.count("crash loops");
+    has_given_up_poison_ |= std::ranges::any_of(
+        scenario_.errands, [&](const Errand& errand) { return errand.is_poison && errand.id() == outcome.id; });
+  }
+  world_.risk_crash();
+}
+
+}  // namespace confab::simulation

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "simulation/checker.hpp"
+#include "turn/runtime.hpp"
+
+namespace confab::simulation {
+
+/// The users. They send a message that has an id until its outcome stands, and one without only once.
+class Clients {
+ public:
+  Clients(World& world, const Scenario& scenario, Checker& checker);
+
+  /// Runs all conversations side by side, until nothing is left to send or the process is dead.
+  Task<> talk(Environment& environment, BotRuntime& bot);
+  Task<> resume(BotRuntime& bot);
+  Task<> send_last_messages(Environment& environment, BotRuntime& bot);
+
+ private:
+  struct Standing {
+    bool was_sent = false;
+    bool is_settled = false;
+  };
+
+  Task<> converse(Environment& environment, BotRuntime& bot, std::size_t conversation);
+  Task<> deliver(Environment& environment, BotRuntime& bot, const Errand& errand);
+  Task<Outcome> send(Environment& environment, BotRuntime& bot, const Errand& errand);
+  Task<> send_impostor(BotRuntime& bot, const Errand& errand);
+  Task<> settle_calls(BotRuntime& bot, const Address& address);
+  Task<> type(BotRuntime& bot, const Address& address, std::string line);
+  void hear(const Outcome& outcome);
+
+  World& world_;
+  const Scenario& scenario_;
+  Checker& checker_;
+  /// By errand.
+  std::vector<Standing> standings_;
+  bool has_given_up_poison_ = false;
+};
+
+}  // namespace confab::simulation

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <confab/turn.hpp>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "simulation/world.hpp"
+
+namespace confab::simulation {
+
+/// A message that a user wants answered.
+struct Errand {
+  std::size_t number = 0;
+  /// Its place in `Scenario::conversations`.
+  std::size_t conversation = 0;
+  /// Starts with the number, as in "#7#".
+  std::string text;
+  bool has_id = true;
+  /// It crashes any process that works on it, also after the faults are healed.
+  bool is_poison = false;
+  /// It is sent only after the faults are healed, and all else is answered.
+  bool is_last = false;
+
+  [[nodiscard]] std::optional<std::string> id() const;
+};
+
+/// The number of the last errand that `text` quotes.
+std::optional<std::size_t> errand_in(std::string_view text);
+
+/// Prose that holds no errand's number.
+std::string filler(Dice& dice, std::size_t words);
+
+/// What a seed asks of the bot, and in what weather.
+struct Scenario {
+  Scenario(Dice& dice, std::string_view store);
+
+  std::string yaml;
+  /// What a request to the models that answer may hold, in tokens.
+  std::int64_t room = 0;
+  std::vector<Address> conversations;
+  /// By number.
+  std::vector<Errand> errands;
+  Weather weather;
+  /// How many processes run before the faults are healed.
+  std::size_t stormy_lives = 0;
+};
+
+}  // namespace confab::simulation

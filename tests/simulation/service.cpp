@@ -1,0 +1,131 @@
+#include "simulation/service.hpp"
+
+#include <confab/error.hpp>
+#include <stdexcept>
+#include <utility>
+
+namespace confab::simulation {
+namespace {
+
+enum class BodyEnd : std::uint8_t { orderly, cut, stalled };
+
+/// Arrives in pieces that ignore events and characters.
+class Response : public HttpResponse {
+ public:
+  Response(Dice& dice, Clock& clock, int status, std::string body, BodyEnd end = BodyEnd::orderly)
+      : dice_(dice), clock_(clock), status_(status), body_(std::move(body)), unread_(body_), end_(end) {}
+
+  [[nodiscard]] int status() const override { return status_; }
+  [[nodiscard]] std::optional<std::string_view> header(std::string_view name) const override {
+    if (name == "content-type") return status_ == 200 ? "text/event-stream" : "application/json";
+    if (name == "retry-after" && status_ == 429) return "2";
+    return std::nullopt;
+  }
+
+  Task<std::string_view> read(Duration patience) override {
+    if (unread_.empty() && end_ == BodyEnd::cut) throw Error(Errc::stream_broken, "the connection ended early");
+    if (unread_.empty() && end_ == BodyEnd::stalled) {
+      co_await clock_.sleep(patience);
+      throw Error(Errc::timeout, "the service fell silent");
+    }
+    if (!unread_.empty()) co_await clock_.sleep(dice_.up_to(Duration(15)));
+    const std::string_view piece = unread_.substr(0, dice_.between(1, body_.size() + 1));
+    unread_.remove_prefix(piece.size());
+    co_return piece;
+  }
+
+ private:
+  Dice& dice_;
+  Clock& clock_;
+  int status_;
+  std::string body_;
+  std::string_view unread_;
+  BodyEnd end_;
+};
+
+std::string error_body(std::string_view type) {
+  return fmt::format(R"({{"type":"error","error":{{"type":"{0}","code":"{0}","message":"No."}}}})", type);
+}
+
+}  // namespace
+
+Task<std::unique_ptr<HttpResponse>> ModelService::send(const HttpRequest& request) {
+  Dice& dice = world_.dice;
+  if (!world_.is_alive()) throw Error(Errc::cancelled, "the process is dead");
+  const Protocol protocol = protocol_of(request.url);
+  const HeardRequest heard = hear(protocol, request.body);
+  world_.note("request: {}", request.body);
+  world_.count("requests");
+  checker_.saw_request(heard);
+  Answer reply = answer(heard);
+  world_.risk_crash();
+
+  co_await clock_->sleep(dice.up_to(Duration(30)));
+  if (!dice.percent(world_.weather.network))
+    co_return std::make_unique<Response>(dice, *clock_, 200, stream_of(protocol, reply));
+  world_.count("network faults");
+  switch (dice.below(10)) {
+    case 0:
+      throw Error(Errc::network, "the connection was reset");
+    case 1:
+      co_await clock_->sleep(request.idle_timeout);
+      throw Error(Errc::timeout, "the service did not answer");
+    case 2:
+      co_return std::make_unique<Response>(dice, *clock_, 200, stream_of(protocol, {}));
+    case 3:
+    case 4:
+    case 5:
+      co_return refusal();
+    default:
+      co_return broken(stream_of(protocol, reply));
+  }
+}
+
+Task<Upgrade> ModelService::open_websocket(const HttpRequest&, std::size_t) {
+  throw std::logic_error("no simulated model uses a WebSocket");
+}
+
+Answer ModelService::answer(const HeardRequest& request) {
+  Dice& dice = world_.dice;
+  Answer reply{.input_tokens = request.tokens()};
+  const std::size_t errand = request.errand().value_or(0);
+  if (request.offers_tools && dice.percent(40) && ++tool_rounds_[errand] <= 3) {
+    // Some servers number each reply's calls from 0.
+    const bool reuses_ids = dice.percent(30);
+    for (auto left = dice.pick<std::size_t>({1, 1, 2, 3}); left > 0; --left) {
+      ++serial_;
+      reply.calls.push_back({fmt::format("call_{}", reuses_ids ? reply.calls.size() : serial_),
+                             dice.pick({"pay", "pay", "pay", "look", "look", "wire", "missing"}),
+                             fmt::format(R"({{"n":{}}})", serial_)});
+    }
+  }
+  if (reply.calls.empty() || dice.percent(30)) {
+    reply.text = fmt::format("Reply {}:{}.", ++serial_, filler(dice, dice.below(25)));
+    checker_.saw_reply(reply.text, errand);
+  }
+  return reply;
+}
+
+std::unique_ptr<HttpResponse> ModelService::refusal() {
+  const auto [status, type] = world_.dice.pick<std::pair<int, const char*>>({{429, "rate_limit_error"},
+                                                                             {500, "api_error"},
+                                                                             {400, "invalid_request_error"},
+                                                                             {400, "context_length_exceeded"}});
+  world_.note("the service answers {}", type);
+  return std::make_unique<Response>(world_.dice, *clock_, status, error_body(type));
+}
+
+std::unique_ptr<HttpResponse> ModelService::broken(std::string stream) {
+  Dice& dice = world_.dice;
+  stream.resize(dice.below(stream.size()));
+  const BodyEnd end = dice.pick({BodyEnd::orderly, BodyEnd::cut, BodyEnd::stalled});
+  if (end == BodyEnd::orderly && dice.percent(50)) {
+    const std::size_t last_break = stream.rfind("\n\n");
+    stream.resize(last_break == std::string::npos ? 0 : last_break + 2);
+    if (dice.percent(50)) stream += fmt::format("event: error\ndata: {}\n\n", error_body("overloaded_error"));
+  }
+  world_.count(end == BodyEnd::stalled ? "stalled streams" : "cut streams");
+  return std::make_unique<Response>(dice, *clock_, 200, std::move(stream), end);
+}
+
+}  // namespace confab::simulation
