@@ -77,6 +77,13 @@ class Postgres:
         assert result.returncode == 0, result.stderr
         return [line.split("|") for line in result.stdout.splitlines()]
 
+    def dump(self, schema):
+        """The statements that make `schema` again, under any owner."""
+        command = [self._programs / "pg_dump", "--no-owner", "--no-privileges", "--schema", schema, self.url()]
+        script = subprocess.run(command, capture_output=True, text=True, env={}, check=True).stdout
+        # Only recent releases of psql know these two commands.
+        return "".join(line for line in script.splitlines(True) if not line.startswith(("\\restrict", "\\unrestrict")))
+
     @property
     def log(self):
         return (self.folder / "log").read_text(errors="replace")
