@@ -78,7 +78,7 @@ def build_with(sabotage: Sabotage, build: Path, scratch: Path) -> Path:
 
     compiling = shlex.split(entry["command"])
     sound_object = compiling[compiling.index("-o") + 1]
-    run_instead([*compiling, "-w", "-O0"], {entry["file"]: source, sound_object: compiled})
+    run_instead([*compiling, "-w"], {entry["file"]: source, sound_object: compiled})
     steps = subprocess.check_output(
         ["ninja", "-t", "commands", "-s", "tests/simulation/simulation"], cwd=build, text=True
     )
