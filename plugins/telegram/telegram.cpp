@@ -144,6 +144,8 @@ void create(PluginSetup& setup) {
   };
   if (token.empty() || !std::ranges::all_of(token.reveal(), is_usual))
     setup.options().refuse("token", "this is no bot token; copy the one like 123456:ABC-DEF that @BotFather gave you");
+  if (token.reveal().starts_with("bot"))
+    setup.options().refuse("token", "leave out the `bot` before the token's digits");
   run_channel(setup, std::make_shared<Telegram>(setup.environment(), setup.options()));
 }
 

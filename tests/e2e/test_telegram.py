@@ -404,6 +404,7 @@ def test_200_messages_through_20_kills(telegram, telegram_bot):
     [
         ({"allow": ["@ana"]}, {}, "a Telegram id is a number"),
         ({"token": "4242:abc def"}, {}, "no bot token"),
+        ({"token": "bot4242:abc"}, {}, "leave out the `bot`"),
         ({}, {"schedule": [{"when": "daily at 8", "prompt": "Hi", "to": "matrix:@a:b"}]}, "an entry under `channels`"),
         ({}, {"schedule": [{"when": "daily at 8", "prompt": "Hi", "to": "telegram:@ana"}]}, "id is a number"),
         ({}, {"schedule": [{"when": "daily at 8", "prompt": "Hi", "to": "telegram: 123"}]}, "id is a number"),
