@@ -3,10 +3,8 @@ if(NOT CONFAB_STATIC_ROCKSDB)
   return()
 endif()
 
-# Unlike other tests this is optimized, since its worth is the number of seeds that it gets through.
-get_directory_property(options COMPILE_OPTIONS)
-list(REMOVE_ITEM options -O0)
-set_directory_properties(PROPERTIES COMPILE_OPTIONS "${options}")
+# Its worth is the number of seeds that it gets through.
+confab_optimize_what_follows()
 
 add_executable(simulation
   checker.cpp clients.cpp disk.cpp main.cpp plugin.cpp process.cpp protocols.cpp rocksdb_jobs.cpp scenario.cpp

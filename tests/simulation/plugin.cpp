@@ -31,8 +31,7 @@ Task<> misbehave(World& world, Context& context) {
 /// Spares the users' messages, by which the service knows what it is answering.
 void mangle(Dice& dice, std::vector<Message>& messages) {
   const auto place = messages.begin() + static_cast<std::ptrdiff_t>(dice.below(messages.size()));
-  const Message chosen = *place;
-  switch (dice.below(chosen.role() == Role::user ? 3 : 6)) {
+  switch (dice.below(place->role() == Role::user ? 3 : 6)) {
     case 0:
       messages.emplace(place, Role::assistant, " ");
       break;
@@ -43,7 +42,7 @@ void mangle(Dice& dice, std::vector<Message>& messages) {
       messages.emplace(place, MessageFields{.role = Role::assistant, .parts = {ToolCall{"stray", "pay", "{"}}});
       break;
     case 3:
-      messages.push_back(chosen);
+      messages.push_back(*place);
       break;
     default:
       messages.erase(place);
