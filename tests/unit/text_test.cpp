@@ -67,6 +67,12 @@ TEST_CASE("times and durations read as people write them") {
   }
   CHECK_FALSE(parse_time("2026-02-30T09:30:00.000Z"));
   CHECK_FALSE(parse_time("01/02/2026"));
+  CHECK_FALSE(parse_time("2026-03-01T09:30:a"));
+  CHECK_FALSE(parse_time("2026-03-01T09:30:00 - 0Z"));
+  CHECK_FALSE(parse_time("2026-03-01T49:30:0-2"));
+  CHECK(parse_time("2026-03-01t15:00:00.25+0530") == time + 250ms);
+  CHECK(parse_time("2026-3-1") == time - 9h - 30min);
+  CHECK_FALSE(parse_time("0000-01-01T00:00+01:00"));
   CHECK(parse_duration("1.5 s") == 1500ms);
   CHECK(parse_duration("90d") == 2160h);
   CHECK_FALSE(parse_duration("30"));

@@ -1,12 +1,11 @@
 #include "providers/service_error.hpp"
 
-#include <date/date.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <boost/algorithm/string/predicate.hpp>
 #include <charconv>
-#include <sstream>
+#include <ctime>
 
 #include "providers/json_view.hpp"
 #include "support/strings.hpp"
@@ -115,10 +114,10 @@ std::optional<Duration> requested_delay(const HttpResponse& response, Time now) 
   const auto retry_after = response.header("retry-after");
   if (!retry_after) return std::nullopt;
   if (const auto delay = read_delay(retry_after, 1000)) return delay;
-  std::istringstream in{std::string(*retry_after)};
-  date::sys_seconds when;
-  date::from_stream(in, "%a, %d %b %Y %T GMT", when);
-  return !in.fail() && when >= now ? std::optional<Duration>(when - now) : std::nullopt;
+  std::tm fields{};
+  if (strptime(std::string(*retry_after).c_str(), "%a, %d %b %Y %T GMT", &fields) == nullptr) return std::nullopt;
+  const Time when{std::chrono::seconds(timegm(&fields))};
+  return when >= now ? std::optional<Duration>(when - now) : std::nullopt;
 }
 
 }  // namespace

@@ -1,13 +1,12 @@
 #include "support/time.hpp"
 
-#include <date/date.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
-#include <sstream>
+#include <regex>
 
 #include "support/strings.hpp"
 
@@ -60,17 +59,19 @@ std::string format_time(Time time) {
 std::optional<Time> parse_time(std::string_view text) {
   if (const auto own = parse_own_time(text)) return own;
 
-  std::string spelled(trimmed(text));
-  constexpr std::size_t date_size = 10;
-  if (spelled.size() > date_size && (spelled[date_size] == ' ' || spelled[date_size] == 't')) spelled[date_size] = 'T';
-  if (spelled.ends_with('Z') || spelled.ends_with('z')) spelled.pop_back();
-  for (const char* format : {"%FT%H:%M:%18S", "%FT%H:%M:%18S %Ez", "%FT%H:%M:%18S %z", "%FT%R", "%FT%R %Ez", "%F"}) {
-    std::istringstream in(spelled);
-    date::sys_time<std::chrono::microseconds> time;
-    date::from_stream(in, format, time);
-    if (!in.fail() && in.peek() == std::istringstream::traits_type::eof()) return std::chrono::floor<Duration>(time);
-  }
-  return std::nullopt;
+  // Not date::from_stream, which computes with fields that it has failed to read, and that is undefined.
+  static const std::regex shape(R"((\d{4})-(\d\d?)-(\d\d?)(?:[Tt ](\d\d?):(\d\d?)(?::(\d\d?)(?:\.(\d{1,3})\d{0,12})?)?)"
+                                R"( ?(?:([+-])(\d\d?)(?::?([0-5]\d))?)?)?[Zz]?)");
+  const std::string spelled(trimmed(text));
+  std::smatch parts;
+  if (!std::regex_match(spelled, parts, shape)) return std::nullopt;
+  const auto number = [&parts](std::size_t part) { return parts[part].matched ? std::stoi(parts.str(part)) : 0; };
+  const auto local = parse_own_time(fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}.{:0<3}Z", number(1), number(2),
+                                                number(3), number(4), number(5), number(6), parts.str(7)));
+  if (!local || number(9) > 23) return std::nullopt;
+  const std::chrono::minutes offset(number(9) * 60 + number(10));
+  // An offset can lead to a year that does not have four digits.
+  return parse_own_time(format_time(parts[8] == "-" ? *local + offset : *local - offset));
 }
 
 std::optional<Duration> parse_duration(std::string_view text) {
