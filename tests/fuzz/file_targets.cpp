@@ -35,6 +35,8 @@ std::optional<std::string> system_prompt_in(std::string_view yaml) {
 bool fuzz_config(std::string_view input) {
   // These would open whatever file the input names.
   if (input.find("load") != std::string_view::npos || input.find("tokenizer") != std::string_view::npos) return false;
+  // The fuzzer learns the secret from comparisons, and what the file itself says may be quoted.
+  if (input.find("never-shown") != std::string_view::npos) return false;
   const std::optional<std::string> system = system_prompt_in(input);
   if (system && input.find_first_of("\r\xEF") == std::string_view::npos) {
     require(system_prompt_in("\xEF\xBB\xBF" + boost::replace_all_copy(std::string(input), "\n", "\r\n")) == system,

@@ -31,13 +31,13 @@ JsonView Decoder::read(std::string_view json) {
 }
 
 Decoder::Progress Decoder::take_event(const SseParser::Event& event) {
+  if (event.name == "error") throw service_error(0, event.data);
+  const bool is_known = event.name.starts_with("message") || event.name.starts_with("content_block");
+  if (is_blank(event.data) || (!event.name.empty() && !is_known)) return Progress::unfinished;
   if (const auto text = response_.text_frame.match(event.data)) {
     take_text(response_.blocks[response_.framed_block], *text);
     return Progress::unfinished;
   }
-  if (event.name == "error") throw service_error(0, event.data);
-  const bool is_known = event.name.starts_with("message") || event.name.starts_with("content_block");
-  if (is_blank(event.data) || (!event.name.empty() && !is_known)) return Progress::unfinished;
 
   const JsonView data = read(event.data);
   const std::string_view type = data["type"].is_text() ? data["type"].text() : std::string_view(event.name);
