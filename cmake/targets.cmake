@@ -21,7 +21,7 @@ endif()
 
 set(CONFAB_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 if(CONFAB_SANITIZE)
-  add_compile_options(-fsanitize=${CONFAB_SANITIZE} -fno-sanitize-recover=all -gline-tables-only)
+  add_compile_options(-fsanitize=${CONFAB_SANITIZE} -fno-sanitize-recover=all -gline-tables-only -O1)
   add_link_options(-fsanitize=${CONFAB_SANITIZE})
 endif()
 

@@ -1,6 +1,13 @@
 # Test code is not optimized, which halves its build time.
 add_compile_options(-O0)
 
+# Takes that back for the targets that the current folder adds from here on.
+function(confab_optimize_what_follows)
+  get_directory_property(options COMPILE_OPTIONS)
+  list(REMOVE_ITEM options -O0)
+  set_directory_properties(PROPERTIES COMPILE_OPTIONS "${options}")
+endfunction()
+
 add_library(confab_test_pch OBJECT "${PROJECT_BINARY_DIR}/empty.cpp")
 target_precompile_headers(confab_test_pch PRIVATE ${CONFAB_COMMON_HEADERS} <doctest/doctest.h>)
 
@@ -17,7 +24,8 @@ function(confab_test name)
   target_link_libraries(${name} PRIVATE ${arg_USES} confab_test_support)
   target_precompile_headers(${name} REUSE_FROM confab_test_pch)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
-  add_test(NAME ${name} COMMAND env -i PATH=/usr/bin:/bin $<TARGET_FILE:${name}>)
+  add_test(NAME ${name} COMMAND env -i PATH=/usr/bin:/bin
+           "TSAN_OPTIONS=suppressions='${PROJECT_SOURCE_DIR}/tests/support/tsan.supp'" $<TARGET_FILE:${name}>)
   set_tests_properties(${name} PROPERTIES TIMEOUT 300)
 endfunction()
 

@@ -210,6 +210,7 @@ def test_a_malformed_or_unfinished_request_harms_no_other(make_bot):
         assert gateway.status_of(head + "\r\n") == 200
 
 
+@pytest.mark.unsanitized
 def test_memory_stays_bounded_under_a_client_that_never_reads(server, make_bot):
     gateway, reply = Gateway(make_bot()), ["x" * 100_000] * 10
     server.default = Reply(*reply, Call("now"), usage={"prompt_tokens": 1, "completion_tokens": 1})

@@ -262,6 +262,7 @@ def test_reloads_during_a_turn_keep_the_conversations_order(server, make_bot):
     assert [request.system for request in server.requests] == list("01234")
 
 
+@pytest.mark.unsanitized
 def test_reloads_leave_nothing_behind(server, make_bot):
     serving = Serving(make_bot(system="Be brief. " * 10_000, model_options={"max_context": 200_000}))
 
