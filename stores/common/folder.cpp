@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <confab/error.hpp>
 #include <confab/text.hpp>
 #include <nlohmann/json.hpp>
@@ -69,6 +70,11 @@ void check_names_are_free(Files& files, const Path& folder, const Layout& layout
   }
 }
 
+bool has_content(Files& files, const Path& folder, const Layout& layout) {
+  return std::ranges::any_of(
+      layout.names, [&](const std::string& name) { return files.kind(folder / name) != Files::Kind::missing; });
+}
+
 /// The deepest folder that is there already is synced too, since an earlier try may have stopped short of that.
 void create_folders(Files& files, const Path& folder) {
   if (files.kind(folder) != Files::Kind::folder) {
@@ -114,6 +120,9 @@ Folder Folder::open(Environment& environment, Path path, const Layout& layout, A
                       {"oldest_writer", layout.oldest_release}};
     replace_file(files, folder.path / format_name, dump_json(format) + '\n');
     environment.log(LogLevel::notice, fmt::format("created a {} store in {}", layout.type, folder.path.string()));
+  } else if (!has_content(files, folder.path, layout)) {
+    // An earlier try may have stopped short of this, and content must not outlive the format file.
+    files.sync_folder(folder.path);
   }
   folder.exists = true;
   return folder;

@@ -136,6 +136,24 @@ TEST_CASE("what is acknowledged after a failed sync and a kill in its recovery s
   }
 }
 
+TEST_CASE("a store opens after two failed tries at creating it and a power cut") {
+  for (const std::string& type : durable_types) {
+    const auto manner = type == "json" ? FakeDisk::Manner::disorderly : FakeDisk::Manner::orderly;
+    for (std::uint64_t run = 0; run < 16 * 4 * 8; ++run) {
+      INFO(type, ", run ", run);
+      OnFakeDisk s(type, run);
+      for (const std::uint64_t changes : {run % 16, run / 16 % 4}) {
+        s.disk.fail_after(changes);
+        failure_of([&] { s.start(); });
+        s.store.reset();
+        s.disk.heal();
+      }
+      s.disk.cut_power(manner);
+      REQUIRE_NOTHROW(s.start());
+    }
+  }
+}
+
 TEST_CASE("a conversation with much state is erased whole or not at all") {
   fail_at_every_change("json", large_erasure(), Fault::power_cut);
 }
