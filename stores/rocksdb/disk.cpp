@@ -4,6 +4,9 @@
 
 #include <algorithm>
 #include <exception>
+#include <limits>
+#include <map>
+#include <mutex>
 #include <string>
 #include <type_traits>
 #include <vector>
@@ -32,13 +35,37 @@ IOStatus guarded(const Call& call) {
   }
 }
 
+/// Where the sound part ends, in each log to which a write or sync has failed. What follows may be readable and yet not
+/// on the disk, so this process never replays it: a reader would take it for stored.
+class SoundEnds {
+ public:
+  void set(const std::string& path, std::uint64_t end) {
+    const std::scoped_lock guard(mutex_);
+    ends_[path] = end;
+  }
+  void forget(const std::string& path) {
+    const std::scoped_lock guard(mutex_);
+    ends_.erase(path);
+  }
+  std::uint64_t of(const std::string& path) {
+    const std::scoped_lock guard(mutex_);
+    const auto found = ends_.find(path);
+    return found == ends_.end() ? std::numeric_limits<std::uint64_t>::max() : found->second;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::map<std::string, std::uint64_t> ends_;
+};
+
 class SequentialFile : public rocksdb::FSSequentialFile {
  public:
-  explicit SequentialFile(std::unique_ptr<File> file) : file_(std::move(file)) {}
+  SequentialFile(std::unique_ptr<File> file, std::uint64_t end) : file_(std::move(file)), end_(end) {}
 
   IOStatus Read(std::size_t count, Io, Slice* result, char* scratch, Debug) override {
     return guarded([&] {
-      *result = Slice(scratch, file_->read(offset_, {scratch, count}));
+      const auto sound = static_cast<std::size_t>(std::min<std::uint64_t>(count, end_ - std::min(offset_, end_)));
+      *result = Slice(scratch, file_->read(offset_, {scratch, sound}));
       offset_ += result->size();
     });
   }
@@ -49,6 +76,7 @@ class SequentialFile : public rocksdb::FSSequentialFile {
 
  private:
   std::unique_ptr<File> file_;
+  std::uint64_t end_;
   std::uint64_t offset_ = 0;
 };
 
@@ -69,25 +97,39 @@ class RandomAccessFile : public rocksdb::FSRandomAccessFile {
 /// Reserves no space ahead, so a commit is one write and one sync.
 class WritableFile : public rocksdb::FSWritableFile {
  public:
-  explicit WritableFile(std::unique_ptr<File> file) : file_(std::move(file)), size_(file_->size()) {}
+  /// `on_failure` is told how many bytes were synced before.
+  WritableFile(std::unique_ptr<File> file, std::function<void(std::uint64_t)> on_failure)
+      : file_(std::move(file)), on_failure_(std::move(on_failure)) {}
 
   using FSWritableFile::Append;
   IOStatus Append(const Slice& bytes, Io, Debug) override {
-    return guarded([&] {
+    return changing([&] {
       file_->write(size_, bytes.ToStringView());
       size_ += bytes.size();
     });
   }
   IOStatus Sync(Io, Debug) override {
-    return guarded([&] { file_->sync(); });
+    return changing([&] {
+      file_->sync();
+      synced_ = size_;
+    });
   }
   IOStatus Flush(Io, Debug) override { return IOStatus::OK(); }
   IOStatus Close(Io, Debug) override { return IOStatus::OK(); }
   std::uint64_t GetFileSize(Io, Debug) override { return size_; }
 
  private:
+  template <class Call>
+  IOStatus changing(const Call& call) {
+    IOStatus status = guarded(call);
+    if (!status.ok()) on_failure_(synced_);
+    return status;
+  }
+
   std::unique_ptr<File> file_;
-  std::uint64_t size_;
+  std::function<void(std::uint64_t)> on_failure_;
+  std::uint64_t size_ = 0;
+  std::uint64_t synced_ = 0;
 };
 
 class Directory : public rocksdb::FSDirectory {
@@ -112,7 +154,7 @@ class Disk : public rocksdb::FileSystem {
 
   IOStatus NewSequentialFile(const std::string& path, const FileOptions&,
                              std::unique_ptr<rocksdb::FSSequentialFile>* result, Debug) override {
-    return open<SequentialFile>(path, Files::Mode::read, *result);
+    return open<SequentialFile>(path, Files::Mode::read, *result, sound_ends_.of(path));
   }
   IOStatus NewRandomAccessFile(const std::string& path, const FileOptions&,
                                std::unique_ptr<rocksdb::FSRandomAccessFile>* result, Debug) override {
@@ -122,7 +164,11 @@ class Disk : public rocksdb::FileSystem {
                            std::unique_ptr<rocksdb::FSWritableFile>* result, Debug) override {
     // RocksDB would write, sync and parse its options at every opening, for no reader. It does without.
     if (Path(path).filename().string().starts_with("OPTIONS-")) return IOStatus::NotSupported(path);
-    return open<WritableFile>(path, Files::Mode::overwrite, *result);
+    IOStatus status = open<WritableFile>(path, Files::Mode::overwrite, *result, [this, path](std::uint64_t synced) {
+      if (path.ends_with(".log")) sound_ends_.set(path, synced);
+    });
+    if (status.ok()) sound_ends_.forget(path);
+    return status;
   }
   IOStatus NewDirectory(const std::string& path, Io, std::unique_ptr<rocksdb::FSDirectory>* result, Debug) override {
     *result = std::make_unique<Directory>(files_, path);
@@ -179,18 +225,19 @@ class Disk : public rocksdb::FileSystem {
  private:
   static IOStatus missing(const std::string& path) { return IOStatus::PathNotFound(path + " is missing"); }
 
-  template <class Adapter, class Interface>
-  IOStatus open(const std::string& path, Files::Mode mode, std::unique_ptr<Interface>& result) {
+  template <class Adapter, class Interface, class... Extra>
+  IOStatus open(const std::string& path, Files::Mode mode, std::unique_ptr<Interface>& result, const Extra&... extra) {
     return guarded([&] {
       auto file = files_.open(path, mode);
       if (!file) return missing(path);
-      result = std::make_unique<Adapter>(std::move(file));
+      result = std::make_unique<Adapter>(std::move(file), extra...);
       return IOStatus::OK();
     });
   }
 
   Files& files_;
   std::function<void(const Path&)> discard_;
+  SoundEnds sound_ends_;
 };
 
 class Host : public rocksdb::EnvWrapper {

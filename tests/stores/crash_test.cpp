@@ -136,6 +136,29 @@ TEST_CASE("what is acknowledged after a failed sync and a kill in its recovery s
   }
 }
 
+TEST_CASE("what is read after a failed sync and a failed recovery survives a power cut") {
+  for (const std::string& type : durable_types) {
+    for (std::uint64_t run = 0; run < 120; ++run) {
+      INFO(type, ", run ", run);
+      OnFakeDisk s(type, run);
+      s.start();
+      const Append doubtful = appending(chat, take_turn(s, chat, 0), 2);
+      s.disk.fail_after(type == "json" ? 3 : 1);
+      REQUIRE(failure_of([&] { s.append(doubtful); }));
+      s.disk.heal();
+      s.disk.fail_after(run / 8);
+      failure_of([&] { s.append(doubtful); });
+      const Seq seen = s.await(s.store->revision(chat));
+      s.store.reset();
+      s.disk.heal();
+
+      s.disk.cut_power(FakeDisk::Manner::orderly);
+      s.start();
+      REQUIRE(s.await(s.store->revision(chat)) >= seen);
+    }
+  }
+}
+
 TEST_CASE("a store opens after two failed tries at creating it and a power cut") {
   for (const std::string& type : durable_types) {
     const auto manner = type == "json" ? FakeDisk::Manner::disorderly : FakeDisk::Manner::orderly;
