@@ -16,11 +16,13 @@ namespace {
 // A log is blocks of fragments: a checksum of 4 bytes, a length of 2, a type, and a part of a commit.
 constexpr std::size_t log_block_bytes = 32 * 1024;
 constexpr std::size_t fragment_header_bytes = 7;
+/// An opening may write such a header alone, numbered after a commit that a power cut can still tear.
+constexpr std::size_t commit_header_bytes = 12;
 enum class FragmentType : std::uint8_t { whole = 1, first, middle, last };
 
 struct Fragment {
   std::size_t bytes = 0;
-  /// If it starts a commit.
+  /// If it starts a commit that holds anything.
   std::optional<std::uint64_t> sequence;
 };
 
@@ -44,7 +46,8 @@ std::optional<Fragment> read_fragment(std::string_view rest) {
     return std::nullopt;
   }
   Fragment fragment{.bytes = fragment_header_bytes + length};
-  if (type <= FragmentType::first) {
+  const bool is_empty_commit = type == FragmentType::whole && length == commit_header_bytes;
+  if (type <= FragmentType::first && !is_empty_commit) {
     const bool holds_number = length >= sizeof(std::uint64_t);
     fragment.sequence = holds_number ? boost::endian::load_little_u64(as_octets(rest) + fragment_header_bytes) : 0;
   }
