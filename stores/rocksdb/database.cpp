@@ -77,7 +77,7 @@ Database::Database(Files& files, Folder folder, bool compression)
     : files_(files),
       folder_(std::move(folder)),
       path_(folder_.path / database_name),
-      env_(make_rocksdb_env(files, [this](const Path& path) { discard(path); })),
+      env_(make_rocksdb_env(files, tails_, [this](const Path& path) { discard(path); })),
       options_(tuned_options(compression)) {
   options_.env = env_.get();
   const Path readers = folder_.path / readers_name;
@@ -123,6 +123,7 @@ void Database::write(rocksdb::WriteBatch& batch) {
   rocksdb::WriteOptions durably;
   durably.sync = true;
   check_write(db_->Write(durably, &batch));
+  tails_.settle();
 }
 
 void Database::flush() { check_write(db_->Flush({})); }
@@ -175,6 +176,7 @@ rocksdb::Status Database::open_for_writing(bool flush_logs) {
   rocksdb::DB* db = nullptr;
   rocksdb::Status status = rocksdb::DB::Open(options_, path_, &db);
   db_.reset(db);
+  if (status.ok()) tails_.settle();
   return status;
 }
 

@@ -9,6 +9,7 @@
 #include <shared_mutex>
 
 #include "common/folder.hpp"
+#include "rocksdb/doubtful_tails.hpp"
 
 namespace confab::stores {
 
@@ -60,6 +61,7 @@ class Database {
   std::set<Path> discarded_;
   std::atomic<bool> failed_ = false;
   std::atomic<int> flushes_ = 0;
+  DoubtfulTails tails_;
   std::unique_ptr<rocksdb::Env> env_;
   rocksdb::Options options_;
   std::shared_mutex reopening_;

@@ -4,9 +4,6 @@
 
 #include <algorithm>
 #include <exception>
-#include <limits>
-#include <map>
-#include <mutex>
 #include <string>
 #include <type_traits>
 #include <vector>
@@ -34,29 +31,6 @@ IOStatus guarded(const Call& call) {
     return IOStatus::IOError(failure.what());
   }
 }
-
-/// Where the sound part ends, in each log to which a write or sync has failed. What follows may be readable and yet not
-/// on the disk, so this process never replays it: a reader would take it for stored.
-class SoundEnds {
- public:
-  void set(const std::string& path, std::uint64_t end) {
-    const std::scoped_lock guard(mutex_);
-    ends_[path] = end;
-  }
-  void forget(const std::string& path) {
-    const std::scoped_lock guard(mutex_);
-    ends_.erase(path);
-  }
-  std::uint64_t of(const std::string& path) {
-    const std::scoped_lock guard(mutex_);
-    const auto found = ends_.find(path);
-    return found == ends_.end() ? std::numeric_limits<std::uint64_t>::max() : found->second;
-  }
-
- private:
-  std::mutex mutex_;
-  std::map<std::string, std::uint64_t> ends_;
-};
 
 class SequentialFile : public rocksdb::FSSequentialFile {
  public:
@@ -97,39 +71,29 @@ class RandomAccessFile : public rocksdb::FSRandomAccessFile {
 /// Reserves no space ahead, so a commit is one write and one sync.
 class WritableFile : public rocksdb::FSWritableFile {
  public:
-  /// `on_failure` is told how many bytes were synced before.
-  WritableFile(std::unique_ptr<File> file, std::function<void(std::uint64_t)> on_failure)
-      : file_(std::move(file)), on_failure_(std::move(on_failure)) {}
+  WritableFile(std::unique_ptr<File> file, std::string path, DoubtfulTails* tails)
+      : file_(std::move(file)), path_(std::move(path)), tails_(tails) {}
 
   using FSWritableFile::Append;
   IOStatus Append(const Slice& bytes, Io, Debug) override {
-    return changing([&] {
+    return guarded([&] {
+      if (path_.ends_with(".log")) tails_->note_write(path_, size_);
       file_->write(size_, bytes.ToStringView());
       size_ += bytes.size();
     });
   }
   IOStatus Sync(Io, Debug) override {
-    return changing([&] {
-      file_->sync();
-      synced_ = size_;
-    });
+    return guarded([&] { file_->sync(); });
   }
   IOStatus Flush(Io, Debug) override { return IOStatus::OK(); }
   IOStatus Close(Io, Debug) override { return IOStatus::OK(); }
   std::uint64_t GetFileSize(Io, Debug) override { return size_; }
 
  private:
-  template <class Call>
-  IOStatus changing(const Call& call) {
-    IOStatus status = guarded(call);
-    if (!status.ok()) on_failure_(synced_);
-    return status;
-  }
-
   std::unique_ptr<File> file_;
-  std::function<void(std::uint64_t)> on_failure_;
+  std::string path_;
+  DoubtfulTails* tails_;
   std::uint64_t size_ = 0;
-  std::uint64_t synced_ = 0;
 };
 
 class Directory : public rocksdb::FSDirectory {
@@ -148,13 +112,14 @@ class Directory : public rocksdb::FSDirectory {
 
 class Disk : public rocksdb::FileSystem {
  public:
-  Disk(Files& files, std::function<void(const Path&)> discard) : files_(files), discard_(std::move(discard)) {}
+  Disk(Files& files, DoubtfulTails& tails, std::function<void(const Path&)> discard)
+      : files_(files), tails_(tails), discard_(std::move(discard)) {}
 
   [[nodiscard]] const char* Name() const override { return "confab"; }
 
   IOStatus NewSequentialFile(const std::string& path, const FileOptions&,
                              std::unique_ptr<rocksdb::FSSequentialFile>* result, Debug) override {
-    return open<SequentialFile>(path, Files::Mode::read, *result, sound_ends_.of(path));
+    return open<SequentialFile>(path, Files::Mode::read, *result, tails_.sound_bytes(path));
   }
   IOStatus NewRandomAccessFile(const std::string& path, const FileOptions&,
                                std::unique_ptr<rocksdb::FSRandomAccessFile>* result, Debug) override {
@@ -164,11 +129,7 @@ class Disk : public rocksdb::FileSystem {
                            std::unique_ptr<rocksdb::FSWritableFile>* result, Debug) override {
     // RocksDB would write, sync and parse its options at every opening, for no reader. It does without.
     if (Path(path).filename().string().starts_with("OPTIONS-")) return IOStatus::NotSupported(path);
-    IOStatus status = open<WritableFile>(path, Files::Mode::overwrite, *result, [this, path](std::uint64_t synced) {
-      if (path.ends_with(".log")) sound_ends_.set(path, synced);
-    });
-    if (status.ok()) sound_ends_.forget(path);
-    return status;
+    return open<WritableFile>(path, Files::Mode::overwrite, *result, path, &tails_);
   }
   IOStatus NewDirectory(const std::string& path, Io, std::unique_ptr<rocksdb::FSDirectory>* result, Debug) override {
     *result = std::make_unique<Directory>(files_, path);
@@ -236,8 +197,8 @@ class Disk : public rocksdb::FileSystem {
   }
 
   Files& files_;
+  DoubtfulTails& tails_;
   std::function<void(const Path&)> discard_;
-  SoundEnds sound_ends_;
 };
 
 class Host : public rocksdb::EnvWrapper {
@@ -252,8 +213,9 @@ class Host : public rocksdb::EnvWrapper {
 
 }  // namespace
 
-std::unique_ptr<rocksdb::Env> make_rocksdb_env(Files& files, std::function<void(const Path&)> discard) {
-  return std::make_unique<Host>(std::make_shared<Disk>(files, std::move(discard)));
+std::unique_ptr<rocksdb::Env> make_rocksdb_env(Files& files, DoubtfulTails& tails,
+                                               std::function<void(const Path&)> discard) {
+  return std::make_unique<Host>(std::make_shared<Disk>(files, tails, std::move(discard)));
 }
 
 }  // namespace confab::stores

@@ -85,6 +85,20 @@ TEST_CASE("damage to the last commit of an older write-ahead log is refused, and
   CHECK(s.found_revision(Access::write) == 6);
 }
 
+TEST_CASE("a failed commit that reads did not show does not turn up after the next write") {
+  // The write, the log's sync, and the folder's, which follows a log's first commit.
+  for (std::uint64_t changes = 0; changes < 3; ++changes) {
+    LoggedStore s;
+    s.start();
+    s.disk.fail_after(changes);
+    REQUIRE(failure_of([&] { s.append(appending(chat, 0, 2)); }));
+    s.disk.heal();
+    REQUIRE(s.await(s.store->revision(chat)) == 0);
+
+    CHECK(take_turn(s, chat, 0) == 4);
+  }
+}
+
 TEST_CASE("a torn last commit is dropped, also once later logs follow it") {
   for (const std::string& text : {std::string("hello"), std::string(40'000, 'x')}) {
     LoggedStore s;
