@@ -172,8 +172,8 @@ TEST_CASE("a chunked response after an interim one reads the same in pieces of a
       "HTTP/1.1 103 Early Hints\r\n\r\nHTTP/1.1 200 OK\r\nX-Name: v\r\nTransfer-Encoding: chunked\r\n\r\n"
       "3\r\nabc\r\n5;ext=1\r\ndefgh\r\n0\r\n\r\n";
   for (std::size_t size = 1; size <= wire.size(); ++size) {
-    std::vector<char> buffer(256);
-    ResponseParser parser(buffer, false);
+    std::vector<char> buffer(size);
+    ResponseParser parser(buffer, false, 256);
     std::string body;
     for (std::size_t at = 0; at < wire.size(); at += size) {
       parser.received(wire.copy(parser.free_space().data(), size, at));

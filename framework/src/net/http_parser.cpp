@@ -41,10 +41,10 @@ std::string request_head(std::string_view method, std::string_view target, std::
 /// Moves the body's bytes to the front of the buffer, over their framing, so that many chunks make one piece.
 class ResponseParser::Impl : public http::basic_parser<false> {
  public:
-  Impl(std::span<char> buffer, bool head_only) : front_(buffer.data()) {
+  Impl(std::vector<char>& buffer, std::size_t room, bool head_only) : buffer_(buffer) {
     eager(true);
     skip(head_only);
-    header_limit(static_cast<std::uint32_t>(buffer.size()));
+    header_limit(static_cast<std::uint32_t>(room));
     body_limit(boost::none);
   }
 
@@ -54,7 +54,7 @@ class ResponseParser::Impl : public http::basic_parser<false> {
 
  private:
   std::size_t keep(string_view piece) {
-    std::memmove(front_ + body_size, piece.data(), piece.size());
+    std::memmove(buffer_.data() + body_size, piece.data(), piece.size());
     body_size += piece.size();
     return piece.size();
   }
@@ -72,19 +72,23 @@ class ResponseParser::Impl : public http::basic_parser<false> {
   void on_chunk_header_impl(std::uint64_t, string_view, error_code&) override {}
   void on_finish_impl(error_code&) override {}
 
-  char* front_;
+  std::vector<char>& buffer_;
 };
 
-ResponseParser::ResponseParser(std::span<char> buffer, bool head_only)
-    : impl_(std::make_unique<Impl>(buffer, head_only)), buffer_(buffer), head_only_(head_only) {}
+ResponseParser::ResponseParser(std::vector<char>& buffer, bool head_only, std::size_t room)
+    : buffer_(buffer),
+      room_(std::max(room, buffer.size())),
+      impl_(std::make_unique<Impl>(buffer, room_, head_only)),
+      head_only_(head_only) {}
 
 ResponseParser::~ResponseParser() = default;
 
 std::span<char> ResponseParser::free_space() {
+  if (filled_ == buffer_.size()) buffer_.resize(room_);
   std::memmove(buffer_.data(), buffer_.data() + parsed_, filled_ - parsed_);
   filled_ -= std::exchange(parsed_, 0);
   if (filled_ == buffer_.size()) throw Error(Errc::bad_response, "the server's HTTP headers are too large");
-  return buffer_.subspan(filled_);
+  return std::span(buffer_).subspan(filled_);
 }
 
 void ResponseParser::received(std::size_t count) {
@@ -98,7 +102,7 @@ void ResponseParser::received(std::size_t count) {
                   fmt::format("the answer is not valid HTTP ({}); check the URL's scheme and port", error.message()));
     }
     const bool interim = impl_->is_header_done() && status() / 100 == 1 && status() != 101;
-    if (interim) impl_ = std::make_unique<Impl>(buffer_, head_only_);
+    if (interim) impl_ = std::make_unique<Impl>(buffer_, room_, head_only_);
   }
 }
 

@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "net/url.hpp"
 
@@ -17,8 +18,8 @@ std::string request_head(std::string_view method, std::string_view target, std::
 /// Reads one HTTP/1.1 response from a buffer that the caller fills. Does no I/O.
 class ResponseParser {
  public:
-  /// `buffer` holds no bytes yet. Its size limits the response's head.
-  ResponseParser(std::span<char> buffer, bool head_only);
+  /// `buffer` holds no bytes yet, and grows to `room` if a read fills it. The larger size limits the response's head.
+  ResponseParser(std::vector<char>& buffer, bool head_only, std::size_t room = 0);
   ~ResponseParser();
 
   /// Where the next bytes go. This ends the life of the last piece of the body.
@@ -41,8 +42,9 @@ class ResponseParser {
  private:
   class Impl;
 
+  std::vector<char>& buffer_;
+  std::size_t room_;
   std::unique_ptr<Impl> impl_;
-  std::span<char> buffer_;
   bool head_only_;
   std::size_t parsed_ = 0;
   std::size_t filled_ = 0;

@@ -15,12 +15,15 @@
 namespace confab {
 namespace {
 
+constexpr std::size_t max_read_bytes = 32768;
+
 struct Connection {
   explicit Connection(std::unique_ptr<ByteStream> opened) : stream(std::move(opened)) {}
 
   std::unique_ptr<ByteStream> stream;
   Time idle_since;
-  std::array<char, 32768> buffer;
+  /// Small at first, since thousands of streams may each bring a few words at a time.
+  std::vector<char> buffer = std::vector<char>(2048);
 };
 
 /// The idle connections to one server.
@@ -69,7 +72,10 @@ class Pool {
 class Exchange : public HttpResponse {
  public:
   Exchange(std::unique_ptr<Connection> connection, Pool& pool, Clock& clock, bool head_only)
-      : connection_(std::move(connection)), pool_(pool), clock_(clock), parser_(connection_->buffer, head_only) {}
+      : connection_(std::move(connection)),
+        pool_(pool),
+        clock_(clock),
+        parser_(connection_->buffer, head_only, max_read_bytes) {}
 
   ~Exchange() override {
     if (request_sent_ && parser_.is_reusable()) pool_.put(std::move(connection_));

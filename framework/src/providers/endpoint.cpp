@@ -159,8 +159,10 @@ Task<Error> Endpoint::read_refusal(HttpResponse& response, Duration patience) co
   co_return service_error(response, body, environment_.clock().now());
 }
 
-Task<> Endpoint::stream(const HttpRequest& request, EventDecoder& decoder) const {
+Task<> Endpoint::stream(HttpRequest request, EventDecoder& decoder) const {
   const auto response = co_await send(request);
+  // It holds the whole window, and the reply may stream for minutes.
+  std::string().swap(request.body);
   const std::string_view type = response->header("content-type").value_or("");
   if (type.starts_with("text/html")) {
     throw Error(Errc::bad_response, fmt::format("{} answered with a web page, not a model's reply; check url", host_));

@@ -50,7 +50,7 @@ class Endpoint {
   /// Throws the service's error if it refuses the upgrade.
   Task<std::unique_ptr<WebSocket>> open_websocket(const HttpRequest& request, std::size_t max_message_bytes) const;
   /// Feeds the response to `decoder`, and returns only if the reply was whole.
-  Task<> stream(const HttpRequest& request, EventDecoder& decoder) const;
+  Task<> stream(HttpRequest request, EventDecoder& decoder) const;
 
  private:
   Task<Error> read_refusal(HttpResponse& response, Duration patience) const;

@@ -16,6 +16,8 @@ namespace {
 constexpr Duration longest_discard = std::chrono::seconds(1);
 /// Browsers open connections that they may never use.
 constexpr Duration last_call = std::chrono::seconds(2);
+constexpr std::size_t small_read_bytes = 512;
+constexpr std::size_t large_read_bytes = 16 * limits::kib;
 
 void add_header(std::string& head, std::string_view name, std::string_view value) {
   const std::size_t start = head.size();
@@ -35,10 +37,17 @@ struct Exchange::Connection : std::enable_shared_from_this<Connection> {
     const auto on_read = [self = shared_from_this()](boost::system::error_code error, std::size_t size) {
       self->is_reading = false;
       self->input.append(self->buffer.data(), size);
+      self->fit_buffer(size);
       if (error) self->end();
       self->changed.set();
     };
     stream->start_read_some(boost::asio::buffer(buffer), on_read);
+  }
+
+  /// Large while bytes pour in, and small while a connection only waits, as thousands may.
+  void fit_buffer(std::size_t last_read) {
+    const std::size_t wanted = last_read == buffer.size() ? large_read_bytes : small_read_bytes;
+    if (wanted != buffer.size()) buffer = std::vector<char>(wanted);
   }
 
   /// Returns false if nothing more will come, or `is_late` has been set.
@@ -63,7 +72,7 @@ struct Exchange::Connection : std::enable_shared_from_this<Connection> {
   }
 
   std::unique_ptr<ByteStream> stream;
-  std::array<char, 4 * limits::kib> buffer{};
+  std::vector<char> buffer = std::vector<char>(small_read_bytes);
   std::string input;
   Signal changed;
   std::function<void()> on_end;

@@ -44,9 +44,8 @@ class ChatProvider : public Provider {
 
  private:
   Task<Reply> complete(ModelCall& call, std::string body) {
-    const HttpRequest request = endpoint_.request("POST", "/chat/completions", std::move(body));
     Decoder decoder(call, reader_, rules_.maker);
-    co_await endpoint_.stream(request, decoder);
+    co_await endpoint_.stream(endpoint_.request("POST", "/chat/completions", std::move(body)), decoder);
     co_return decoder.finish();
   }
 

@@ -79,13 +79,13 @@ Task<> Service::when_unlocked(std::function<Task<>()> request) const {
 }
 
 Task<> Service::create_response(std::string body, EventDecoder& decoder) const {
-  const HttpRequest post = request("POST", "responses", {}, std::move(body));
-  co_await endpoint_.stream(post, decoder);
+  HttpRequest post = request("POST", "responses", {}, std::move(body));
+  co_await endpoint_.stream(std::move(post), decoder);
 }
 
 Task<> Service::resume_response(std::string id, std::int64_t after, EventDecoder& decoder) const {
-  const HttpRequest get = request("GET", response_object(id), fmt::format("stream=true&starting_after={}", after));
-  co_await endpoint_.stream(get, decoder);
+  HttpRequest get = request("GET", response_object(id), fmt::format("stream=true&starting_after={}", after));
+  co_await endpoint_.stream(std::move(get), decoder);
 }
 
 Task<> Service::cancel_response(std::string id) const {
