@@ -109,19 +109,24 @@ TEST_CASE("after a disk fails at any write and heals, the same store redoes the 
   for (const std::string& type : durable_types) fail_at_every_change(type, mixed_workload(), Fault::full_disk);
 }
 
+/// Starts the store, fails an append's sync, and tries it again on a disk that takes only `changes` more.
+void fail_a_sync_and_retry(OnFakeDisk& s, const std::string& type, std::uint64_t changes) {
+  s.start();
+  const Append doubtful = appending(chat, take_turn(s, chat, 0), 2);
+  // Its last change is the sync that commits it.
+  s.disk.fail_after(type == "json" ? 3 : 1);
+  REQUIRE(failure_of([&] { s.append(doubtful); }));
+  s.disk.heal();
+  s.disk.fail_after(changes);
+  failure_of([&] { s.append(doubtful); });
+}
+
 TEST_CASE("what is acknowledged after a failed sync and a kill in its recovery survives a later power cut") {
   for (const std::string& type : durable_types) {
     for (std::uint64_t run = 0; run < 60; ++run) {
       INFO(type, ", run ", run);
       OnFakeDisk s(type, run);
-      s.start();
-      const Append doubtful = appending(chat, take_turn(s, chat, 0), 2);
-      // Its last change is the sync that commits it.
-      s.disk.fail_after(type == "json" ? 3 : 1);
-      REQUIRE(failure_of([&] { s.append(doubtful); }));
-      s.disk.heal();
-      s.disk.fail_after(run / 4);
-      failure_of([&] { s.append(doubtful); });
+      fail_a_sync_and_retry(s, type, run / 4);
       s.store.reset();
       s.disk.heal();
 
@@ -141,13 +146,7 @@ TEST_CASE("what is read after a failed sync and a failed recovery survives a pow
     for (std::uint64_t run = 0; run < 120; ++run) {
       INFO(type, ", run ", run);
       OnFakeDisk s(type, run);
-      s.start();
-      const Append doubtful = appending(chat, take_turn(s, chat, 0), 2);
-      s.disk.fail_after(type == "json" ? 3 : 1);
-      REQUIRE(failure_of([&] { s.append(doubtful); }));
-      s.disk.heal();
-      s.disk.fail_after(run / 8);
-      failure_of([&] { s.append(doubtful); });
+      fail_a_sync_and_retry(s, type, run / 8);
       const Seq seen = s.await(s.store->revision(chat));
       s.store.reset();
       s.disk.heal();
