@@ -40,6 +40,7 @@ def test_anthropics_longer_cache_costs_more_to_write(make_bot, make_server, cach
     [
         {"price": PRICE | {"long_prompt": {"above_tokens": 272000, "input": 4, "output": 15}}},
         {"price": PRICE, "model": "gpt-6-luna"},
+        {"price": PRICE, "model": "gpt-6.3-astra"},
     ],
 )
 def test_a_long_prompt_raises_the_rates_of_its_whole_call_and_of_no_other(make_bot, server, model):

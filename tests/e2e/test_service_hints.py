@@ -40,6 +40,11 @@ def hints_in(request):
     [
         ("chat", {}, HINTS),
         ("chat", {"dialect": "mistral"}, without("seed", "safety_identifier") | {"random_seed": 7}),
+        (
+            "chat",
+            {"dialect": "groq"},
+            without("frequency_penalty", "presence_penalty", "prompt_cache_key", "safety_identifier"),
+        ),
         ("chat", {"model": "gpt-4o"}, without("reasoning_effort")),
         (
             "replay",
@@ -59,7 +64,7 @@ def hints_in(request):
         ),
         ("gateway", {}, {"temperature": 0.5}),
     ],
-    ids=["chat", "mistral", "no reasoning", "responses", "anthropic", "gateway"],
+    ids=["chat", "mistral", "groq", "no reasoning", "responses", "anthropic", "gateway"],
 )
 def test_each_hint_goes_where_it_is_taken(serve, way, options, sent):
     api, service = serve(way, **options)

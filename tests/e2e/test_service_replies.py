@@ -343,11 +343,12 @@ def test_the_other_protocols_count_cache_writes_too(make, way, usage, output):
         "This model's maximum prompt length is 131072 but the request contains 537812 tokens",
         "Please reduce the length of the messages or completion.",
         "The number of tokens to keep from the initial prompt is greater than the context length",
+        "However, the model is loaded with context length of only 4096 tokens, which is not enough.",
         "Your request exceeded model token limit: 262144",
         "invalid params, context window exceeds limit",
         "Input is too long for requested model.",
     ],
-    ids=["xai", "groq", "lm studio", "moonshot", "minimax", "bedrock"],
+    ids=["xai", "groq", "lm studio", "lm studio, loaded", "moonshot", "minimax", "bedrock"],
 )
 def test_an_overflow_is_cut_in_whatever_words_it_comes(server, make_bot, words):
     server.default = lambda request: HttpError(400, words) if len(request.messages) > 5 else "Fine"

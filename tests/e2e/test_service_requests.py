@@ -188,7 +188,7 @@ def test_what_was_given_up_in_vain_is_sent_again_in_the_next_turn(make, make_too
     assert (list(schemas(service.server.last)), service.server.last.json["temperature"]) == (["now"], 0.5)
 
 
-@pytest.mark.parametrize(("dialect", "requests"), [("openai", 1), ("auto", 2)])
+@pytest.mark.parametrize(("dialect", "requests"), [("openai", 1), ("groq", 1), ("auto", 2)])
 def test_tools_past_the_limit_are_left_out_with_a_word(make, make_tool, dialect, requests):
     """The last ones go, and the log and `explain` name them."""
     tools = [make_tool(f"t{number}").entry for number in range(130)]
@@ -205,7 +205,9 @@ def test_tools_past_the_limit_are_left_out_with_a_word(make, make_tool, dialect,
 WITH_REASONING = "Function tools with reasoning_effort are not supported for this model in /v1/chat/completions."
 
 
-@pytest.mark.parametrize(("model", "requests"), [("gpt-6-luna", 2), ("gpt-5.6-terra", 2), ("gpt-7", 3)])
+@pytest.mark.parametrize(
+    ("model", "requests"), [("gpt-6-luna", 2), ("gpt-5.6-terra", 2), ("gpt-6.1-terra", 2), ("gpt-7", 3)]
+)
 def test_reasoning_is_off_for_a_model_that_takes_tools_only_so(make, make_tool, model, requests):
     bot, service = make("chat", model, {"tools": [make_tool("now").entry]}, options={"temperature": 0.5})
     refusing(service, lambda request: request.json.get("reasoning_effort") != "none" and WITH_REASONING)
