@@ -23,7 +23,7 @@ Task<std::size_t> calls_so_far(Store& store, const Scope& conversation, Seq last
 
 Task<SeqRanges> read_tallied(Store& store, const Scope& conversation) {
   SeqRanges tallied;
-  if (const std::optional<std::string> stored = co_await store.read_state(conversation, tallied_key)) {
+  if (const std::optional<std::string> stored = co_await store.read_state(conversation, keys::tallied)) {
     for (const Json& range : parse_json(*stored)) tallied.add(range.at(0).get<Seq>(), range.at(1).get<Seq>());
   }
   co_return tallied;

@@ -9,9 +9,6 @@
 
 namespace confab {
 
-/// Conversation scope: the records whose calls are in the owner's sums already, as pairs of first and last.
-inline const std::string tallied_key = "tallied";
-
 /// A model call, with the record that first lists it.
 struct OwnCall {
   Seq seq = 0;

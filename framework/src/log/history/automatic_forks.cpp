@@ -10,19 +10,17 @@
 
 namespace confab {
 
-const std::string has_copies_key = "has_copies";
-
 void list_copy(const Scope& source, Seq original, const Scope& target, Seq copy, std::vector<StateWrite>& writes) {
   if (source.bot != target.bot || source == target) return;
   writes.push_back({source, fmt::format("{}{}/{:020}", keys::automatic_fork_prefix, target.conversation, copy),
                     std::to_string(original)});
-  if (std::ranges::count(writes, has_copies_key, &StateWrite::key) == 0)
-    writes.push_back({target, has_copies_key, "true"});
+  if (std::ranges::count(writes, keys::has_copies, &StateWrite::key) == 0)
+    writes.push_back({target, keys::has_copies, "true"});
 }
 
 Task<bool> may_hold_copies(Store& store, const Scope& conversation) {
   co_return co_await store.read_state(conversation, keys::inherited) ||
-      co_await store.read_state(conversation, has_copies_key);
+      co_await store.read_state(conversation, keys::has_copies);
 }
 
 Task<bool> list_automatic_fork(Environment& environment, Store& store, Scope source, Scope fork, Seq needed, Seq last) {

@@ -4,7 +4,6 @@
 
 #include "base/strings.hpp"
 #include "log/conversations/conversations.hpp"
-#include "log/conversations/own_calls.hpp"
 #include "log/history/draft.hpp"
 #include "log/transcript/keys.hpp"
 #include "log/transcript/reader.hpp"
@@ -60,7 +59,7 @@ Task<> copy_conversation(Store& store, Scope source, Seq last_record, Draft& dra
   while (const StateEntry* entry = co_await state.next()) {
     const bool stays_behind = entry->key.starts_with(keys::provider_prefix) ||
                               entry->key.starts_with(keys::front_prefix) || entry->key == keys::inherited ||
-                              entry->key == tallied_key;
+                              entry->key == keys::tallied;
     if (!stays_behind) co_await draft.add(*entry);
   }
   co_await draft.add(StateEntry{keys::inherited, std::to_string(copied)});

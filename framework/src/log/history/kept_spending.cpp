@@ -57,7 +57,7 @@ Task<> keep_spending(Store& store, Scope conversation, SeqRanges records) {
   const Scope owner{.bot = conversation.bot, .owner = conversation.owner};
   // Others may be adding to the same sums.
   for (bool is_written = days.empty(); !is_written;) {
-    std::vector<StateWrite> writes{{conversation, tallied_key, dump_json(tallied)}};
+    std::vector<StateWrite> writes{{conversation, keys::tallied, dump_json(tallied)}};
     for (const auto& [key, added] : days) {
       std::optional<std::string> before = co_await store.read_state(owner, key);
       Json sums = before ? parse_json(*before) : Json();

@@ -18,6 +18,8 @@ inline const std::string checkpoint = "checkpoint";
 /// Conversation scope: present while a fork or import is being written. Such a conversation counts as absent, and
 /// whoever next writes under its name erases it first.
 inline const std::string draft = "draft";
+/// Conversation scope: present once it has been sent a copy of another conversation's message.
+inline const std::string has_copies = "has_copies";
 /// Conversation scope, followed by a message id: the number of its turn's first record.
 inline const std::string id_prefix = "id/";
 /// Conversation scope, followed by the digest of a chat log's first messages: the last record made from them.
@@ -39,6 +41,8 @@ inline const std::string plugin_prefix = "plugin/";
 inline const std::string provider_prefix = "provider/";
 /// Owner scope, followed by a day in UTC: what that owner's unstored turns spent, by model.
 inline const std::string spent_prefix = "spent/";
+/// Conversation scope: the records whose calls are in the owner's sums already, as pairs of first and last.
+inline const std::string tallied = "tallied";
 /// Conversation scope: how to pick up the generation that is under way, after a crash.
 inline const std::string ticket = provider_prefix + "ticket";
 
