@@ -5,6 +5,8 @@
       -- python3 tests/bench/llama_cache.py
 
 Exits 1 unless the sliding window takes at least five times as many.
+
+It takes 60 turns of 50 tokens.
 """
 
 import os

@@ -3,6 +3,8 @@
 
 It starts a server that syncs to disk, and scales the figures to 100 million conversations. Exits 1 if a turn costs the
 database twice as much CPU once it holds ten times the conversations.
+
+A conversation has ten turns, each with a message id, 100 characters in and 384 out.
 """
 
 import itertools

@@ -2,6 +2,8 @@
 """Measures how much of each prompt repeats the one before, over 300 turns of 200 tokens with restarts along the way.
 
 Exits 1 if that is under 90% of the bytes, with the default trim or with summarize, or if any request overflows.
+
+The model has `max_context: 8000` and `max_output: 1024`.
 """
 
 import contextlib

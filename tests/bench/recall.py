@@ -4,6 +4,10 @@
 It takes `locomo10.json` of LoCoMo (Maharana and others, 2024), which is CC BY-NC and so not in this repository.
 That is a list of ten objects, each with `conversation` and `qa`.
 The ranking was tuned on conversations 0 to 4. Exits 1 if 5 to 9 miss the goal.
+
+Each chat is imported as one conversation, with its dates but without speakers' names or captions. Each question of
+categories 1 to 4 is asked with `--limit 60`, and whole messages count. The figures in docs/performance.md are for the
+2024 release, `locomo10.zip`, with its ten files joined in order.
 """
 
 import contextlib

@@ -2,6 +2,10 @@
 """Measures search among 1,000 and 1,000,000 messages: the time to find a rare word, and recall at 5.
 
 The time is that of `/search` in a running `confab chat`. Exits 1 if it grows tenfold or more.
+
+The facts of planted_facts.py are planted in 100 conversations of filler. A filler message has six small English words
+and six made-up words of Zipf frequency, and one in ten adds a word from the facts or questions as a decoy. The query is
+the whole question, with `--any`.
 """
 
 import itertools

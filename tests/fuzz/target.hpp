@@ -11,6 +11,11 @@
 namespace confab::fuzz {
 
 /// Gives any bytes to one parser. The parser may refuse them with an `Error`; whatever `run` throws is a finding.
+/// Beside crashes, a target checks what should hold of any input: that what is written reads back the same, or that the
+/// result does not depend on how the bytes are cut.
+///
+/// A new parser needs a function in one of the `*_targets.cpp` files, and a folder in `seeds/` with one input that it
+/// takes. When a target fails, fix the fault and copy the input there: `scripts/test` replays every seed.
 struct Target {
   /// Also that of its folder in `seeds/`.
   std::string_view name;

@@ -14,6 +14,20 @@ namespace confab::simulation {
 
 /// Holds promises 1 to 5 of docs/promises.md. It is told what users, models and tools see of a living process, and
 /// compares that with what the store holds afterwards.
+/// - Promise 1: Each message that was acknowledged or sent to a model is stored, as is the intent of each tool that
+///   started, and each outcome with its text. A stored reply is one that the model gave for that message, whole unless
+///   marked `partial`. A record that survived a power cut never changes. The sums kept for unstored turns hold no more
+///   calls than were made.
+/// - Promise 2: No turn starts while one is open, and a restart can find each open one. Resuming leaves none. A turn is
+///   given up only after three recoveries, and not for another's crashes. Nothing hangs, and crashes do not loop.
+/// - Promise 3: No call starts twice, except an idempotent one, under the same key. No two calls share a key. In a
+///   closed turn each call has one result, its own, which does not deny that it ran.
+/// - Promise 4: A message has one turn, unless that was rolled back. Once answered, it gets the same outcome and causes
+///   no request. Other content under its id is refused.
+/// - Promise 5: Each request pairs calls with results, has no empty message, holds the user's message and fits the
+///   window. A failing plugin is named. Once the faults are healed the store opens, no turn fails, and every
+///   conversation answers a new message.
+/// - Promise 7: A fact that was forgotten is never listed again, and is in no request of a later turn.
 class Checker {
  public:
   Checker(World& world, const Scenario& scenario);

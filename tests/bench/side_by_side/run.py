@@ -1,7 +1,11 @@
 #!/usr/bin/env python3
 """Runs confab, a floor and other frameworks on one workload, and exits 1 if confab misses a goal.
 
-Contenders are installed in the cache folder on first use. docs/performance.md has the method.
+Contenders are installed in the cache folder on first use. docs/performance.md has the workload.
+
+Messages are prose that does not repeat, and every reply is checked. CPU is user and system time, less that of a run
+without turns. `strace` counts the syncs in one run of 640 turns. The kill comes at turn 3,000. With `--results FILE`,
+`chart.py FILE` draws the chart.
 """
 
 import argparse
