@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..report import Failure
 
-_STORAGE = {"F32": "<f4", "F16": "<f2", "BF16": "<u2"}
+_STORAGE = {"F32": "<f4", "F16": "<f2", "BF16": "<u2", "I64": "<i8"}
 
 
 def read_tensors(path: Path) -> Iterator[tuple[str, NDArray[np.float32]]]:
