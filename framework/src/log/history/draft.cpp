@@ -5,6 +5,7 @@
 #include "base/async.hpp"
 #include "base/limits.hpp"
 #include "log/conversations/conversations.hpp"
+#include "log/quotes/erasure_count.hpp"
 #include "log/transcript/keys.hpp"
 
 namespace confab {
@@ -99,13 +100,13 @@ Task<> Draft::complete(Task<> filling) {
   const std::optional<Error> failure = co_await attempt(fill_and_publish(std::move(filling)));
   if (!failure) co_return;
   // If this fails too, the mark still hides what is left.
-  if (is_marked_) co_await attempt(store_.erase(conversation_));
+  if (is_marked_) co_await attempt(erase_draft(store_, conversation_));
   throw Error(*failure);
 }
 
 Task<bool> clear_name(Store& store, const Scope& conversation) {
   if (!co_await is_draft(store, conversation)) co_return !co_await conversation_exists(store, conversation);
-  co_await store.erase(conversation);
+  co_await erase_draft(store, conversation);
   co_return true;
 }
 

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/limits.hpp"
+#include "log/quotes/erasure_count.hpp"
 #include "log/quotes/filled_reader.hpp"
 #include "log/transcript/keys.hpp"
 
@@ -64,7 +65,8 @@ class Exporter {
     std::uint64_t count = 0;
     StateReader state(store_, scope);
     while (const StateEntry* entry = co_await state.next()) {
-      if (scope.owner.empty() && entry->key.starts_with(keys::open_prefix)) continue;
+      if (scope.owner.empty() && (entry->key.starts_with(keys::open_prefix) || entry->key == erasure_count::key))
+        continue;
       open_section();
       add_stored(state_line_start(entry->key), entry->value);
       ++count;

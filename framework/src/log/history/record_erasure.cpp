@@ -6,6 +6,7 @@
 #include <boost/asio/use_awaitable.hpp>
 #include <utility>
 
+#include "log/history/derived.hpp"
 #include "log/history/draft.hpp"
 #include "log/history/kept_spending.hpp"
 #include "log/transcript/checkpoint.hpp"
@@ -191,6 +192,7 @@ Task<Doomed> pick_spans(Store& store, const Scope& conversation, const SeqRanges
 // second run knows what is left to do.
 Task<> erase_doomed(Store& store, const Scope& conversation, const Doomed& doomed) {
   const Plan plan = co_await make_plan(store, conversation, doomed);
+  co_await erase_derived(store, conversation, &doomed.records);
   Batch batch;
   batch.add(StateWrite{conversation, keys::checkpoint, plan.checkpoint});
   if (doomed.has_open_turn) batch.add(keys::mark_closed(conversation));

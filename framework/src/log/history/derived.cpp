@@ -1,0 +1,13 @@
+#include "log/history/derived.hpp"
+
+#include "log/quotes/erasure_count.hpp"
+#include "log/quotes/learned_facts.hpp"
+
+namespace confab {
+
+Task<> erase_derived(Store& store, const Scope& within, const SeqRanges* records) {
+  co_await erasure_count::begin(store, within.bot);
+  co_await erase_learned_facts(store, within, records);
+}
+
+}  // namespace confab
