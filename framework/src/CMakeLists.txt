@@ -28,7 +28,7 @@ set(log log/transcript log/outcome log/conversations)
 confab_folder(log/search USES ${log} LINKS PkgConfig::utf8proc)
 confab_folder(log/quotes USES ${log} log/search)
 confab_folder(log/history USES ${log} log/quotes LINKS re2)
-confab_folder(log/explain USES ${log})
+confab_folder(log/explain USES ${log} log/quotes)
 list(APPEND log log/search log/quotes log/history log/explain)
 
 confab_folder(models/schema LINKS Boost::url PkgConfig::pcre2 re2)

@@ -24,8 +24,10 @@ void add_line(QuotingText& lines, Json start, Role role, const Quotable& passage
 
 Task<std::string> search(ToolContext& context) {
   const std::unique_ptr<Archive> archive = context.archive();
-  const SearchQuery query{
-      .text = parse_json(context.call().arguments).at("query"), .match = Match::any, .limit = 4 * shown_hits};
+  const SearchQuery query{.text = parse_json(context.call().arguments).at("query"),
+                          .match = Match::any,
+                          .limit = 4 * shown_hits,
+                          .waits_for_index = false};
   std::vector<Hit> hits = co_await archive->search(query);
   // The question itself would be the best hit.
   std::erase_if(hits, [&](const Hit& hit) {
@@ -66,8 +68,7 @@ void add_history_tools(PluginSetup& setup) {
                            .parameters = R"({"type": "object", "required": ["query"], "properties": {
                              "query": {"type": "string", "description": "A few telling words, and other words for them."}}})"},
                   .idempotent = true,
-                  // The first search builds the index.
-                  .timeout = std::chrono::minutes(5),
+
                   .run = search});
   setup.add_tool({.spec = {.name = "read_history",
                            .description = "Reads the messages around one that search_history found.",

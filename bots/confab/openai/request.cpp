@@ -77,6 +77,10 @@ void read_shared_fields(Fields& body, bool is_chat, TurnRequest& request) {
   request.bot = body.required_text("model");
   request.settings.sampling = read_sampling(body);
   request.user = body.text("user");
+  request.settings.end_user = request.user.value_or("");
+  // Either may be the one that tells people apart.
+  if (const auto& other = request.settings.sampling.safety_identifier; other && *other != request.settings.end_user)
+    request.settings.end_user += (request.settings.end_user.empty() ? "" : "\n") + *other;
   request.metadata = dump_json(body.metadata());
   request.streams = body.flag("stream").value_or(false);
   read_tools(body, is_chat, request.settings);

@@ -40,6 +40,7 @@ enum class Errc : std::uint8_t {
   too_many_steps,
   crash_loop,
   internal,
+  invalid_output,
 };
 
 /// The enumerator's name, as outcomes and records spell it.

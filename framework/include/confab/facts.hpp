@@ -17,6 +17,8 @@ struct Fact {
   Quotable passage;
   /// The user's message in whose turn it was added, if it is known.
   std::optional<QuoteSource> origin;
+  /// It came by `FactBook::learn`, and lasts only as long as `origin`.
+  bool is_learned = false;
 
   [[nodiscard]] const std::string& text() const { return passage.text; }
 };
@@ -32,6 +34,11 @@ class FactBook {
   /// Gives the fact, also if it was known already. Secrets are redacted. Throws `invalid_input` for a blank text, and
   /// `refused` rather than keep more than `most`.
   virtual Task<Fact> add(std::string text, std::size_t most) = 0;
+  /// As `add`, for what was gathered from the message `source`: the fact is erased and expires with that. In the same
+  /// write it drops the facts `replaced`, which are outdated rather than forgotten. Gives nothing, and changes nothing,
+  /// if the source is gone or the fact has been forgotten since.
+  virtual Task<std::optional<Fact>> learn(std::string text, QuoteSource source, std::vector<std::int64_t> replaced,
+                                          std::size_t most) = 0;
   /// Takes it out of every later request, in all conversations: docs/memory.md says how. Throws `not_found`.
   ///
   /// It takes one write, however long the history is. Earlier reasoning is dropped too. The message that the fact came

@@ -14,6 +14,12 @@ namespace confab {
 
 class Archive;
 class FactBook;
+struct Hit;
+
+/// A text's meaning, as a vector of length 1: the nearer two are, the greater their dot product.
+using Embedding = std::vector<float>;
+/// Some models are told whether a text seeks or is sought.
+enum class EmbedAs : std::uint8_t { query, passage };
 
 /// A person: an entry under `users`, or else a bare id.
 struct User {
@@ -33,6 +39,9 @@ class Context {
   [[nodiscard]] virtual const Scope& conversation() const = 0;
   /// The author of the current message.
   [[nodiscard]] virtual const User& user() const = 0;
+  /// Where `user` is a program that names the people whom it serves: a digest of the name that this conversation is
+  /// for. Else empty. The archive and facts are kept apart by it; put it in the key of other state about a person.
+  [[nodiscard]] virtual std::string end_user() const = 0;
   [[nodiscard]] virtual const std::vector<Model>& models() const = 0;
   /// A fork copies conversation state; undo leaves it alone.
   [[nodiscard]] virtual State state(StateScope scope) const = 0;
@@ -46,6 +55,11 @@ class Context {
   [[nodiscard]] virtual std::unique_ptr<FactBook> facts() const = 0;
   /// Asks a model on the side: fitted and retried like any request, but with no hooks, and nothing is stored.
   virtual Task<Reply> call_model(std::string model, Request request) = 0;
+  /// Likewise, for a reply that fits a JSON Schema. It asks up to twice more, naming the fault, and then throws
+  /// `invalid_output`.
+  virtual Task<Json> call_model_for_json(std::string model, Request request, const Json& schema) = 0;
+  /// One for each text, from the bot's `embeddings` service; it counts as a model call. Throws `refused` without one.
+  virtual Task<std::vector<Embedding>> embed(std::vector<std::string> texts, EmbedAs kind) = 0;
 };
 
 /// Hooks run in listed order and may run again after a crash. One that throws or overruns `hook_timeout` fails the
@@ -81,6 +95,12 @@ class BeforeSend : public TurnContext {
   /// Attaches text to the current message, for good. Only a plugin's first note in a turn counts.
   virtual void attach_note(std::string text) = 0;
   virtual void attach_note(QuotingText text) = 0;
+  /// For a plugin with several kinds of note: each `topic`, a plain word, counts as if it were another plugin's.
+  virtual void attach_note(std::string_view topic, QuotingText text) = 0;
+  /// The passages of the archive that bear on the current message and are not in view, best first, with up to
+  /// `max_bytes` of text. Often there are none. It waits neither for a long backlog to be indexed nor for a slow
+  /// embedding service, and gives none once the message has been sent. Call it from `before_send_last`.
+  virtual Task<std::vector<Hit>> recall(std::size_t max_bytes) = 0;
   /// For what the model should know on every turn. After the last hook it is attached as a note, unless the plugin's
   /// newest note in what is left of the view says the same. So it is sent once, and again after a change or a cut.
   /// Between tool rounds a change waits for the next message, so that what has been sent stays as it is.
@@ -165,7 +185,8 @@ class AfterTurn : public TurnContext {
   [[nodiscard]] virtual Snapshot& snapshot() = 0;
 };
 
-/// One try of any model call, side calls too, as a guard sees it. A guard cannot call a model itself.
+/// One try of any model call, side calls too, as a guard sees it. A guard cannot call a model itself, and is told of no
+/// end user.
 class GuardedCall : public Context {
  public:
   [[nodiscard]] virtual const Model& model() const = 0;

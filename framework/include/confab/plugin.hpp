@@ -94,6 +94,8 @@ class PluginSetup {
 
   /// Before the first model call, each tool round, fallback and recovery; not before a plain retry.
   virtual void before_send(Hook<BeforeSend> hook) = 0;
+  /// Likewise, but after every plugin's `before_send`, so that it sees what their cuts have left.
+  virtual void before_send_last(Hook<BeforeSend> hook) = 0;
   /// On each reply before it is stored, and once for every failing turn.
   virtual void after_receive(Hook<AfterReceive> hook) = 0;
   virtual void before_tool(Hook<BeforeTool> hook) = 0;

@@ -21,6 +21,8 @@ struct SearchQuery {
   std::size_t limit = 20;
   /// Also finds the messages that tell of a forgotten fact. For hits that a person sees, and no model.
   bool with_forgotten = false;
+  /// If false, a long backlog is indexed in the background, and what is ready is searched.
+  bool waits_for_index = true;
 };
 
 /// The different words of `text`, split and folded as a search does.
@@ -99,6 +101,22 @@ class SearchIndex {
     Seq seq = 0;
   };
 
+  struct Lookup {
+    std::vector<Scope> within;
+    /// As for `find`, with `Match::any`.
+    std::vector<std::string> words;
+    /// If not empty, entries without this word are of no use.
+    std::string marker;
+    std::size_t limit = 0;
+    std::size_t each_side = 0;
+  };
+
+  struct Found {
+    Place match;
+    /// As `around` gives them.
+    std::vector<Seq> around;
+  };
+
   virtual ~SearchIndex() = default;
 
   /// The conversations, from `within` down, whose revision is above what is indexed.
@@ -111,6 +129,16 @@ class SearchIndex {
                                         Match match, std::size_t limit) = 0;
   /// The numbers of the entry `seq` and of up to `each_side` before and after it, rising; none if it is no entry.
   virtual Task<std::vector<Seq>> around(const Scope& conversation, Seq seq, std::size_t each_side) = 0;
+  /// `find` and `around` in one call. Every turn that recalls waits for it, so its time should not grow with the store:
+  /// of the entries that hold only very common words, it may pass over all but the newest.
+  virtual Task<std::vector<Found>> look_up(const Lookup& lookup) {
+    std::vector<Found> found;
+    for (const Place& match : co_await find(lookup.within, lookup.words, Match::any, lookup.limit)) {
+      std::vector<Seq> numbers = co_await around(match.conversation, match.seq, lookup.each_side);
+      found.push_back({match, std::move(numbers)});
+    }
+    co_return found;
+  }
   /// Forgets a bot's entries, and how far its conversations are indexed.
   virtual Task<> clear(const std::string& bot) = 0;
 };

@@ -73,6 +73,11 @@ struct RecordRange {
   std::size_t limit = 256;
 };
 
+struct RecordRead {
+  Scope conversation;
+  RecordRange range;
+};
+
 /// The keys that start with `prefix` and sort after `after`, in order.
 struct KeyRange {
   std::string prefix;
@@ -116,6 +121,13 @@ class Store {
   /// The highest number that the conversation has held, or 0.
   virtual Task<Seq> revision(const Scope& conversation) = 0;
   virtual Task<std::vector<StoredRecord>> read(const Scope& conversation, RecordRange range) = 0;
+  /// The page that `read` gives for each, in one call. It is for many short reads.
+  virtual Task<std::vector<std::vector<StoredRecord>>> read_each(const std::vector<RecordRead>& reads) {
+    std::vector<std::vector<StoredRecord>> pages;
+    pages.reserve(reads.size());
+    for (const RecordRead& one : reads) pages.push_back(co_await read(one.conversation, one.range));
+    co_return pages;
+  }
 
   /// Returns false, having written nothing, if an expected value does not hold.
   virtual Task<bool> write_state(const std::vector<StateWrite>& writes) = 0;

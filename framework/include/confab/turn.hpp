@@ -30,6 +30,9 @@ struct TurnSettings {
   bool with_bots_tools = true;
   /// The names of the caller's hints that have no place here, for the turn's explanation.
   std::vector<std::string> passed_over;
+  /// For a caller that serves many people as one user: which of them this is. A conversation belongs to the one that
+  /// its first settings name, and recalls only theirs. Once another is named in it, it is treated as a group's.
+  std::string end_user;
 };
 
 struct Prompt {

@@ -37,8 +37,9 @@ constexpr auto names = std::to_array<std::string_view>({
     "too_many_steps",
     "crash_loop",
     "internal",
+    "invalid_output",
 });
-static_assert(names.size() == static_cast<std::size_t>(Errc::internal) + 1);
+static_assert(names.size() == static_cast<std::size_t>(Errc::invalid_output) + 1);
 
 constexpr auto refusal_names = std::to_array<std::string_view>({"", "permission", "budget", "plugin", "stale"});
 

@@ -15,7 +15,8 @@ Task<CommandReply> why(Engine& bot, CommandContext& context) {
       throw Error(Errc::invalid_input, "/why takes a turn's number, as in /why 3, or nothing for the last turn");
     }
   }
-  co_return CommandReply{.text = as_text(co_await read_turn_report(bot.store(), context.conversation(), turn))};
+  const std::optional<Time> cutoff = bot.config().expiry_cutoff(bot.environment().clock());
+  co_return CommandReply{.text = as_text(co_await read_turn_report(bot.store(), context.conversation(), turn, cutoff))};
 }
 
 Task<CommandReply> show_context(Engine& bot, CommandContext& context) {

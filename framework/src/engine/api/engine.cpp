@@ -38,6 +38,7 @@ Task<> Engine::close() {
   core_->assembly.plugin_tasks.cancel_all();
   co_await core_->assembly.plugin_tasks.join();
   co_await core_->supervisor.join();
+  co_await core_->backlog.close();
   co_await core_->assembly.models.close();
 }
 

@@ -13,11 +13,18 @@
 namespace confab {
 namespace {
 
+using LastHooks = std::vector<Owned<Hook<BeforeSend>>>;
+
 class Setup : public PluginSetup {
  public:
   Setup(Assembly& assembly, Environment& environment, const Config& config, const ReadyPlugin& plugin,
-        const Options& options)
-      : assembly_(assembly), environment_(environment), config_(config), plugin_(&plugin), options_(options) {}
+        const Options& options, LastHooks& last_hooks)
+      : assembly_(assembly),
+        last_hooks_(last_hooks),
+        environment_(environment),
+        config_(config),
+        plugin_(&plugin),
+        options_(options) {}
 
   [[nodiscard]] const std::string& name() const { return plugin_->name; }
   [[nodiscard]] const Config& config() const { return config_; }
@@ -26,6 +33,7 @@ class Setup : public PluginSetup {
   [[nodiscard]] const std::vector<Model>& models() const override { return assembly_.models.listed(); }
 
   void before_send(Hook<BeforeSend> hook) override { assembly_.before_send.push_back({plugin_, std::move(hook)}); }
+  void before_send_last(Hook<BeforeSend> hook) override { last_hooks_.push_back({plugin_, std::move(hook)}); }
   void after_receive(Hook<AfterReceive> hook) override {
     assembly_.after_receive.push_back({plugin_, std::move(hook)});
   }
@@ -76,6 +84,7 @@ class Setup : public PluginSetup {
 
  private:
   Assembly& assembly_;
+  LastHooks& last_hooks_;
   Environment& environment_;
   const Config& config_;
   const ReadyPlugin* plugin_;
@@ -106,10 +115,11 @@ Assembly::Assembly(Environment& environment, const Config& config, std::vector<C
   for (Command& command : builtin_commands) commands.push_back({&builtin, std::move(command)});
 
   cutters_.push_back(builtin.name);
+  LastHooks last_hooks;
   for (const auto* entries : {&config.plugins, &config.tools, &config.channels}) {
     for (const PluginConfig& entry : *entries) {
       Setup setup(*this, environment, config, plugins_.emplace_back(ReadyPlugin{entry.type->name, cutters_.size()}),
-                  entry.options);
+                  entry.options, last_hooks);
       try {
         entry.type->create(setup);
       } catch (...) {
@@ -119,6 +129,7 @@ Assembly::Assembly(Environment& environment, const Config& config, std::vector<C
     }
   }
 
+  before_send.insert(before_send.end(), last_hooks.begin(), last_hooks.end());
   models.connect(std::move(faults), [this](ReadyModel& ready) { name_cut_limits(ready); });
 }
 

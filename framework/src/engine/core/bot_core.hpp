@@ -5,6 +5,7 @@
 #include <span>
 
 #include "engine/assembly/assembly.hpp"
+#include "engine/core/backlog.hpp"
 #include "engine/core/cooldowns.hpp"
 #include "engine/window/conversation.hpp"
 
@@ -52,6 +53,7 @@ struct BotCore {
   Supervisor supervisor{environment};
   TaskGroup background{environment};
 
+  Backlog backlog{environment};
   Cooldowns cooldowns{environment, config.name};
   /// Every turn passes it, so that one can run with no other beside it.
   Gate turns{std::numeric_limits<std::size_t>::max()};
@@ -60,6 +62,8 @@ struct BotCore {
 
   /// Null unless the file sets `retention` and the bot is open.
   std::shared_ptr<class Retention> retention;
+  /// Null unless the file sets `embeddings` and the bot is open.
+  std::shared_ptr<class Meanings> meanings;
   /// Null until an unstored turn has spent something.
   std::shared_ptr<class Tally> tally;
 };

@@ -1,82 +1,115 @@
-#include "engine/hooks/contexts.hpp"
+#include "engine/hooks/archive.hpp"
 
 #include <algorithm>
 
+#include "engine/hooks/meaning.hpp"
 #include "engine/hooks/view.hpp"
 #include "log/conversations/conversations.hpp"
-#include "log/search/search.hpp"
+#include "log/conversations/end_users.hpp"
 #include "log/transcript/reader.hpp"
 
 namespace confab {
-namespace {
 
-class VisibleConversations : public Archive {
- public:
-  VisibleConversations(const BotCore& bot, const Scope& conversation, const User& user)
-      : bot_(bot), conversation_(conversation), is_private_(std::ranges::count(user.ids, conversation.owner) > 0) {
-    if (!is_private_) {
-      scopes_.push_back(conversation);
-      return;
-    }
-    for (const std::string& id : user.ids) scopes_.push_back({.bot = conversation.bot, .owner = id});
+VisibleConversations::VisibleConversations(BotCore& bot, const Asker& asker)
+    : bot_(bot),
+      asker_(asker),
+      here_(asker.context().conversation()),
+      end_user_(asker.context().end_user()),
+      is_private_(std::ranges::count(asker.context().user().ids, here_.owner) > 0 && !asker.has_several_end_users()) {}
+
+std::vector<Scope> VisibleConversations::scopes() const {
+  if (!is_private_) return {here_};
+  std::vector<Scope> scopes;
+  for (const std::string& id : asker_.context().user().ids) scopes.push_back({.bot = here_.bot, .owner = id});
+  return scopes;
+}
+
+Task<bool> VisibleConversations::is_visible(const Scope& conversation) {
+  if (conversation == here_) co_return true;
+  if (const auto known = visible_.find(conversation); known != visible_.end()) co_return known->second;
+  const bool is_theirs = co_await end_user_of(*bot_.store, conversation) == end_user_;
+  co_return visible_[conversation] = is_theirs;
+}
+
+SearchSetting VisibleConversations::setting_for(Sources& sources, std::uint64_t asking_turn, bool with_forgotten) {
+  SearchSetting setting{.now = bot_.environment.clock().now(), .marker = is_private_ ? marker_of(end_user_) : ""};
+  setting.may_show = [this, &sources, with_forgotten](const Scope& conversation, const Message& message) -> Task<bool> {
+    if (!co_await is_visible(conversation)) co_return false;
+    co_return with_forgotten || co_await sources.may_quote(conversation, message);
+  };
+  setting.may_lend = [this, asking_turn, may_show = setting.may_show](const Scope& conversation,
+                                                                      const Message& message) -> Task<bool> {
+    if (conversation == here_ && message.turn() == asking_turn) co_return false;
+    co_return co_await may_show(conversation, message);
+  };
+  return setting;
+}
+
+Task<std::optional<Nearness>> VisibleConversations::nearness(const std::string& query) {
+  if (!bot_.meanings) co_return std::nullopt;
+  co_return co_await nearness_of(bot_, asker_, scopes(), is_private_ ? std::optional(end_user_) : std::nullopt, query);
+}
+
+Task<> VisibleConversations::take_in_backlog(SearchIndex& index, Seq first_in_view) {
+  const auto take_in = [&]() -> Task<> {
+    if (!co_await bot_.backlog.take_in(*bot_.store, index, scopes(), {here_, first_in_view}))
+      asker_.remark("searched part of the history, since the rest is still being indexed");
+  };
+  // An index that finds itself damaged, or gone, starts again.
+  const std::optional<Error> failure = co_await attempt(take_in());
+  if (failure && failure->code() != Errc::store_conflict) throw Error(*failure);
+  if (failure) co_await take_in();
+}
+
+Task<std::vector<Hit>> VisibleConversations::search(SearchQuery query) {
+  Sources sources = sources_of(bot_);
+  std::uint64_t asking_turn = 0;
+  std::optional<Nearness> meaning;
+  if (query.match == Match::any && query.text.size() <= max_query_bytes) {
+    if (!here_.conversation.empty()) asking_turn = (co_await open_turn_number(*bot_.store, here_)).value_or(0);
+    meaning = co_await nearness(query.text);
   }
+  SearchSetting setting = setting_for(sources, asking_turn, query.with_forgotten);
+  setting.meaning = meaning ? &*meaning : nullptr;
+  setting.catches_up = query.waits_for_index;
+  if (SearchIndex* index = bot_.store->search_index(); index != nullptr && !query.waits_for_index)
+    co_await take_in_backlog(*index, last_seq);
+  co_return co_await search_history(*bot_.store, scopes(), std::move(query), std::move(setting));
+}
 
-  [[nodiscard]] bool is_private() const override { return is_private_; }
+Task<std::vector<Hit>> VisibleConversations::recall(const Cue& cue, std::uint64_t turn, Seq first_in_view,
+                                                    std::function<bool(const std::string&)> is_new,
+                                                    std::size_t max_bytes) {
+  SearchIndex* index = bot_.store->search_index();
+  const std::string query = query_for(cue);
+  if (index == nullptr || query.empty()) co_return std::vector<Hit>();
+  co_await take_in_backlog(*index, first_in_view);
+  const std::optional<Nearness> meaning = co_await nearness(query);
 
-  Task<std::vector<Hit>> search(SearchQuery query) override {
+  Sources sources = sources_of(bot_);
+  SearchSetting setting = setting_for(sources, turn, false);
+  setting.may_show = [&is_new, may_show = setting.may_show](const Scope& conversation,
+                                                            const Message& message) -> Task<bool> {
+    co_return is_new(message.text()) && co_await may_show(conversation, message);
+  };
+  setting.meaning = meaning ? &*meaning : nullptr;
+  setting.catches_up = false;
+  co_return co_await confab::recall(*bot_.store, scopes(), cue, max_bytes, std::move(setting));
+}
+
+Task<std::vector<Message>> VisibleConversations::read_around(Scope conversation, Seq seq, std::size_t each_side) {
+  std::vector<Message> messages;
+  const bool is_in_scope =
+      std::ranges::any_of(scopes(), [&](const Scope& scope) { return is_within(conversation, scope); });
+  if (is_in_scope && !conversation.conversation.empty() && co_await is_visible(conversation)) {
     Sources sources = sources_of(bot_);
-    std::uint64_t asking_turn = 0;
-    if (query.match == Match::any) asking_turn = co_await open_turn();
-    // Neither the question that is being answered nor what was forgotten may bring up the messages around it.
-    const auto may_lend = [&](const Scope& conversation, const Message& message) -> Task<bool> {
-      if (conversation == conversation_ && message.turn() == asking_turn) co_return false;
-      if (query.with_forgotten) co_return true;
-      const Forgettings* forgotten = co_await sources.forgettings(conversation.owner);
-      co_return !forgotten->cover(message);
-    };
-    std::vector<Hit> hits =
-        co_await search_history(*bot_.store, scopes_, query, {bot_.environment.clock().now(), may_lend});
-    if (query.with_forgotten) co_return hits;
-    std::vector<Hit> quotable;
-    for (Hit& hit : hits) {
-      if (co_await sources.text_of(hit.passage.source) != nullptr) quotable.push_back(std::move(hit));
+    for (Message& message : co_await read_messages_around(*bot_.store, conversation, seq, each_side)) {
+      if (co_await sources.may_quote(conversation, message)) messages.push_back(std::move(message));
     }
-    co_return quotable;
   }
-
-  Task<std::vector<Message>> read_around(Scope conversation, Seq seq, std::size_t each_side) override {
-    std::vector<Message> messages;
-    if (std::ranges::any_of(scopes_, [&](const Scope& scope) { return is_within(conversation, scope); })) {
-      Sources sources = sources_of(bot_);
-      for (Message& message : co_await read_messages_around(*bot_.store, conversation, seq, each_side)) {
-        if (co_await sources.message(conversation.owner, conversation.conversation, message.seq()) != nullptr)
-          messages.push_back(std::move(message));
-      }
-    }
-    // The same answer for what is hidden as for what is absent.
-    if (messages.empty()) throw Error(Errc::not_found, "there is no such message; search for it again");
-    co_return messages;
-  }
-
- private:
-  /// Its number, or 0 if there is none.
-  [[nodiscard]] Task<std::uint64_t> open_turn() const {
-    if (conversation_.conversation.empty() || !co_await has_open_turn(*bot_.store, conversation_)) co_return 0;
-    const std::vector<StoredRecord> last =
-        co_await bot_.store->read(conversation_, {.direction = Direction::backward, .limit = 1});
-    co_return last.empty() ? 0 : decode_record(last.front()).turn;
-  }
-
-  const BotCore& bot_;
-  Scope conversation_;
-  bool is_private_;
-  std::vector<Scope> scopes_;
-};
-
-}  // namespace
-
-std::unique_ptr<Archive> make_archive(BotCore& bot, const Scope& conversation, const User& user) {
-  return std::make_unique<VisibleConversations>(bot, conversation, user);
+  // The same answer for what is hidden as for what is absent.
+  if (messages.empty()) throw Error(Errc::not_found, "there is no such message; search for it again");
+  co_return messages;
 }
 
 }  // namespace confab

@@ -8,6 +8,7 @@
 #include "base/strings.hpp"
 #include "engine/hooks/contexts.hpp"
 #include "engine/hooks/hooks.hpp"
+#include "engine/hooks/recalling.hpp"
 #include "engine/hooks/view.hpp"
 #include "engine/window/aside.hpp"
 #include "log/transcript/images.hpp"
@@ -101,16 +102,20 @@ class SendContext : public TurnContextOf<BeforeSend> {
   }
 
   void attach_note(std::string text) override { attach_note(QuotingText().add(text)); }
-  void attach_note(QuotingText text) override {
-    const auto is_mine = [this](const Note* note) { return note != nullptr && note->from == plugin().name; };
-    if (is_blank(text.text()) || std::ranges::any_of(turn().records(), is_mine, &Record::as<Note>) ||
-        std::ranges::any_of(turn().new_notes, [&](const Note& note) { return is_mine(&note); })) {
-      return;
-    }
-    text.edit(excerpt(environment().redact_content(text.text()), limits::message_bytes));
-    turn().new_notes.push_back({plugin().name, text.own_words(), text.quotes()});
-    add_to_prompt(shaped_->view.messages, message(), shaped_->notes.emplace_back(Note{plugin().name, text.text()}));
-    changed("attached a note");
+  void attach_note(QuotingText text) override { attach_as(plugin().name, std::move(text)); }
+  void attach_note(std::string_view topic, QuotingText text) override {
+    if (!is_plain_name(topic, 32)) throw Error(Errc::invalid_input, "a note's topic must be a plain word");
+    attach_as(fmt::format("{}/{}", plugin().name, topic), std::move(text));
+  }
+
+  Task<std::vector<Hit>> recall(std::size_t max_bytes) override {
+    // A request that is made again, after a crash or for a fallback, has its note already.
+    const auto has_recalled = [this](const Note* note) {
+      return note != nullptr && note->from.substr(0, note->from.find('/')) == plugin().name &&
+             std::ranges::any_of(note->quotes, [](const Quote& quote) { return quote.source.plugin.empty(); });
+    };
+    if (has_note(has_recalled)) co_return std::vector<Hit>();
+    co_return co_await recall_for(turn(), *this, view(), max_bytes);
   }
 
   void keep_in_view(std::string text) override { keep_in_view(QuotingText().add(text)); }
@@ -182,6 +187,20 @@ class SendContext : public TurnContextOf<BeforeSend> {
   void move_to(std::shared_ptr<Shaping> shaped) { shaped_ = std::move(shaped); }
 
  private:
+  [[nodiscard]] bool has_note(const std::function<bool(const Note*)>& fits) const {
+    return std::ranges::any_of(turn().records(), fits, &Record::as<Note>) ||
+           std::ranges::any_of(turn().new_notes, [&fits](const Note& note) { return fits(&note); });
+  }
+
+  void attach_as(const std::string& from, QuotingText text) {
+    if (is_blank(text.text()) || has_note([&from](const Note* note) { return note != nullptr && note->from == from; }))
+      return;
+    text.edit(excerpt(environment().redact_content(text.text()), limits::message_bytes));
+    turn().new_notes.push_back({from, text.own_words(), text.quotes()});
+    add_to_prompt(shaped_->view.messages, message(), shaped_->notes.emplace_back(Note{from, text.text()}));
+    changed("attached a note");
+  }
+
   void changed_view(const std::string& what) { shaped_->note_change(turn(), plugin().name, what); }
   void note_cut(Seq first) {
     has_cut_ = true;

@@ -1,6 +1,7 @@
 #include "engine/hooks/contexts.hpp"
 
 #include "engine/hooks/snapshot.hpp"
+#include "log/conversations/end_users.hpp"
 
 namespace confab {
 namespace {
@@ -28,6 +29,8 @@ class Invocation : public ContextOf<CommandContext> {
 
   [[nodiscard]] const Scope& conversation() const override { return conversation_; }
   [[nodiscard]] const User& user() const override { return user_; }
+  [[nodiscard]] std::string end_user() const override { return has_several_end_users() ? "" : end_user_; }
+  [[nodiscard]] bool has_several_end_users() const override { return end_user_ == several_end_users; }
   [[nodiscard]] const std::string& argument() const override { return argument_; }
   [[nodiscard]] bool is_local() const override { return is_local_; }
   [[nodiscard]] std::optional<std::uint64_t> seen_turn() const override { return seen_turn_; }
@@ -54,6 +57,7 @@ class Invocation : public ContextOf<CommandContext> {
   Task<> note_arrival() {
     if (!shown_) arrived_at_ = co_await bot().store->revision(conversation_);
     origin_ = co_await Origin::latest(environment(), *bot().store, conversation_);
+    end_user_ = co_await end_user_of(*bot().store, conversation_);
   }
 
   [[nodiscard]] Origin origin() const override { return origin_ ? *origin_ : ContextOf::origin(); }
@@ -65,6 +69,7 @@ class Invocation : public ContextOf<CommandContext> {
  private:
   Scope conversation_;
   User user_;
+  std::string end_user_;
   std::string argument_;
   bool is_local_;
   std::optional<std::vector<std::string>> shown_;

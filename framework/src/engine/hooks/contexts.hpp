@@ -5,6 +5,9 @@
 #include <confab/search.hpp>
 
 #include "engine/core/bot_core.hpp"
+#include "engine/hooks/archive.hpp"
+#include "engine/hooks/json_calls.hpp"
+#include "engine/hooks/meaning.hpp"
 #include "engine/hooks/turn_state.hpp"
 #include "log/conversations/origin.hpp"
 #include "log/quotes/fact_book.hpp"
@@ -26,7 +29,7 @@ void record_side_call(BotCore& bot, Origin origin, SideCall call);
 void check_added_tools(Request& request, const Assembly& assembly);
 
 template <class Interface>
-class ContextOf : public Interface {
+class ContextOf : public Interface, public Asker {
  public:
   ContextOf(BotCore& bot, const ReadyPlugin& plugin) : bot_(bot), plugin_(plugin) {}
 
@@ -47,26 +50,42 @@ class ContextOf : public Interface {
   }
 
   [[nodiscard]] std::unique_ptr<Archive> archive() const override {
-    return make_archive(bot_, this->conversation(), this->user());
+    return std::make_unique<VisibleConversations>(bot_, *this);
   }
 
   [[nodiscard]] std::unique_ptr<FactBook> facts() const override {
-    return make_fact_book(*bot_.store, *this, plugin_.name, bot_.config.retention, origin());
+    const std::string end_user = this->end_user();
+    return make_fact_book(*bot_.store, *this, end_user.empty() ? plugin_.name : plugin_.name + '/' + end_user,
+                          bot_.config.retention, origin());
   }
 
   Task<Reply> call_model(std::string model, Request request) override {
     const ReadyModel& ready = bot_.assembly.models.get(model);
-    co_return co_await call_on_the_side(bot_, *this, origin(), ready, std::move(request), [this](Call call) {
-      call.by = plugin_.name;
-      record(std::move(call));
-    });
+    co_return co_await call_on_the_side(bot_, *this, origin(), ready, std::move(request),
+                                        [this](Call call) { bill(std::move(call)); });
   }
 
+  Task<Json> call_model_for_json(std::string model, Request request, const Json& schema) override {
+    const auto call = [this, name = std::move(model)](Request asked) { return call_model(name, std::move(asked)); };
+    return call_for_json(call, std::move(request), schema);
+  }
+
+  Task<std::vector<Embedding>> embed(std::vector<std::string> texts, EmbedAs kind) override {
+    return embed_for(bot_, *this, std::move(texts), kind);
+  }
+
+  [[nodiscard]] const Context& context() const override { return *this; }
+  void bill(Call call) const override {
+    call.by = plugin_.name;
+    record(std::move(call));
+  }
+  void remark(const std::string&) const override {}
+
   /// By default one that no erasure reaches, since a guard must settle what it has admitted.
-  [[nodiscard]] virtual Origin origin() const { return {&bot_.environment, bot_.store, this->conversation()}; }
+  [[nodiscard]] Origin origin() const override { return {&bot_.environment, bot_.store, this->conversation()}; }
 
  protected:
-  virtual void record(Call call) { record_side_call(bot_, origin(), {this->user().name, std::move(call)}); }
+  virtual void record(Call call) const { record_side_call(bot_, origin(), {this->user().name, std::move(call)}); }
   /// What `read_history` gives from the first call of this on, and so may get into a summary.
   [[nodiscard]] std::shared_ptr<const Landmarks> watch_history_read() {
     if (!history_read_) history_read_ = std::make_shared<Landmarks>();
@@ -89,15 +108,20 @@ class TurnContextOf : public ContextOf<Interface> {
 
   [[nodiscard]] const Scope& conversation() const override { return turn_->conversation->scope(); }
   [[nodiscard]] const User& user() const override { return turn_->user; }
+  [[nodiscard]] std::string end_user() const override { return turn_->end_user; }
+  [[nodiscard]] bool has_several_end_users() const override { return turn_->has_several_end_users; }
   [[nodiscard]] const Message& message() const override { return turn_->prompt; }
   [[nodiscard]] const Json& metadata() const override { return turn_->metadata(); }
   [[nodiscard]] const Model& model() const override { return turn_->model->model; }
   [[nodiscard]] Origin origin() const override { return origin_of(*turn_); }
 
-  void changed(const std::string& what) { turn_->note_change(this->plugin().name, what); }
+  void changed(const std::string& what) const { turn_->note_change(this->plugin().name, what); }
+  void remark(const std::string& what) const override {
+    if (!turn_->is_closing) changed(what);
+  }
 
  protected:
-  void record(Call call) override {
+  void record(Call call) const override {
     if (turn_->is_closing) return ContextOf<Interface>::record(std::move(call));
     turn_->account.calls.push_back(std::move(call));
   }
@@ -136,9 +160,6 @@ Task<> run_hook(BotCore& bot, const Owned<Hook<Interface>>& hook, std::string_vi
                 const std::shared_ptr<Concrete>& context, StopSource* stop) {
   return run_plugin_code(bot, *hook.plugin, where, [&hook, context] { return hook.value(*context); }, stop);
 }
-
-/// See `Context::archive`.
-std::unique_ptr<Archive> make_archive(BotCore& bot, const Scope& conversation, const User& user);
 
 /// `CallPlan::admit` for a call to `model` on behalf of `user`; empty if the bot has no guards.
 decltype(CallPlan::admit) guards_for(BotCore& bot, const Scope& conversation, const User& user, const Model& model);

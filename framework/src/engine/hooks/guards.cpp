@@ -19,6 +19,9 @@ class GuardContext : public ContextOf<GuardedCall> {
 
   [[nodiscard]] const Scope& conversation() const override { return try_->conversation; }
   [[nodiscard]] const User& user() const override { return try_->user; }
+  // Limits are the key's, whomever it serves.
+  [[nodiscard]] std::string end_user() const override { return {}; }
+  [[nodiscard]] bool has_several_end_users() const override { return false; }
   [[nodiscard]] const Model& model() const override { return try_->model; }
   [[nodiscard]] const Request& request() const override { return try_->request; }
   [[nodiscard]] std::int64_t input_tokens() const override { return try_->input_tokens; }
@@ -26,6 +29,10 @@ class GuardContext : public ContextOf<GuardedCall> {
   [[nodiscard]] Json& memo() override { return memo_; }
 
   Task<Reply> call_model(std::string, Request) override { throw Error(Errc::internal, "a guard cannot call a model"); }
+
+  Task<std::vector<Embedding>> embed(std::vector<std::string>, EmbedAs) override {
+    throw Error(Errc::internal, "a guard cannot call a model");
+  }
 
   static Task<> run(std::shared_ptr<GuardContext> context, Hook<GuardedCall> Guard::* half) {
     const Hook<GuardedCall>& hook = context->guard_.*half;

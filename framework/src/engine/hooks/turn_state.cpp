@@ -38,6 +38,12 @@ TurnState::TurnState(BotCore& owner, std::shared_ptr<Conversation> open_conversa
   choose_model(usual, std::move(why));
   model_is_fixed = usual.model.name == window.checkpoint.chosen_model;
   previous_request = window.checkpoint.last_request;
+  if (window.checkpoint.end_user) end_user = *window.checkpoint.end_user;
+  has_several_end_users = end_user == several_end_users;
+  if (has_several_end_users) {
+    const auto* settings = last_of<TurnSettings>(records());
+    end_user = end_user_named(settings != nullptr ? settings->end_user : "");
+  }
   if (const auto* step = last_of<Step>(records())) {
     account.usage = step->usage;
     account.changes = step->changes;

@@ -51,6 +51,9 @@ class TurnState : public CallObserver, public std::enable_shared_from_this<TurnS
   std::shared_ptr<Progress> progress;
   const Message prompt;
   const User user;
+  /// As in `Context` and `Asker`.
+  std::string end_user;
+  bool has_several_end_users = false;
 
   const ReadyModel* model = nullptr;
   /// The user, a fallback or a generation to pick up has settled the model, so plugins cannot.

@@ -9,6 +9,13 @@
 
 namespace confab {
 
+/// A passage of an earlier message that a turn's note quoted.
+struct Recalled {
+  QuoteSource source;
+  /// Nothing once it is forgotten or erased, or has expired.
+  std::optional<std::string> text;
+};
+
 /// What a turn's records say of why it went as it did.
 struct TurnReport {
   std::uint64_t turn = 0;
@@ -22,6 +29,7 @@ struct TurnReport {
   std::size_t recoveries = 0;
   /// The tools that were called, in order.
   std::vector<std::string> tools;
+  std::vector<Recalled> recalled;
   /// The turn of the oldest message in its last request, or 0 if that has been erased.
   std::uint64_t oldest_turn_sent = 0;
   /// The last turn that the request's summary covered; 0 if it had none, or that is no longer known.
@@ -31,8 +39,10 @@ struct TurnReport {
 /// The number of the last record before `turn`, which is 0 for the first; `last_seq` if that turn is yet to come.
 Task<Seq> last_record_before_turn(Store& store, Scope conversation, std::uint64_t turn);
 
-/// Reads that turn, by default the last, and little else. Throws `not_found`.
-Task<TurnReport> read_turn_report(Store& store, Scope conversation, std::optional<std::uint64_t> turn);
+/// Reads that turn, by default the last, and little else. Throws `not_found`. What was said before `cutoff` has
+/// expired.
+Task<TurnReport> read_turn_report(Store& store, Scope conversation, std::optional<std::uint64_t> turn,
+                                  std::optional<Time> cutoff = std::nullopt);
 
 std::string as_text(const TurnReport& report);
 /// Only how its last request filled the window.

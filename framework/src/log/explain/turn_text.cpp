@@ -21,6 +21,16 @@ std::string first_words(const std::string& text) {
   return fmt::format("\"{}\"", abbreviated(text, std::min<std::size_t>(text.find('\n'), 70)));
 }
 
+Lines describe_recalled(const std::vector<Recalled>& all) {
+  Lines lines;
+  for (const auto& [source, text] : all) {
+    lines.push_back(fmt::format("{}, {}, message {}: {}", format_time(source.time).substr(0, 10),
+                                first_words(source.conversation), source.number,
+                                text ? first_words(std::string(trimmed(*text))) : "forgotten or erased since"));
+  }
+  return lines;
+}
+
 std::string describe_history(const TurnReport& report) {
   const std::uint64_t oldest = report.oldest_turn_sent;
   if (oldest == 0) return "";
@@ -90,6 +100,7 @@ std::string as_text(const TurnReport& report) {
                   report.rolled_back ? ", and rolled back" : "")};
   add(text, "message", {first_words(report.message)});
   if (report.recoveries > 0) add(text, "crashes", {fmt::format("{}, each followed by a recovery", report.recoveries)});
+  add(text, "recalled", describe_recalled(report.recalled));
   if (!report.tools.empty()) add(text, "tools", {fmt::to_string(fmt::join(report.tools, ", "))});
   if (const std::optional<TurnEnd>& end = report.end) {
     add(text, "model", {fmt::format("{} ({})", end->model.empty() ? "none" : end->model, end->why)});

@@ -1,8 +1,13 @@
-#include "log/search/search.hpp"
+#include "log/search/indexing.hpp"
 
 #include <algorithm>
+#include <limits>
+#include <map>
+#include <numeric>
+#include <utility>
 
 #include "log/conversations/conversations.hpp"
+#include "log/conversations/end_users.hpp"
 #include "log/search/words.hpp"
 #include "log/transcript/reader.hpp"
 
@@ -10,12 +15,13 @@ namespace confab {
 namespace {
 
 constexpr std::size_t max_entry_bytes = std::size_t{512} << 10;
-constexpr std::size_t batch_bytes = std::size_t{1} << 20;
+/// What a partial catch-up takes at most, however long the messages are.
+constexpr std::size_t most_partial_bytes = std::size_t{4} << 20;
 /// Roughly what an entry or an update takes beside its words.
 constexpr std::size_t overhead_bytes = 64;
 
-std::string words_of(std::string_view text) {
-  std::string words;
+std::string words_of(std::string_view text, const std::string& marker) {
+  std::string words = marker;
   split_words(text, TextKind::message, [&words](const Word& word) {
     if (words.size() + 1 + word.folded.size() > max_entry_bytes) return false;
     if (!words.empty()) words += ' ';
@@ -28,15 +34,27 @@ std::string words_of(std::string_view text) {
 /// Turns records into updates, and sends those in batches.
 class Feeder {
  public:
-  Feeder(Store& store, SearchIndex& index) : store_(store), index_(index) {}
+  Feeder(Store& store, SearchIndex& index, std::size_t batch_bytes, std::size_t most_bytes)
+      : store_(store), index_(index), batch_bytes_(batch_bytes), bytes_left_(most_bytes) {}
 
-  /// Returns false once the index has passed over an update.
+  /// Returns false once the index has passed over an update, or `most_bytes` have been sent.
+  Task<bool> feed_all(const std::vector<SearchIndex::Lag>& lags) {
+    for (const SearchIndex::Lag& lag : lags) {
+      if (co_await is_draft(store_, lag.conversation)) continue;
+      if (!co_await feed(lag) || (bytes_ >= batch_bytes_ && !co_await flush())) co_return false;
+    }
+    co_return co_await flush();
+  }
+
+ private:
   Task<bool> feed(const SearchIndex::Lag& lag) {
+    marker_ = marker_of(co_await end_user_of(store_, lag.conversation));
     start(lag, lag.indexed);
-    RecordReader records(store_, lag.conversation, {.from = lag.indexed + 1, .to = lag.revision, .limit = 2048});
+    RecordReader records(store_, lag.conversation,
+                         {.from = lag.indexed + 1, .to = lag.revision, .limit = batch_bytes_ / 512});
     while (const StoredRecord* stored = co_await records.next()) {
       add(*stored);
-      if (bytes_ < batch_bytes) continue;
+      if (bytes_ < batch_bytes_) continue;
       batch_.back().through = stored->seq;
       if (!co_await flush()) co_return false;
       start(lag, stored->seq);
@@ -45,12 +63,12 @@ class Feeder {
   }
 
   Task<bool> flush() {
-    bytes_ = 0;
+    bytes_left_ -= std::min(bytes_left_, std::exchange(bytes_, 0));
     const std::vector<SearchIndex::Update> batch = std::exchange(batch_, {});
-    co_return batch.empty() || co_await index_.add(batch);
+    const bool took_all = batch.empty() || co_await index_.add(batch);
+    co_return took_all&& bytes_left_ > 0;
   }
 
- private:
   void start(const SearchIndex::Lag& lag, Seq follows) {
     batch_.push_back(
         {.conversation = lag.conversation, .follows = follows, .through = lag.revision, .stamp = lag.stamp});
@@ -69,36 +87,80 @@ class Feeder {
     } else if (const auto* message = record.as<Message>()) {
       const std::string text = message->text();
       if (message->role() == Role::tool || text.empty()) return;
-      update.entries.push_back({record.seq, words_of(text)});
+      update.entries.push_back({record.seq, words_of(text, marker_)});
       bytes_ += overhead_bytes + update.entries.back().words.size();
     }
   }
 
   Store& store_;
   SearchIndex& index_;
+  std::size_t batch_bytes_;
+  std::size_t bytes_left_;
+  std::string marker_;
   std::vector<SearchIndex::Update> batch_;
   std::size_t bytes_ = 0;
 };
 
-/// Returns false if an erasure, or someone else who was indexing, came in between.
-Task<bool> try_to_catch_up(Store& store, SearchIndex& index, const Scope& within) {
-  Feeder feeder(store, index);
-  for (const SearchIndex::Lag& lag : co_await index.lagging(within)) {
-    if (co_await is_draft(store, lag.conversation)) continue;
-    if (!co_await feeder.feed(lag)) co_return false;
+Task<> put_latest_first(Store& store, std::vector<SearchIndex::Lag>& lags) {
+  // With more conversations than this, looking at each would itself be a wait.
+  constexpr std::size_t most_dated = 4096;
+  if (lags.size() < 2 || lags.size() > most_dated) co_return;
+  std::vector<RecordRead> reads;
+  reads.reserve(lags.size());
+  for (const SearchIndex::Lag& lag : lags)
+    reads.push_back({lag.conversation, {.direction = Direction::backward, .limit = 1}});
+  const std::vector<std::vector<StoredRecord>> pages = co_await store.read_each(reads);
+  std::map<Scope, Time> times;
+  for (std::size_t at = 0; at < pages.size(); ++at) {
+    if (!pages[at].empty()) times[lags[at].conversation] = decode_record(pages[at].front()).time;
   }
-  co_return co_await feeder.flush();
+  std::ranges::sort(lags, std::greater(), [&](const SearchIndex::Lag& lag) { return times[lag.conversation]; });
+}
+
+Seq records_behind(const SearchIndex::Lag& lag) { return lag.revision - lag.indexed; }
+
+/// Whole conversations while they fit, and then the start of one that does not.
+std::vector<SearchIndex::Lag> first_records_of(const std::vector<SearchIndex::Lag>& lags, Seq left) {
+  std::vector<SearchIndex::Lag> chosen;
+  const SearchIndex::Lag* too_long = nullptr;
+  for (const SearchIndex::Lag& lag : lags) {
+    if (records_behind(lag) <= left) {
+      left -= records_behind(chosen.emplace_back(lag));
+    } else if (too_long == nullptr) {
+      too_long = &lag;
+    }
+  }
+  if (too_long != nullptr && left > 0) chosen.emplace_back(*too_long).revision = too_long->indexed + left;
+  return chosen;
 }
 
 }  // namespace
 
-Task<> catch_up(Store& store, SearchIndex& index, const Scope& within) {
+Task<> catch_up(Store& store, SearchIndex& index, const Scope& within, std::size_t batch_bytes) {
   // Each try that fails is someone else's progress, so this bound is only for an index that misbehaves.
   constexpr int max_tries = 1000;
   for (int tries = 0; tries < max_tries; ++tries) {
-    if (co_await try_to_catch_up(store, index, within)) co_return;
+    Feeder feeder(store, index, batch_bytes, std::numeric_limits<std::size_t>::max());
+    if (co_await feeder.feed_all(co_await index.lagging(within))) co_return;
   }
   throw Error(Errc::store_conflict, "the history kept changing while it was being indexed; search again");
+}
+
+Task<bool> catch_up_partly(Store& store, SearchIndex& index, const Scope& within, Seq most_records,
+                           const Spared& spared) {
+  std::vector<SearchIndex::Lag> lags = co_await index.lagging(within);
+  std::erase_if(lags, [&spared](const SearchIndex::Lag& lag) {
+    return lag.conversation == spared.conversation && lag.indexed >= spared.from;
+  });
+  const bool is_all =
+      std::transform_reduce(lags.begin(), lags.end(), Seq{0}, std::plus(), records_behind) <= most_records;
+  if (!is_all) {
+    co_await put_latest_first(store, lags);
+    lags = first_records_of(lags, most_records);
+  }
+  Feeder feeder(store, index, most_partial_bytes / 16, most_partial_bytes);
+  const bool took_all = co_await feeder.feed_all(lags);
+  co_return took_all&& is_all;
 }
 
 }  // namespace confab

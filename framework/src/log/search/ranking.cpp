@@ -55,7 +55,7 @@ class Ranker {
   Ranker(std::span<const Candidate> candidates, const Topic& topic) : candidates_(candidates), topic_(topic) {}
 
   /// Comes before `rank`.
-  Task<> read(const MayLend& may_lend) {
+  Task<> read(const MessageTest& may_lend) {
     for (std::size_t at = 0; at < candidates_.size(); ++at) {
       const Candidate& candidate = candidates_[at];
       const std::size_t bytes = candidate.index_rank ? read_bytes_of_match : read_bytes_of_neighbour;
@@ -223,7 +223,7 @@ class Ranker {
 }  // namespace
 
 Task<std::vector<RankedCandidate>> rank_candidates(std::span<const Candidate> candidates, const Topic& topic,
-                                                   const MayLend& may_lend) {
+                                                   const MessageTest& may_lend) {
   Ranker ranker(candidates, topic);
   co_await ranker.read(may_lend);
   co_return ranker.rank();

@@ -19,6 +19,6 @@ struct RankedCandidate {
 
 /// Best first. It leaves out those that neither match nor stand near a match of their own sitting.
 Task<std::vector<RankedCandidate>> rank_candidates(std::span<const Candidate> candidates, const Topic& topic,
-                                                   const MayLend& may_lend);
+                                                   const MessageTest& may_lend);
 
 }  // namespace confab

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <confab/error.hpp>
 
+#include "log/search/indexing.hpp"
 #include "log/search/ranking.hpp"
 #include "log/search/words.hpp"
 
@@ -58,10 +59,13 @@ Task<std::vector<ScoredHit>> rank_history(Store& store, std::vector<Scope> withi
   if (topic.words.empty() || within.empty() || limit == 0) co_return hits;
   limit = std::min(limit, max_hits);
   std::vector<Candidate> candidates;
-  co_await with_current_index(store, within, [&](SearchIndex& index) -> Task<> {
-    candidates = co_await gather_candidates(store, index, within, topic, limit);
-  });
+  co_await with_current_index(store, setting.catches_up ? within : std::vector<Scope>(),
+                              [&](SearchIndex& index) -> Task<> {
+                                candidates = co_await gather_candidates(store, index, within, topic, limit);
+                              });
   for (const RankedCandidate& ranked : co_await rank_candidates(candidates, topic, setting.may_lend)) {
+    if (setting.may_show && !co_await setting.may_show(ranked.candidate->conversation, ranked.candidate->message))
+      continue;
     Hit hit = hit_of(ranked.candidate->conversation, ranked.candidate->message, topic.words);
     if (ranked.is_nearby) hit.excerpt.insert(0, "(nearby) ");
     hits.push_back({std::move(hit), ranked.score, ranked.is_nearby});
@@ -82,12 +86,14 @@ Task<std::vector<Hit>> search_history(Store& store, std::vector<Scope> within, S
   const std::vector<std::string> words = words_of_query(query.text);
   if (words.empty() || within.empty() || query.limit == 0) co_return hits;
   std::vector<SearchIndex::Place> places;
-  co_await with_current_index(store, within, [&](SearchIndex& index) -> Task<> {
-    places = co_await index.find(within, words, query.match, std::min(query.limit, max_hits));
-  });
+  co_await with_current_index(
+      store, setting.catches_up ? within : std::vector<Scope>(), [&](SearchIndex& index) -> Task<> {
+        places = co_await index.find(within, words, query.match, std::min(query.limit, max_hits));
+      });
   for (const SearchIndex::Place& place : places) {
     const std::optional<Message> message = co_await read_indexed_message(store, place.conversation, place.seq);
-    if (message) hits.push_back(hit_of(place.conversation, *message, words));
+    if (message && (!setting.may_show || co_await setting.may_show(place.conversation, *message)))
+      hits.push_back(hit_of(place.conversation, *message, words));
   }
   co_return hits;
 }
@@ -97,9 +103,16 @@ Task<std::vector<Message>> read_messages_around(Store& store, Scope conversation
   if (conversation.conversation.empty() || co_await store.revision(conversation) < seq) co_return messages;
   // The log alone tells whether a message stands only to one who reads all that follows it.
   std::vector<Seq> numbers;
-  co_await with_current_index(store, {conversation}, [&](SearchIndex& index) -> Task<> {
+  const auto look = [&](SearchIndex& index) -> Task<> {
     numbers = co_await index.around(conversation, seq, std::min(each_side, max_hits));
+  };
+  // What a search has found while a long backlog is being indexed must not wait for the rest.
+  bool is_current = false;
+  co_await with_current_index(store, {}, [&](SearchIndex& index) -> Task<> {
+    is_current = co_await catch_up_partly(store, index, conversation, small_backlog);
+    co_await look(index);
   });
+  if (!is_current && numbers.empty()) co_await with_current_index(store, {conversation}, look);
   for (const Seq near : numbers) {
     if (std::optional<Message> message = co_await read_indexed_message(store, conversation, near)) {
       messages.push_back(std::move(*message));

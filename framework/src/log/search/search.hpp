@@ -6,19 +6,28 @@
 #include <string_view>
 #include <vector>
 
+#include "log/search/nearness.hpp"
+
 namespace confab {
 
 constexpr std::size_t max_query_bytes = 4096;
 constexpr std::size_t max_hits = 1000;
 
-/// Whether a message's words may count for the messages around it. It can be a hit itself either way.
-using MayLend = std::function<Task<bool>(const Scope& conversation, const Message& message)>;
+using MessageTest = std::function<Task<bool>(const Scope& conversation, const Message& message)>;
 
 struct SearchSetting {
   /// What "last week" in a query is counted from.
   Time now;
-  /// Empty if all may.
-  MayLend may_lend;
+  /// Whether a message's words and meaning may count for the messages around it. Empty if all may.
+  MessageTest may_lend;
+  /// Whether it may be a hit. Empty if all may.
+  MessageTest may_show;
+  /// See `SearchIndex::Lookup`.
+  std::string marker;
+  /// Null if words alone count.
+  const Nearness* meaning = nullptr;
+  /// If false, what is indexed is searched, and the caller sees to the rest.
+  bool catches_up = true;
 };
 
 struct ScoredHit {
@@ -44,9 +53,6 @@ Task<std::vector<ScoredHit>> rank_history(Store& store, std::vector<Scope> withi
 
 /// See `Archive::read_around`. None if no message with text stands at `seq`.
 Task<std::vector<Message>> read_messages_around(Store& store, Scope conversation, Seq seq, std::size_t each_side);
-
-/// Adds to `index` what it lacks of the log, from `within` down. If it is cancelled, the next call goes on from there.
-Task<> catch_up(Store& store, SearchIndex& index, const Scope& within);
 
 /// The stretch of `text` that holds the most of a query's folded `words`.
 std::string_view stretch_around(std::string_view text, const std::vector<std::string>& words);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/strings.hpp"
 #include "log/transcript/shared_fields.hpp"
 
 namespace confab {
@@ -55,7 +56,15 @@ void apply_turn_end(Checkpoint& checkpoint, const TurnEnd& end, Seq seq) {
   }
 }
 
+bool apply_end_user(std::optional<std::string>& known, const std::string& named) {
+  if (known && (named.empty() || named == *known)) return false;
+  known = known ? several_end_users : named;
+  return true;
+}
+
 }  // namespace
+
+std::string end_user_named(std::string_view name) { return name.empty() ? std::string() : digest(name, 24); }
 
 bool Checkpoint::apply(const Record& record) {
   if (const auto* cut = record.as<Cut>()) {
@@ -74,6 +83,8 @@ bool Checkpoint::apply(const Record& record) {
     apply_call(*this, side->call);
   } else if (const auto* end = record.as<TurnEnd>()) {
     apply_turn_end(*this, *end, record.seq);
+  } else if (const auto* settings = record.as<TurnSettings>()) {
+    return apply_end_user(end_user, end_user_named(settings->end_user));
   } else if (!has_quotes && quotes_something(record)) {
     has_quotes = true;
   } else {
@@ -111,6 +122,7 @@ std::string Checkpoint::encode() const {
   if (last_request) write_fields(out.key("last_request").begin_object(), *last_request).end_object();
   out.field_if_set("accepted_through", accepted_through).field_if_set("refused", refused);
   out.field_if_set("has_quotes", has_quotes);
+  if (end_user) out.field("end_user", *end_user);
   return out.end_object().take();
 }
 
@@ -130,6 +142,7 @@ Checkpoint Checkpoint::decode(std::string_view json) {
   checkpoint.accepted_through = fields.value("accepted_through", Seq{0});
   checkpoint.refused = fields.value("refused", false);
   checkpoint.has_quotes = fields.value("has_quotes", false);
+  if (fields.contains("end_user")) checkpoint.end_user = fields["end_user"];
   return checkpoint;
 }
 

@@ -8,6 +8,10 @@
 
 namespace confab {
 
+inline const std::string several_end_users = "*";
+/// A digest of what a caller calls its end user; empty for no name.
+std::string end_user_named(std::string_view name);
+
 /// What a turn needs from records that may lie far behind the window. It is a fold over the log, stored in the append
 /// that changes it, so applying a conversation's records in order always rebuilds it.
 struct Checkpoint {
@@ -31,6 +35,8 @@ struct Checkpoint {
   bool refused = false;
   /// Whether a note or a result has ever quoted something.
   bool has_quotes = false;
+  /// Whom it is for, once a turn has had settings: as `end_user_named` gives, or `several_end_users`.
+  std::optional<std::string> end_user;
 
   /// Returns whether anything changed.
   bool apply(const Record& record);

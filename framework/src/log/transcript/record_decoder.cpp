@@ -129,6 +129,7 @@ TurnSettings read_settings(Json& json) {
   });
   settings.sampling.stop = json.value("stop", std::vector<std::string>());
   settings.passed_over = json.value("passed_over", std::vector<std::string>());
+  settings.end_user = json.value("end_user", "");
   settings.with_bots_tools = !json.value("without_bots_tools", false);
   for (Json& tool : json["tools"]) {
     settings.tools.push_back({take_text(tool, "name"), take_text(tool, "description"), dump_json(tool["parameters"])});

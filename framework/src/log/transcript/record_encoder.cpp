@@ -152,6 +152,7 @@ void write(JsonWriter& out, const TurnSettings& settings) {
   for_each_option(settings.sampling, [&out](const char* name, const auto& value) { write_if_given(out, name, value); });
   write_texts(out, "stop", settings.sampling.stop);
   write_texts(out, "passed_over", settings.passed_over);
+  out.field_if_set("end_user", settings.end_user);
   out.field_if_set("without_bots_tools", !settings.with_bots_tools);
   out.key("tools").begin_array();
   for (const ToolSpec& tool : settings.tools) {

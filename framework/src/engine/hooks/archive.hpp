@@ -1,0 +1,46 @@
+#pragma once
+
+#include <confab/search.hpp>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "engine/core/bot_core.hpp"
+#include "engine/hooks/asker.hpp"
+#include "log/quotes/sources.hpp"
+#include "log/search/recall.hpp"
+
+namespace confab {
+
+/// See `Context::archive`. It must not outlive the asker.
+class VisibleConversations : public Archive {
+ public:
+  VisibleConversations(BotCore& bot, const Asker& asker);
+
+  [[nodiscard]] bool is_private() const override { return is_private_; }
+  Task<std::vector<Hit>> search(SearchQuery query) override;
+  Task<std::vector<Message>> read_around(Scope conversation, Seq seq, std::size_t each_side) override;
+
+  /// For the cue of turn number `turn`, whose request holds this conversation from record `first_in_view` on.
+  /// `is_new` says whether it lacks a text.
+  Task<std::vector<Hit>> recall(const Cue& cue, std::uint64_t turn, Seq first_in_view,
+                                std::function<bool(const std::string&)> is_new, std::size_t max_bytes);
+
+ private:
+  [[nodiscard]] std::vector<Scope> scopes() const;
+  /// For a conversation within `scopes`.
+  Task<bool> is_visible(const Scope& conversation);
+  /// Neither the question that is being answered nor what was forgotten may bring up the messages around it.
+  SearchSetting setting_for(Sources& sources, std::uint64_t asking_turn, bool with_forgotten);
+  Task<std::optional<Nearness>> nearness(const std::string& query);
+  Task<> take_in_backlog(SearchIndex& index, Seq first_in_view);
+
+  BotCore& bot_;
+  const Asker& asker_;
+  const Scope& here_;
+  std::string end_user_;
+  bool is_private_;
+  std::map<Scope, bool> visible_;
+};
+
+}  // namespace confab

@@ -1,0 +1,39 @@
+#include "log/conversations/end_users.hpp"
+
+#include <nlohmann/json.hpp>
+#include <confab/text.hpp>
+
+#include "log/transcript/keys.hpp"
+#include "log/transcript/reader.hpp"
+
+namespace confab {
+namespace {
+
+bool is_of_the_api(const Scope& conversation) { return conversation.conversation.starts_with("conv_"); }
+
+}  // namespace
+
+Task<std::string> end_user_of(Store& store, const Scope& conversation) {
+  const std::optional<std::string> stored = co_await store.read_state(conversation, keys::checkpoint);
+  Checkpoint checkpoint;
+  if (stored && stored->find(R"("end_user":)") != std::string::npos) checkpoint = Checkpoint::decode(*stored);
+  co_await recover_end_user(store, conversation, checkpoint);
+  co_return checkpoint.end_user.value_or("");
+}
+
+Task<> recover_end_user(Store& store, const Scope& conversation, Checkpoint& checkpoint) {
+  if (checkpoint.end_user || !is_of_the_api(conversation)) co_return;
+  RecordReader records(store, conversation);
+  while (const StoredRecord* stored = co_await records.next()) {
+    if (stored->json.find(R"("kind":"annex")") == std::string::npos) continue;
+    const Record record = decode_record(*stored);
+    if (const auto* annex = record.as<Annex>(); annex != nullptr && annex->name == "response")
+      checkpoint.apply({.body = TurnSettings{.end_user = parse_json(annex->data).value("user", "")}});
+  }
+}
+
+std::string marker_of(const std::string& end_user) {
+  return end_user.empty() || end_user == several_end_users ? std::string() : "u0" + end_user;
+}
+
+}  // namespace confab

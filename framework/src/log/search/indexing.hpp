@@ -1,0 +1,26 @@
+#pragma once
+
+#include <confab/search.hpp>
+#include <cstddef>
+
+/// Feeds a store's index from the log. What a call that is cancelled has added stays, and the next goes on from there.
+namespace confab {
+
+/// Adds to `index` all that it lacks, from `within` down. Others who use the index wait for one batch at most.
+Task<> catch_up(Store& store, SearchIndex& index, const Scope& within, std::size_t batch_bytes = std::size_t{1} << 20);
+
+/// In records: some five thousand messages, which take about a tenth of a second.
+constexpr Seq small_backlog = 12'000;
+
+/// The end of a conversation, which a caller has no need to find.
+struct Spared {
+  Scope conversation;
+  Seq from = last_seq;
+};
+
+/// As `catch_up`, but for about `most_records`, of the conversations that were last written to. Returns whether that
+/// was all.
+Task<bool> catch_up_partly(Store& store, SearchIndex& index, const Scope& within, Seq most_records,
+                           const Spared& spared = {});
+
+}  // namespace confab
