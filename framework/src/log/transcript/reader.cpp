@@ -94,4 +94,10 @@ Task<bool> has_open_turn(Store& store, Scope conversation) {
   co_return (co_await store.read_state(mark.scope, mark.key)).has_value();
 }
 
+Task<std::optional<std::uint64_t>> open_turn_number(Store& store, Scope conversation) {
+  if (!co_await has_open_turn(store, conversation)) co_return std::nullopt;
+  const auto newest = co_await store.read(conversation, {.direction = Direction::backward, .limit = 1});
+  co_return newest.empty() ? std::nullopt : std::optional(decode_record(newest.front()).turn);
+}
+
 }  // namespace confab

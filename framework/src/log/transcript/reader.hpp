@@ -61,5 +61,7 @@ Task<IdUse> look_up_id(Store& store, Scope conversation, std::string id);
 
 /// Whether its last turn is neither closed nor parked.
 Task<bool> has_open_turn(Store& store, Scope conversation);
+/// The number of that turn.
+Task<std::optional<std::uint64_t>> open_turn_number(Store& store, Scope conversation);
 
 }  // namespace confab
