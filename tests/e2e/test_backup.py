@@ -38,7 +38,10 @@ def test_a_restore_has_the_ids_and_the_open_and_parked_turns(server, make_bot, m
     bot.start("ask", "-c", "open", "unfinished")
     gate.wait_until_reached()
 
-    assert back_up(bot, code=0).stdout == ""
+    backup = back_up(bot, code=0)
+    records = (bot.folder / "backup.jsonl").read_text().count('\n{"record":')
+    assert backup.stdout == ""
+    assert f"wrote {records} records to backup.jsonl" in backup.stderr
     copy = restored(make_bot, bot, new_store())
 
     assert stat.S_IMODE((bot.folder / "backup.jsonl").stat().st_mode) == 0o600

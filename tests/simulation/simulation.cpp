@@ -114,13 +114,13 @@ class Simulation {
       co_return;
     }
     bot.open(*store, {.unstored_prefix = std::string(tallied_conversation)});
-    const std::optional<Error> failure = co_await attempt(work(process, bot));
+    const std::optional<Error> failure = co_await attempt(work(process, bot, *store));
     if (failure && world_.is_alive()) world_.fail(5, "the bot threw: {}", failure->what());
     co_await attempt(bot.close());
     co_await attempt(store->close());
   }
 
-  Task<> work(Process& process, BotService& bot) {
+  Task<> work(Process& process, BotService& bot, Store& store) {
     if (!world_.is_healed()) {
       const bool was_stopped = co_await weather_the_storm(process, bot);
       // The last process of the storm must recover without a restart, if it survives.
@@ -130,7 +130,7 @@ class Simulation {
     }
     if (world_.dice.percent(50)) {
       co_await clients_.resume(bot);
-      if (world_.is_alive()) co_await checker_.audit(bot.store(), Checker::Stage::after_resuming);
+      if (world_.is_alive()) co_await checker_.audit(store, Checker::Stage::after_resuming);
     }
     co_await clients_.talk(process, bot);
     co_await clients_.send_last_messages(process, bot);

@@ -15,7 +15,6 @@
 #include "console/printable.hpp"
 #include "history/printing.hpp"
 #include "history/progress_line.hpp"
-#include "history/unsure_ids.hpp"
 #include "history/whole_file.hpp"
 #include "history/wording.hpp"
 #include "log/conversations/remote_objects.hpp"
@@ -109,7 +108,6 @@ class HistoryCommand {
  private:
   Task<> act_on_open_store() {
     return cli::with_store(environment_, config_, writes() ? Access::write : Access::read, [this](Store& store) {
-      store_ = &store;
       history_.emplace(environment_, config_, store, this_program, [this] { return make_providers(); });
       return check_ids_and_act();
     });
@@ -123,7 +121,7 @@ class HistoryCommand {
   Task<> check_ids_and_act() {
     const bool takes_person = arguments_.user && !arguments_.conversation && arguments_.action != HistoryAction::show &&
                               arguments_.action != HistoryAction::fork && arguments_.action != HistoryAction::import_;
-    const auto doubt = takes_person ? co_await doubt_about_ids(*store_, config_, *arguments_.user) : std::nullopt;
+    const auto doubt = takes_person ? co_await history_->doubt_about_ids(*arguments_.user) : std::nullopt;
     if (doubt && arguments_.action == HistoryAction::delete_)
       throw Error(Errc::invalid_config, fmt::format("nothing was erased: {}", *doubt));
     if (doubt) cli::complain(fmt::format("this may leave out some of their history: {}", *doubt));
@@ -167,12 +165,15 @@ class HistoryCommand {
     return owners;
   }
 
+  [[nodiscard]] std::string place() const {
+    return config_.store->locate(config_.store_setup(environment_, Access::read));
+  }
+
   Task<> list() {
     if (co_await print_conversations(*history_, selection(), arguments_.json) > 0 || arguments_.json) co_return;
-    const std::string place = config_.store->locate(config_.store_setup(environment_, Access::read));
     const bool is_narrowed = arguments_.conversation || arguments_.user;
     cli::complain(
-        fmt::format("bot {:?} has no {}conversations in {}", config_.name, is_narrowed ? "such " : "", place));
+        fmt::format("bot {:?} has no {}conversations in {}", config_.name, is_narrowed ? "such " : "", place()));
   }
 
   Task<> search() {
@@ -187,10 +188,10 @@ class HistoryCommand {
   /// A missing store reads as an empty one, and must not replace a good backup.
   Task<> require_history() {
     const Scope bot{.bot = config_.name};
-    if (!(co_await store_->list(bot, std::nullopt, 1)).empty()) co_return;
+    if (!co_await history_->is_empty(bot)) co_return;
     throw Error(Errc::not_found,
                 fmt::format("bot {:?} has no history in {}, so nothing was written; check its `name` and `store`",
-                            config_.name, config_.store->locate(config_.store_setup(environment_, Access::read))));
+                            config_.name, place()));
   }
 
   Task<> write_export() {
@@ -203,15 +204,20 @@ class HistoryCommand {
       co_await require_history();
       file.emplace(environment_, *arguments_.output);
     }
+    std::uint64_t records = 0;
     co_await history_->write_export(
         selection(),
         [&](std::string_view lines) {
           file ? file->add(lines) : write_out(is_watched ? printable_json(lines) : std::string(lines));
         },
         [&](std::string_view what, std::uint64_t count) {
+          records = count;
           if (!is_watched) progress.update(what, count);
         });
-    if (file) file->publish();
+    if (!file) co_return;
+    file->publish();
+    progress.clear();
+    cli::complain(fmt::format("wrote {} to {}", counted(records, "record"), *arguments_.output));
   }
 
   Task<std::string_view> read_input(ProgressLine& progress) {
@@ -328,7 +334,6 @@ class HistoryCommand {
   HistoryArguments arguments_;
   std::optional<Input> input_;
   std::uint64_t bytes_read_ = 0;
-  Store* store_ = nullptr;
   std::optional<History> history_;
   Config models_;
   std::vector<std::unique_ptr<Provider>> providers_;

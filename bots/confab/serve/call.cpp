@@ -86,7 +86,13 @@ Json Call::json() const {
   return parsed;
 }
 
-Door Call::bot(std::string_view name) const { return openai::door_to(bots(), name); }
+Door Call::bot(std::string_view name) const {
+  for (BotService& bot : node_.bots()) {
+    if (bot.config().name == name && caller_.may_use(name)) return bot.door(caller_);
+  }
+  // Throws what every route says of an unknown bot.
+  return openai::door_to({}, name);
+}
 
 std::vector<Door> Call::bots() const {
   std::vector<Door> doors;

@@ -11,8 +11,7 @@ constexpr Duration verdict_life = std::chrono::seconds(1);
 constexpr Duration probe_patience = std::chrono::seconds(5);
 
 Task<> read_each_store(Node& node) {
-  const std::string any_key = "health";
-  for (const BotService& bot : node.bots()) co_await bot.store().read_state({.bot = bot.config().name}, any_key);
+  for (const BotService& bot : node.bots()) co_await bot.probe_store();
 }
 
 }  // namespace

@@ -59,6 +59,10 @@ Task<std::vector<Hit>> History::search(std::vector<Scope> within, SearchQuery qu
   co_return co_await search_history(store_, std::move(within), std::move(query), {.now = environment_.clock().now()});
 }
 
+Task<bool> History::is_empty(Scope within) const {
+  co_return (co_await store_.list(allowed(std::move(within)), std::nullopt, 1)).empty();
+}
+
 Task<> History::require(Scope conversation) const {
   co_await require_conversation(store_, allowed(std::move(conversation)));
 }

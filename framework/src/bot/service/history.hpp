@@ -68,6 +68,12 @@ class History {
   /// Best first. With `rebuild`, which is for administrators, the index is made afresh.
   [[nodiscard]] Task<std::vector<Hit>> search(std::vector<Scope> within, SearchQuery query, bool rebuild = false) const;
 
+  /// Whether nothing at all is stored there, not even state.
+  [[nodiscard]] Task<bool> is_empty(Scope within) const;
+  /// Why the ids of that user may not be all that the bot knows them by, with the way out; nothing if they are sure.
+  /// That happens when an id under `users` lacks its variable, and the store has an owner who could fill its place.
+  [[nodiscard]] Task<std::optional<std::string>> doubt_about_ids(std::string user) const;
+
   [[nodiscard]] Task<> require(Scope conversation) const;
   /// Grows with each change; 0 if there is no such conversation.
   [[nodiscard]] Task<Seq> revision(Scope conversation) const;

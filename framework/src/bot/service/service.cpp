@@ -153,6 +153,11 @@ Task<Reply> BotService::ask_model(std::string_view name, Request request) {
   return latest().ask_model(models().get(name), std::move(request));
 }
 
+Task<> BotService::probe_store() const {
+  const std::string any_key = "health";
+  co_await store_->read_state({.bot = config().name}, any_key);
+}
+
 Engine& BotService::latest() const { return versions_.back()->engine; }
 const Config& BotService::config() const { return latest().config(); }
 const std::vector<Checkup>& BotService::checkups() const { return latest().assembly().checkups; }

@@ -68,7 +68,8 @@ class BotService {
   Task<Reply> ask_model(std::string_view name, Request request);
 
   [[nodiscard]] Environment& environment() const { return environment_; }
-  [[nodiscard]] Store& store() const { return *store_; }
+  /// Throws if the store fails a read.
+  Task<> probe_store() const;
 
   [[nodiscard]] std::size_t running_turns() const { return running_turns_; }
   [[nodiscard]] bool is_winding_down() const { return is_winding_down_; }
@@ -77,6 +78,7 @@ class BotService {
 
  private:
   friend class Door;
+  friend class Upkeep;
   struct Version;
 
   void adopt(Config config);

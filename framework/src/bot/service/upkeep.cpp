@@ -10,7 +10,7 @@ namespace confab {
 Upkeep::Upkeep(BotService& bot)
     : bot_(bot),
       environment_(bot.environment()),
-      store_(bot.store()),
+      store_(*bot.store_),
       everyone_{.bot = bot.config().name},
       tasks_(environment_) {
   tasks_.spawn([this] { return repeat(std::chrono::seconds(2), "list open turns", &Upkeep::take_over_open_turns); });

@@ -1,4 +1,4 @@
-#include "history/unsure_ids.hpp"
+#include "bot/service/history.hpp"
 
 #include <fmt/format.h>
 
@@ -26,12 +26,13 @@ Task<std::optional<std::string>> find_unlisted_owner(Store& store, const Config&
 
 }  // namespace
 
-Task<std::optional<std::string>> doubt_about_ids(Store& store, const Config& config, std::string user) {
-  for (const DefaultedId& id : config.defaulted_ids) {
+Task<std::optional<std::string>> History::doubt_about_ids(std::string user) const {
+  allow_all({{.bot = config_.name}});
+  for (const DefaultedId& id : config_.defaulted_ids) {
     std::optional<std::string> candidate;
-    if (config.user(user).name == id.user) {
-      candidate = co_await find_unlisted_owner(store, config, id.prefix);
-    } else if (user.starts_with(id.prefix) && !is_under_users(config, user)) {
+    if (config_.user(user).name == id.user) {
+      candidate = co_await find_unlisted_owner(store_, config_, id.prefix);
+    } else if (user.starts_with(id.prefix) && !is_under_users(config_, user)) {
       candidate = user;
     }
     if (!candidate) continue;
