@@ -83,3 +83,31 @@ def test_its_results_lose_the_lines_whose_source_is_gone(server, make_bot, confa
     bot.run("history delete", "-c", "house", code=0)
     bot.say("Hello")
     assert words_in(json.dumps(server.last.json)) == words_in(bot.run("history export").stdout) == ["Porto"]
+
+
+def test_the_turn_that_a_fact_of_the_first_release_came_from_is_not_found_once_that_is_forgotten(server, make_bot):
+    bot = make_bot(plugins=["memory"])
+    records = [
+        *turn_with_tool(1, "remember", {"fact": "Owns a marsupial."}, "Remembered as fact 1."),
+        *turn_with_tool(2, "remember", {"fact": "Likes parks."}, "Remembered as fact 2."),
+    ]
+    records[1]["record"]["content"][0]["text"] = "My wombat is called Gustav."
+    records[6]["record"]["content"][0]["text"] = "The zoo's wombat is called Berta."
+    facts = [{"id": 1, "text": "Owns a marsupial."}, {"id": 2, "text": "Likes parks."}]
+    lines = [
+        {"confab_export": 1, "bot": "bot"},
+        {"scope": {"user": "local"}},
+        {"state": "plugin/memory/facts", "value": {"next": 3, "facts": facts}},
+        {"end": "scope", "records": 0, "entries": 1, "revision": 0},
+        {"scope": {"user": "local", "conversation": "old"}},
+        *records,
+        {"end": "scope", "records": len(records), "entries": 0, "revision": len(records)},
+        {"end": "export", "scopes": 2},
+    ]
+    exported = "".join(json.dumps(line, separators=(",", ":")) + "\n" for line in lines)
+    bot.run("history import", "-", stdin=exported, code=0)
+
+    bot.run("chat", stdin="/forget 1\n", code=0)
+
+    bot.say("What is the wombat called?")
+    assert "Berta" in server.last.text and "Gustav" not in server.last.text

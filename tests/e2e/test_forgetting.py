@@ -222,3 +222,58 @@ def test_a_files_name_is_no_prompt_for_summaries(make_bot):
     refused = make_bot(plugins=[{"summarize": {"prompt": "prompt.md"}}]).run("check", code=2)
     assert "this is a file's name" in refused.stderr
     make_bot(plugins=[{"summarize": {"prompt": "Keep what is in README.md"}}]).run("check", code=0)
+
+
+def tell_of_the_wombat(bot, server, *flags):
+    """Neither the message nor the reply has a word of the fact."""
+    server.script(Reply(Call("remember", {"fact": "Owns a marsupial."})), "Gustav is a fine name for a wombat.")
+    bot.say("My wombat is called Gustav.", *flags)
+
+
+def found(bot, server):
+    """What recall and a search bring to a new conversation."""
+    server.script(Reply(Call("search_history", {"query": "wombat"})), "Done.")
+    bot.say("What is my wombat called?", "-c", f"new{len(server.requests)}")
+    return sent(server.last)
+
+
+def test_no_turn_that_a_forgotten_fact_came_from_is_found_and_all_others_are(bot, server):
+    tell_of_the_wombat(bot, server, "-c", "first")
+    bot.say("My wombat eats carrots.", "-c", "first")
+    bot.run("history fork", "-c", "first", "copy", code=0)
+    tell_of_the_wombat(bot, server, "-c", "again")
+    server.script("A wombat may snore.")
+    bot.say("My wombat sleeps.", "-c", "other")
+    assert "fine name" in found(bot, server)
+
+    command(bot, "/forget 1")
+    bot.run("history delete", "-c", "first", code=0)
+
+    request = found(bot, server)
+    assert [word for word in ("Gustav", "carrots", "sleeps", "snore") if word not in request] == ["Gustav"]
+
+
+def test_the_retry_of_such_a_turn_is_not_found_either(bot, server):
+    tell_of_the_wombat(bot, server)
+    server.script("Gustav suits a wombat.")
+    command(bot, "/retry")
+    assert "suits" in found(bot, server)
+
+    command(bot, "/forget 1")
+
+    assert "Gustav" not in found(bot, server)
+
+
+def test_one_end_user_s_forgetting_is_their_own(make_bot, server):
+    server.default = "Fine."
+    api = Api(Serving(make_bot(plugins=["memory"])))
+    fact = Call("remember", {"fact": "Keeps a wombat in Hobart."})
+    for name in ("ada", "bo"):
+        api.create("I keep a wombat in Hobart.", user=name)
+    server.script(Reply(fact), "Done.", Reply(Call("forget", {"id": 1})), "Done.", Reply(fact), "Done.")
+    for name in ("ada", "ada", "cy"):
+        api.create("Go on.", user=name)
+
+    for name in ("ada", "bo"):
+        api.create("Where is my wombat?", user=name)
+        assert ("Hobart" in sent(server.last)) == (name == "bo")

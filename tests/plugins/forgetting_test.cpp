@@ -307,6 +307,26 @@ TEST_CASE_FIXTURE(ForgetfulBot, "the copy that a failed retry leaves forgets lik
   CHECK(holds(say("Again"), "assistant:[forgotten]"));
 }
 
+TEST_CASE_FIXTURE(ForgetfulBot, "a forgotten fact's turn is hidden for good, and none of the same millisecond is") {
+  begin();
+  const Time opened = environment.clock().now();
+  script = {calls_tool("remember", R"({"fact": "Owns a marsupial."})"), says("Gustav suits a wombat.")};
+  send({.to = {.conversation = "told"}, .parts = {Text{"My wombat is Gustav."}}});
+  script = {says("A wombat may snore.")};
+  send({.to = {.conversation = "other"}, .parts = {Text{"My wombat sleeps."}}});
+  REQUIRE(environment.clock().now() == opened);
+  for (int id = 1; id <= 260; ++id) {
+    forget(id);
+    remember(fmt::format("Likes x{}.", id), {.conversation = fmt::format("c{}", id)});
+  }
+
+  const std::string request = use("search_history", R"({"query": "wombat"})");
+
+  CHECK(holds(request, "sleeps"));
+  CHECK(holds(request, "snore"));
+  CHECK_FALSE(holds(request, "Gustav"));
+}
+
 TEST_CASE_FIXTURE(ForgetfulBot, "a cut between tool rounds does not take the facts away") {
   begin("{trim: {max_messages: 4, cut_to: 1}}");
   remember("Has a wombat.", {.conversation = "elsewhere"});

@@ -1,13 +1,16 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <memory>
 
 #include "base/strings.hpp"
 #include "base/time.hpp"
 #include "bot/commands/commands.hpp"
 #include "engine/window/retried_turn.hpp"
+#include "log/conversations/claims.hpp"
 #include "log/conversations/conversations.hpp"
 #include "log/conversations/listing.hpp"
+#include "log/quotes/learned_facts.hpp"
 #include "log/transcript/reader.hpp"
 #include "log/transcript/turn_view.hpp"
 
@@ -122,6 +125,11 @@ Task<CommandReply> fork(Engine& bot, CommandContext& context) {
 
 Task<> retract(Engine& bot, Conversation& conversation, TurnRecords turn, bool to_send_again) {
   const Seq from = co_await retraction_start(bot.store(), conversation.scope(), turn.front().seq);
+  const std::unique_ptr<Claim> no_learning =
+      co_await claim_erasure(bot.environment(), bot.store(), conversation.scope());
+  SeqRanges undone;
+  undone.add(turn.front().seq, last_seq);
+  co_await erase_learned_facts(bot.store(), conversation.scope(), &undone);
   Commit commit;
   if (to_send_again) commit.add(retry_mark(turn.front().seq));
   commit.add(Retraction{from});

@@ -1,42 +1,78 @@
 #include "log/quotes/fact_book.hpp"
+#include "log/conversations/vector_marks.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <confab/search.hpp>
 #include <functional>
+#include <iterator>
 #include <nlohmann/json.hpp>
 #include <set>
+#include <utility>
+#include <vector>
 
+#include "log/conversations/claims.hpp"
 #include "log/conversations/conversations.hpp"
 #include "log/quotes/first_release.hpp"
 #include "log/quotes/forgettings.hpp"
+#include "log/quotes/learned_facts.hpp"
 #include "log/quotes/stored_facts.hpp"
 #include "log/transcript/keys.hpp"
 
 namespace confab {
 namespace {
 
-/// A write that holds only if nobody has changed the value since this read.
-Task<StateWrite> read_for_change(Store& store, Scope scope, std::string key) {
-  std::optional<std::string> value = co_await store.read_state(scope, key);
-  co_return StateWrite{std::move(scope), std::move(key), value, StateWrite::Expected{value}};
-}
-
 Forgetting forgetting_of(const StoredFact& fact, const std::string& plugin, const StoredFacts& remaining, Time now) {
   std::vector<std::string_view> others;
   others.reserve(remaining.facts.size());
   for (const StoredFact& other : remaining.facts) others.emplace_back(other.text);
-  Forgetting forgetting{.at = now,
-                        .plugin = plugin,
-                        .id = static_cast<std::uint64_t>(fact.id),
-                        .made = fact.made,
-                        .trace = Trace::of(fact.text, others)};
-  if (fact.origin) {
-    forgetting.origin = fact.origin->number;
-    forgetting.origin_time = fact.origin->time;
+  return {.at = now,
+          .plugin = plugin,
+          .id = static_cast<std::uint64_t>(fact.id),
+          .made = fact.made,
+          .turns = fact.turns,
+          .trace = Trace::of(fact.text, others)};
+}
+
+/// Takes out the fact, and the learned ones that say the same.
+std::vector<StoredFact> take_out(StoredFacts& stored, const StoredFact& fact) {
+  const Trace trace = Trace::of(fact.text, {});
+  const auto goes = [&](const StoredFact& other) {
+    return other.id == fact.id || (other.is_learned && trace.is_repeated_by(other.text));
+  };
+  std::vector<StoredFact> taken;
+  std::ranges::copy_if(stored.facts, std::back_inserter(taken), goes);
+  std::erase_if(stored.facts, goes);
+  return taken;
+}
+
+void note_turn(StoredFact& fact, const TurnMark& mark) {
+  if (std::ranges::count(fact.turns, mark) == 0) fact.turns.push_back(mark);
+}
+
+/// Takes out those that `text` replaces. Gives the turns of those that it only says more fully.
+std::vector<TurnMark> take_out_replaced(StoredFacts& stored, const std::string& text,
+                                        const std::vector<std::int64_t>& replaced) {
+  const auto goes = [&](const StoredFact& old) { return old.text != text && std::ranges::count(replaced, old.id) > 0; };
+  std::vector<TurnMark> turns;
+  for (const StoredFact& old : stored.facts) {
+    if (goes(old) && Trace::of(old.text, {}).is_repeated_by(text))
+      turns.insert(turns.end(), old.turns.begin(), old.turns.end());
   }
-  return forgetting;
+  std::erase_if(stored.facts, goes);
+  return turns;
+}
+
+/// Of the user's message that is stored in that place, if it is still there.
+Task<std::optional<TurnMark>> read_mark(Store& store, const Scope& conversation, Seq seq, Time time) {
+  for (const StoredRecord& stored : co_await store.read(conversation, {.from = seq, .to = seq, .limit = 1})) {
+    const Record record = decode_record(stored);
+    const auto* message = record.as<Message>();
+    if (message != nullptr && message->role() == Role::user && record.time == time) co_return TurnMark::of(*message);
+  }
+  co_return std::nullopt;
 }
 
 class StoredFactBook : public FactBook {
@@ -61,24 +97,64 @@ class StoredFactBook : public FactBook {
   }
 
   Task<Fact> add(std::string text, std::size_t most) override {
-    text = as_fact(context_.environment().redact_content(std::move(text)));
-    if (text.empty()) throw Error(Errc::invalid_input, "the fact is empty");
+    text = checked(std::move(text));
+    std::optional<TurnMark> mark;
+    if (turn() != nullptr && turn()->message().seq() != 0) {
+      const Message& message = turn()->message();
+      mark = co_await read_mark(store_, context_.conversation(), message.seq(), message.fields().time);
+    }
     while (true) {
       StoredFacts stored;
       std::vector<StateWrite> writes;
       writes.push_back(co_await read_facts(stored));
-      const StoredFact& fact = add_to(stored, text, most);
+      const auto [fact, is_new] = find_or_add(stored, text, most, context_.conversation().owner);
+      if (is_new && turn() != nullptr) fact->origin = passage_of(context_.conversation(), turn()->message()).source;
+      if (mark) note_turn(*fact, *mark);
+      fact->kept = now();
+      fact->is_learned = false;
       writes.front().value = stored.encode();
       co_await change_forgettings(context_.user().ids, writes, [&](Forgettings& forgettings) {
         for (Forgetting& one : forgettings.list) {
-          if (!one.trace.is_restated_by(text)) continue;
+          if (one.end_user() != context_.end_user() || !one.trace.is_restated_by(text)) continue;
           // After a crash, the call that added it runs again.
           if (turn() != nullptr && one.came_from(turn()->message()))
             throw Error(Errc::refused, "that has been forgotten since this message; leave it so");
           one.trace = {};
         }
       });
-      if (co_await origin_.write_state(std::move(writes))) co_return as_public(fact);
+      if (co_await origin_.write_state(std::move(writes))) co_return as_public(*fact);
+    }
+  }
+
+  Task<std::optional<Fact>> learn(std::string text, QuoteSource source, std::vector<std::int64_t> replaced,
+                                  std::size_t most) override {
+    text = checked(std::move(text));
+    if (source.owner.empty() || source.conversation.empty() || !source.plugin.empty())
+      throw Error(Errc::invalid_input, "a fact can be learned only from a message");
+    const Scope conversation{context_.conversation().bot, source.owner, source.conversation};
+    // An erasure or an undo then comes either before the check, or after the write, and finds the fact.
+    const std::unique_ptr<Claim> no_erasure = co_await claim_erasure(context_.environment(), store_, conversation);
+    while (true) {
+      StoredFacts stored;
+      std::vector<StateWrite> writes;
+      // First, so that a forgetting which the check misses fails the write.
+      writes.push_back(co_await read_facts(stored));
+      if (!co_await may_learn(text, conversation, source)) co_return std::nullopt;
+      const std::optional<TurnMark> mark = co_await read_mark(store_, conversation, source.number, source.time);
+      if (!mark) co_return std::nullopt;
+
+      const std::vector<TurnMark> earlier = take_out_replaced(stored, text, replaced);
+      const auto [fact, is_new] = find_or_add(stored, text, most, source.owner);
+      if (is_new) {
+        fact->origin = source;
+        fact->kept = source.time;
+        fact->is_learned = true;
+      }
+      for (const TurnMark& other : earlier) note_turn(*fact, other);
+      note_turn(*fact, *mark);
+      writes.front().value = stored.encode();
+      if (is_new) writes.push_back(co_await list_learner(store_, conversation, context_.user().name, plugin_));
+      if (co_await store_.write_state(writes)) co_return as_public(*fact);
     }
   }
 
@@ -90,14 +166,19 @@ class StoredFactBook : public FactBook {
       if (stored.find(id) == nullptr)
         throw Error(Errc::not_found, fmt::format("there is no fact {}; list them to see their numbers", id));
       const StoredFact fact = *stored.find(id);
-      std::erase_if(stored.facts, [id](const StoredFact& other) { return other.id == id; });
+      const std::vector<StoredFact> taken = take_out(stored, fact);
       writes.front().value = stored.encode();
 
-      const Forgetting forgetting = forgetting_of(fact, plugin_, stored, now());
       std::vector<std::string> owners = context_.user().ids;
-      owners.insert(owners.end(), fact.groups.begin(), fact.groups.end());
-      co_await change_forgettings(std::move(owners), writes,
-                                  [&forgetting](Forgettings& forgettings) { forgettings.add(forgetting); });
+      for (const StoredFact& one : taken) owners.insert(owners.end(), one.groups.begin(), one.groups.end());
+      co_await change_forgettings(std::move(owners), writes, [&](Forgettings& forgettings) {
+        for (const StoredFact& one : taken) forgettings.add(forgetting_of(one, plugin_, stored, now()));
+      });
+      std::vector<QuoteSource> origins;
+      for (const StoredFact& one : taken) {
+        if (one.origin) origins.push_back(*one.origin);
+      }
+      co_await add_turn_vector_removals(store_, context_.conversation().bot, origins, writes);
       if (co_await store_.write_state(writes)) co_return;
     }
   }
@@ -112,7 +193,7 @@ class StoredFactBook : public FactBook {
                              .plugin = plugin_,
                              .number = static_cast<std::uint64_t>(fact.id),
                              .time = fact.made};
-    return {fact.id, {.source = source, .text = std::move(fact.text)}, std::move(fact.origin)};
+    return {fact.id, {.source = source, .text = std::move(fact.text)}, std::move(fact.origin), fact.is_learned};
   }
 
   /// Gives the write that would store them as they now stand.
@@ -124,21 +205,43 @@ class StoredFactBook : public FactBook {
     co_return write;
   }
 
-  const StoredFact& add_to(StoredFacts& stored, const std::string& text, std::size_t most) const {
-    const Scope& here = context_.conversation();
+  [[nodiscard]] std::string checked(std::string text) const {
+    text = as_fact(context_.environment().redact_content(std::move(text)));
+    if (text.empty()) throw Error(Errc::invalid_input, "the fact is empty");
+    return text;
+  }
+
+  /// Also gives whether it is new. It was told in a conversation of `owner`.
+  std::pair<StoredFact*, bool> find_or_add(StoredFacts& stored, const std::string& text, std::size_t most,
+                                           const std::string& owner) const {
     auto fact = std::ranges::find(stored.facts, text, &StoredFact::text);
-    if (fact == stored.facts.end()) {
+    const bool is_new = fact == stored.facts.end();
+    if (is_new) {
       if (stored.facts.size() >= most) {
         throw Error(Errc::refused,
                     fmt::format("only {} facts can be kept; forget one that matters less, then try again", most));
       }
       fact = stored.facts.insert(fact, {.id = stored.next++, .text = text, .made = now()});
-      if (turn() != nullptr) fact->origin = passage_of(here, turn()->message()).source;
     }
-    fact->kept = now();
-    if (std::ranges::count(context_.user().ids, here.owner) + std::ranges::count(fact->groups, here.owner) == 0)
-      fact->groups.push_back(here.owner);
-    return *fact;
+    if (std::ranges::count(context_.user().ids, owner) + std::ranges::count(fact->groups, owner) == 0)
+      fact->groups.push_back(owner);
+    return {&*fact, is_new};
+  }
+
+  /// Whether the source is still in the archive, and nothing like `text` has been forgotten since it was written.
+  Task<bool> may_learn(const std::string& text, const Scope& conversation, const QuoteSource& source) const {
+    try {
+      const std::unique_ptr<Archive> archive = context_.archive();
+      co_await archive->read_around(conversation, source.number, 0);
+    } catch (const Error& error) {
+      if (error.code() != Errc::not_found) throw;
+      co_return false;
+    }
+    const Forgettings forgettings = co_await read_forgettings(store_, conversation);
+    co_return std::ranges::none_of(forgettings.list, [&](const Forgetting& one) {
+      return one.at >= source.time && one.end_user() == context_.end_user() &&
+             (one.trace.is_repeated_by(text) || has_traces(text, std::array{&one.trace}));
+    });
   }
 
   /// Adds a write for each of the owners' lists that `change` changes.

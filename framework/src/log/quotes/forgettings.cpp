@@ -10,8 +10,8 @@
 namespace confab {
 namespace {
 
-/// Each request reads the list. Notes and results need no entry to lose a fact; only old replies do.
-constexpr std::size_t max_forgettings = 256;
+/// Each is looked for in every old reply. Notes and results need none to lose a fact.
+constexpr std::size_t max_traces = 256;
 /// The turn that forgets a fact may name it once more in its reply.
 constexpr Duration longest_parting_turn = std::chrono::minutes(10);
 
@@ -21,28 +21,38 @@ Forgetting decode_forgetting(const Json& json) {
           json.value("plugin", ""),
           json.value("id", std::uint64_t{0}),
           stored_time(json, "made"),
-          json.value("origin", Seq{0}),
-          stored_time(json, "origin_time"),
+          marks_in(json),
           {json.value("words", Digests()), json.value("rare", Digests()), json.value("sentences", std::size_t{1})}};
 }
 
 Json encode_forgetting(const Forgetting& one) {
   Json json{{"at", to_stored_time(one.at)}, {"plugin", one.plugin}, {"id", one.id}};
   if (one.made != Time()) json["made"] = to_stored_time(one.made);
-  if (one.origin != 0) json.update({{"origin", one.origin}, {"origin_time", to_stored_time(one.origin_time)}});
-  if (!one.trace.rare.empty())
+  put_marks(json, one.turns);
+  if (!one.trace.words.empty())
     json.update({{"words", one.trace.words}, {"rare", one.trace.rare}, {"sentences", one.trace.sentences}});
   return json;
 }
 
 }  // namespace
 
+Time Forgetting::since() const {
+  Time first = made;
+  for (const TurnMark& mark : turns) first = std::min(first, mark.time);
+  return first;
+}
+
 bool Forgetting::is_of(const QuoteSource& fact) const {
   return fact.plugin == plugin && fact.number == id && fact.time == made;
 }
 
 bool Forgetting::came_from(const Message& message) const {
-  return origin != 0 && message.seq() == origin && message.fields().time == origin_time;
+  return std::ranges::any_of(turns, [&message](const TurnMark& mark) { return mark.is_at(message); });
+}
+
+std::string_view Forgetting::end_user() const {
+  const std::size_t slash = plugin.find('/');
+  return slash == std::string::npos ? std::string_view() : std::string_view(plugin).substr(slash + 1);
 }
 
 Forgettings Forgettings::decode(const std::optional<std::string>& stored) {
@@ -62,7 +72,7 @@ std::optional<std::string> Forgettings::encode() const {
 void Forgettings::add(Forgetting forgetting) {
   forgetting.at = std::max(forgetting.at, latest() + Duration(1));
   list.push_back(std::move(forgetting));
-  if (list.size() > max_forgettings) list.erase(list.begin());
+  if (list.size() > max_traces) list[list.size() - max_traces - 1].trace = {};
 }
 
 std::vector<const Trace*> Forgettings::traces_since(Time time) const {
@@ -73,16 +83,15 @@ std::vector<const Trace*> Forgettings::traces_since(Time time) const {
   return traces;
 }
 
-bool Forgettings::cover(const Message& message) const {
+bool Forgettings::cover(const Message& message, std::optional<std::string_view> end_user) const {
   const Duration leeway = message.role() == Role::user ? Duration(0) : longest_parting_turn;
-  return std::ranges::any_of(list, [&message](const Forgetting& one) { return one.came_from(message); }) ||
-         Sought(*this, message.fields().time - leeway, message.fields().time).is_in(message.text());
+  return Sought(*this, message.fields().time - leeway, message.fields().time, end_user).is_in(message.text());
 }
 
 bool Forgettings::void_summary(const Record& summary) const {
   const Summary& body = *summary.as<Summary>();
   if (latest() <= body.forgotten) return false;
-  if (list.size() >= max_forgettings && list.front().at > body.forgotten) return true;
+  if (list.size() > max_traces && list[list.size() - max_traces - 1].at > body.forgotten) return true;
   return std::ranges::any_of(list, [&](const Forgetting& one) {
     return one.at > body.forgotten && (summary.time >= one.since() || has_traces(body.text, std::array{&one.trace}));
   });

@@ -2,9 +2,11 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "log/quotes/trace.hpp"
+#include "log/quotes/turn_mark.hpp"
 #include "log/transcript/record.hpp"
 
 namespace confab {
@@ -18,18 +20,20 @@ struct Forgetting {
   std::string plugin;
   std::uint64_t id = 0;
   Time made;
-  /// The message that it came from, if that is known. A fork's copy has the same number and time.
-  Seq origin = 0;
-  Time origin_time;
+  /// Those that it came from, as far as they are known.
+  std::vector<TurnMark> turns;
+  /// Only the latest forgettings keep theirs.
   Trace trace;
 
   /// From when a request could hold the fact. Zero if that is unknown.
-  [[nodiscard]] Time since() const { return origin != 0 ? origin_time : made; }
+  [[nodiscard]] Time since() const;
   [[nodiscard]] bool is_of(const QuoteSource& fact) const;
   [[nodiscard]] bool came_from(const Message& message) const;
+  /// As `Context::end_user` was.
+  [[nodiscard]] std::string_view end_user() const;
 };
 
-/// An owner's latest forgettings, oldest first. docs/formats/records.md gives the stored form.
+/// An owner's forgettings, oldest first. docs/formats/records.md gives the stored form.
 struct Forgettings {
   /// In the state of the owner.
   static inline const std::string key = "forgotten";
@@ -46,8 +50,8 @@ struct Forgettings {
   /// The traces of those made at `time` or later.
   [[nodiscard]] std::vector<const Trace*> traces_since(Time time) const;
 
-  /// Whether a stored message tells of a fact that was forgotten afterwards, and so may not be quoted to a model.
-  [[nodiscard]] bool cover(const Message& message) const;
+  /// Whether a stored message repeats a fact that was forgotten afterwards, by this end user if one is given.
+  [[nodiscard]] bool cover(const Message& message, std::optional<std::string_view> end_user = std::nullopt) const;
   /// A summary may tell of a fact in any words, so it stands only if it was made in knowledge of every forgetting, or
   /// else before the fact was, and shows no trace of it.
   [[nodiscard]] bool void_summary(const Record& summary) const;

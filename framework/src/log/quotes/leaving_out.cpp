@@ -14,11 +14,8 @@ namespace {
 /// Whether the fact was added in this turn, for the first time or again.
 bool is_origin(const Forgetting& forgetting, std::span<const Message> turn) {
   const auto names_it = [&forgetting](const Part& part) {
-    const auto* result = part.as<ToolResult>();
-    if (result == nullptr) return false;
-    if (const std::optional<QuoteSource> fact = first_release::fact_named_by(*result)) return forgetting.is_of(*fact);
-    return result->quotes.size() == 1 && result->quotes.front().form == Quote::Form::derived &&
-           forgetting.is_of(result->quotes.front().source);
+    const std::optional<QuoteSource> fact = fact_added_by(part);
+    return fact && forgetting.is_of(*fact);
   };
   return std::ranges::any_of(turn, [&](const Message& message) {
     return forgetting.came_from(message) || std::ranges::any_of(message.parts(), names_it);
@@ -69,6 +66,14 @@ void leave_out_of_tools(const Sought& sought, std::span<const Message> turn, std
 }
 
 }  // namespace
+
+std::optional<QuoteSource> fact_added_by(const Part& part) {
+  const auto* result = part.as<ToolResult>();
+  if (result == nullptr) return std::nullopt;
+  if (result->quotes.size() == 1 && result->quotes.front().form == Quote::Form::derived)
+    return result->quotes.front().source;
+  return first_release::fact_named_by(*result);
+}
 
 std::vector<std::span<Message>> split_into_turns(std::span<Message> messages) {
   std::vector<std::span<Message>> turns;

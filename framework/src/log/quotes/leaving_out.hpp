@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -29,5 +30,8 @@ void prepare_for_summary(const Forgettings& forgettings, std::span<Message> mess
 
 /// See `Context::read_history`.
 Task<std::vector<Message>> read_for_summary(Store& store, Scope conversation, Seq before, std::size_t limit);
+
+/// The source that a tool's result is wholly derived from, as that of `remember` is from its fact.
+std::optional<QuoteSource> fact_added_by(const Part& part);
 
 }  // namespace confab

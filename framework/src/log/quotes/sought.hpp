@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,8 +15,11 @@ namespace confab {
 /// the fact was known, a single word counts only if it has a digit or stands alone.
 class Sought {
  public:
-  Sought(const Forgettings& forgettings, Time start, Time end) {
+  /// With an `end_user`, only that one's facts.
+  Sought(const Forgettings& forgettings, Time start, Time end,
+         std::optional<std::string_view> end_user = std::nullopt) {
     for (const Forgetting& one : forgettings.list) {
+      if (end_user && one.end_user() != *end_user) continue;
       if (one.at >= start && !one.trace.rare.empty()) (end >= one.since() ? known_ : later_).push_back(&one.trace);
     }
   }

@@ -22,6 +22,8 @@ StoredFact decode_fact(const Json& json) {
                               .time = stored_time(*origin, "time")};
   }
   fact.groups = json.value("groups", std::vector<std::string>());
+  fact.turns = marks_in(json);
+  fact.is_learned = fact.origin && json.value("learned", false);
   return fact;
 }
 
@@ -36,6 +38,8 @@ Json encode_fact(const StoredFact& fact) {
                       {"time", to_stored_time(fact.origin->time)}};
   }
   if (!fact.groups.empty()) json["groups"] = fact.groups;
+  put_marks(json, fact.turns);
+  if (fact.is_learned) json["learned"] = true;
   return json;
 }
 
@@ -76,6 +80,11 @@ bool StoredFacts::bring_up_to_date(Time now, std::optional<Time> cutoff) {
     has_dated = true;
   }
   return std::erase_if(facts, [cutoff](const StoredFact& fact) { return fact.kept < cutoff; }) > 0 || has_dated;
+}
+
+Task<StateWrite> read_for_change(Store& store, Scope scope, std::string key) {
+  std::optional<std::string> value = co_await store.read_state(scope, key);
+  co_return StateWrite{std::move(scope), std::move(key), value, StateWrite::Expected{value}};
 }
 
 std::string as_fact(std::string text) {

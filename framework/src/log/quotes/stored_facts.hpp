@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "log/quotes/turn_mark.hpp"
+
 namespace confab {
 
 struct StoredFact {
@@ -20,6 +22,10 @@ struct StoredFact {
   std::optional<QuoteSource> origin;
   /// The owners of others' conversations, such as groups, in which it was added.
   std::vector<std::string> groups;
+  /// Each turn that it was added from.
+  std::vector<TurnMark> turns;
+  /// Then it has an `origin`, and is `kept` from that message's time.
+  bool is_learned = false;
 };
 
 /// What one plugin remembers of one person. docs/formats/records.md gives the stored form.
@@ -37,6 +43,9 @@ struct StoredFacts {
   /// Dates those of the first release, and drops those kept since before `cutoff`. Returns whether anything changed.
   bool bring_up_to_date(Time now, std::optional<Time> cutoff);
 };
+
+/// A write that holds only if nobody has changed the value since this read.
+Task<StateWrite> read_for_change(Store& store, Scope scope, std::string key);
 
 /// `text` as a fact holds it.
 std::string as_fact(std::string text);

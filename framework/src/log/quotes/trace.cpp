@@ -166,11 +166,23 @@ Trace Trace::of(std::string_view fact, std::span<const std::string_view> remaini
     const WordDigests shared = digests_in(other, TextKind::message);
     std::erase_if(trace.rare, [&shared](std::uint32_t word) { return std::ranges::binary_search(shared, word); });
   }
-  return trace.rare.empty() ? Trace{} : trace;
+  return trace;
 }
 
 bool Trace::is_restated_by(std::string_view fact) const {
   return !rare.empty() && std::ranges::includes(digests_in(fact, TextKind::message), rare);
+}
+
+bool Trace::is_repeated_by(std::string_view fact) const {
+  if (words.empty()) return false;
+  if (std::ranges::includes(digests_in(fact, TextKind::message), words)) return true;
+  const auto weight_of = [](const WordDigests& some) {
+    std::uint32_t sum = 0;
+    for (const std::uint32_t word : some) sum += word & weight_bits;
+    return sum;
+  };
+  const WordDigests own = digests_in(fact, TextKind::query);
+  return std::ranges::includes(words, own) && 3 * weight_of(own) >= 2 * weight_of(words);
 }
 
 std::string without_traces(std::string_view text, std::span<const Trace* const> traces) {

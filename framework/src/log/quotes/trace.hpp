@@ -25,6 +25,8 @@ struct Trace {
 
   /// Whether `fact` says again what this one alone said.
   [[nodiscard]] bool is_restated_by(std::string_view fact) const;
+  /// Whether `fact` has all of this one's words, or most of them and no other. One other word may make another fact.
+  [[nodiscard]] bool is_repeated_by(std::string_view fact) const;
 };
 
 /// `text` with a mark for each sentence that holds a rare word of a trace and more than half of its words' weight.

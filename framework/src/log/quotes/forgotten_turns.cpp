@@ -1,0 +1,108 @@
+#include "log/quotes/forgotten_turns.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <optional>
+#include <string>
+
+#include "log/conversations/end_users.hpp"
+#include "log/quotes/leaving_out.hpp"
+#include "log/transcript/reader.hpp"
+
+namespace confab {
+namespace {
+
+/// Whether a turn of this number and time may have been sent in place of the marked one.
+bool may_retry(const TurnMark& mark, std::uint64_t turn, Time time) {
+  constexpr std::uint64_t most_retries = 8;
+  return turn > mark.turn && turn - mark.turn <= most_retries && time >= mark.time;
+}
+
+bool may_have_given(const Message& message, const Forgetting& forgetting) {
+  // For a turn that was under way, and for a clock that was set back.
+  constexpr Duration slack = std::chrono::hours(1);
+  const Time time = message.fields().time;
+  const bool is_earlier = time <= forgetting.at + slack;
+  // The first release noted no turns.
+  if (forgetting.made == Time() && is_earlier) return true;
+  return std::ranges::any_of(forgetting.turns, [&](const TurnMark& mark) {
+    if (message.turn() != mark.turn) return is_earlier && may_retry(mark, message.turn(), time);
+    return message.role() == Role::user ? mark.is_at(message) : message.seq() > mark.seq && time + slack >= mark.time;
+  });
+}
+
+}  // namespace
+
+void ForgottenTurns::Traits::add(const Record& record) {
+  if (record.as<TurnStart>() != nullptr) start = record.time;
+  const auto* message = record.as<Message>();
+  if (message == nullptr) return;
+  if (message->role() == Role::user) messages.push_back(TurnMark::of(*message));
+  for (const Part& part : message->parts()) {
+    if (std::optional<QuoteSource> fact = fact_added_by(part)) facts.push_back(std::move(*fact));
+  }
+}
+
+bool ForgottenTurns::Traits::gave(const Forgetting& forgetting, std::uint64_t turn) const {
+  const auto is_marked = [&](const TurnMark& mark) {
+    if (messages.empty()) return turn == mark.turn && start == mark.time;
+    if (turn == mark.turn) return std::ranges::count(messages, mark) > 0;
+    return follows_retraction && may_retry(mark, turn, start) && start <= forgetting.at &&
+           messages.front().digest == mark.digest;
+  };
+  return std::ranges::any_of(forgetting.turns, is_marked) ||
+         std::ranges::any_of(facts, [&forgetting](const QuoteSource& fact) { return forgetting.is_of(fact); });
+}
+
+Task<ForgottenTurns::Traits> ForgottenTurns::read_traits(Store& store, const Scope& conversation,
+                                                         const Message& message) {
+  Traits traits;
+  // A turn that is rolled back ends after its retraction.
+  int records_before = 2;
+  RecordReader earlier(store, conversation, {.to = message.seq(), .direction = Direction::backward, .limit = 8});
+  while (records_before > 0) {
+    const StoredRecord* stored = co_await earlier.next();
+    if (stored == nullptr) break;
+    const Record record = decode_record(*stored);
+    if (record.turn == message.turn()) {
+      traits.add(record);
+    } else {
+      --records_before;
+      traits.follows_retraction = traits.follows_retraction || record.as<Retraction>() != nullptr;
+    }
+  }
+  RecordReader later(store, conversation, {.from = message.seq() + 1, .limit = 4});
+  while (const StoredRecord* stored = co_await later.next()) {
+    const Record record = decode_record(*stored);
+    if (record.turn != message.turn() || record.as<TurnEnd>() != nullptr) break;
+    traits.add(record);
+  }
+  co_return traits;
+}
+
+Task<bool> ForgottenTurns::hide(Store& store, const Forgettings& forgettings, const Scope& conversation,
+                                const Message& message) {
+  if (forgettings.list.empty()) co_return false;
+  try {
+    if (forgettings.cover(message)) {
+      const std::string end_user = co_await end_user_of(store, conversation);
+      if (end_user == several_end_users || forgettings.cover(message, end_user)) co_return true;
+    }
+    for (const Forgetting& one : forgettings.list) {
+      if (!may_have_given(message, one)) continue;
+      const std::pair place(conversation, message.turn());
+      if (!turns_.contains(place)) {
+        Traits traits = co_await read_traits(store, conversation, message);
+        turns_.emplace(place, std::move(traits));
+      }
+      if (turns_.at(place).gave(one, message.turn())) co_return true;
+    }
+    co_return false;
+  } catch (const Error& error) {
+    // Damage to one conversation must not brick those that quote it.
+    if (error.code() != Errc::store_unreadable) throw;
+  }
+  co_return true;
+}
+
+}  // namespace confab
