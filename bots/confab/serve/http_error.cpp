@@ -37,6 +37,7 @@ int status_of(Errc code) {
     case Errc::stream_broken:
     case Errc::bad_response:
     case Errc::empty_reply:
+    case Errc::invalid_output:
       return 502;
     case Errc::cancelled:
     case Errc::unavailable:
