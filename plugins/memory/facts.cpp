@@ -1,5 +1,6 @@
 #include "facts.hpp"
 
+#include <date/date.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -7,6 +8,9 @@
 #include <confab/search.hpp>
 #include <confab/text.hpp>
 #include <map>
+#include <nlohmann/json.hpp>
+
+#include "common/zone.hpp"
 
 namespace confab::memory {
 namespace {
@@ -14,7 +18,11 @@ namespace {
 constexpr std::size_t compared_bytes = 8192;
 
 std::string label_of(const Fact& fact) { return fmt::format("[{}] ", fact.id); }
-std::size_t line_bytes(const Fact& fact) { return 1 + label_of(fact).size() + fact.text().size(); }
+
+std::size_t line_bytes(const Fact& fact) {
+  constexpr std::size_t date_bytes = std::string_view(" (said 2026-03-01)").size();
+  return 1 + label_of(fact).size() + fact.text().size() + (fact.is_learned ? date_bytes : 0);
+}
 
 /// By id.
 std::map<std::int64_t, double> relevance(const std::vector<Fact>& facts, std::string_view message) {
@@ -35,8 +43,18 @@ std::map<std::int64_t, double> relevance(const std::vector<Fact>& facts, std::st
 
 }  // namespace
 
-QuotingText& add_lines(QuotingText& text, const std::vector<Fact>& facts) {
-  for (const Fact& fact : facts) text.add(&fact == &facts.front() ? "" : "\n").add(label_of(fact)).quote(fact.passage);
+std::string day_of(Time time, const std::string& zone) { return date::format("%F", time + offset_at(time, zone)); }
+
+QuotingText& add_lines(QuotingText& text, const std::vector<Fact>& facts, const std::string& zone,
+                       Provenance provenance) {
+  for (const Fact& fact : facts) {
+    text.add(&fact == &facts.front() ? "" : "\n").add(label_of(fact)).quote(fact.passage);
+    if (!fact.is_learned || !fact.origin) continue;
+    text.add(" (said ").add(day_of(fact.origin->time, zone));
+    if (provenance == Provenance::date_and_place)
+      text.add(fmt::format(" in {}, message {}", dump_json(fact.origin->conversation), fact.origin->number));
+    text.add(")");
+  }
   return text;
 }
 

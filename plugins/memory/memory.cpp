@@ -8,6 +8,8 @@
 #include "common/builtins.hpp"
 #include "facts.hpp"
 #include "history_tools.hpp"
+#include "learn.hpp"
+#include "recall.hpp"
 
 namespace confab {
 namespace memory {
@@ -30,7 +32,7 @@ bool has_my_note(const Message& message) {
   });
 }
 
-Task<> recall(BeforeSend& turn, std::size_t max_note_bytes) {
+Task<> show_facts(BeforeSend& turn, std::size_t max_note_bytes) {
   if (!turn.archive()->is_private()) co_return;
   const std::vector<Fact> all = co_await turn.facts()->all();
   if (all.empty()) {
@@ -43,7 +45,7 @@ Task<> recall(BeforeSend& turn, std::size_t max_note_bytes) {
   const std::vector<Fact> chosen = most_relevant(all, turn.message().text(), std::min(max_note_bytes, room));
   QuotingText note;
   note.add("What you remember about this user, in place of any earlier list:").add(chosen.empty() ? "" : "\n");
-  add_lines(note, chosen).add(chosen.size() < all.size() ? "\nlist_facts has more." : "");
+  add_lines(note, chosen, turn.user().timezone).add(chosen.size() < all.size() ? "\nlist_facts has more." : "");
   turn.keep_in_view(std::move(note));
 }
 
@@ -54,10 +56,11 @@ Task<std::string> remember(ToolContext& context, std::size_t max_facts) {
   co_return context.result_of(result.derive_from(fact.passage.source));
 }
 
-Task<QuotingText> list(Context& context) {
+Task<QuotingText> list(Context& context, Provenance provenance) {
   const std::vector<Fact> facts = co_await private_facts(context)->all();
   QuotingText lines;
-  co_return facts.empty() ? lines.add("Nothing is remembered.") : add_lines(lines, facts);
+  co_return facts.empty() ? lines.add("Nothing is remembered.")
+                          : add_lines(lines, facts, context.user().timezone, provenance);
 }
 
 Task<std::string> forget(Context& context, std::int64_t id) {
@@ -65,10 +68,12 @@ Task<std::string> forget(Context& context, std::int64_t id) {
   co_return "Forgotten.";
 }
 
-Task<std::string> list_tool(ToolContext& context) { co_return context.result_of(co_await list(context)); }
+Task<std::string> list_tool(ToolContext& context) {
+  co_return context.result_of(co_await list(context, Provenance::date));
+}
 
 Task<CommandReply> list_command(CommandContext& context) {
-  const QuotingText lines = co_await list(context);
+  const QuotingText lines = co_await list(context, Provenance::date_and_place);
   co_return CommandReply{.text = lines.text()};
 }
 
@@ -84,7 +89,14 @@ Task<CommandReply> forget_command(CommandContext& context) {
 void create(PluginSetup& setup) {
   const auto max_facts = static_cast<std::size_t>(setup.options().integer("max_facts"));
   const auto max_note_bytes = static_cast<std::size_t>(setup.options().integer("max_note_bytes"));
-  setup.before_send([max_note_bytes](BeforeSend& turn) { return recall(turn, max_note_bytes); });
+  setup.before_send([max_note_bytes](BeforeSend& turn) { return show_facts(turn, max_note_bytes); });
+  if (setup.options().boolean("recall"))
+    add_recall(setup, static_cast<std::size_t>(setup.options().integer("max_recall_bytes")));
+  if (setup.options().has("learn")) {
+    add_learning(setup, {.model = setup.options().text("learn"),
+                         .every = static_cast<std::size_t>(setup.options().integer("learn_every")),
+                         .max_facts = max_facts});
+  }
   setup.add_tool({.spec = {.name = "remember",
                            .description = "Keeps a lasting fact about the user, for all later conversations.",
                            .parameters = R"({"type": "object", "required": ["fact"], "properties": {
@@ -109,13 +121,22 @@ void create(PluginSetup& setup) {
 }  // namespace
 }  // namespace memory
 
-/// Adds the plugin `memory`: facts about each person that the model keeps, and tools to search their conversations.
+/// Adds the plugin `memory`: recall, facts about each person, and tools to search their conversations.
 void add_memory_plugin(Registry& registry) {
   registry.add_plugin({
       .name = memory::plugin_name,
-      .help = "Lets the model keep facts about each person, and search their old conversations.",
+      .help = "Recalls what each person has said before, and lets the model keep facts and search.",
       .options =
           {
+              Option::boolean("recall", "Whether each message brings back the passages of the past that bear on it.")
+                  .defaults_to("true"),
+              Option::integer("max_recall_bytes", "The most bytes of quoted text that one message brings back.")
+                  .between(100, 1'000'000)
+                  .defaults_to("4000"),
+              Option::model("learn", "A model that picks facts from what each person says, in the background."),
+              Option::integer("learn_every", "It is called after so many turns of a person, in any conversations.")
+                  .between(1, 100)
+                  .defaults_to("8"),
               Option::integer("max_facts", "The most facts for one person; the model must then forget one first.")
                   .between(1, 2000)
                   .defaults_to("200"),

@@ -253,8 +253,8 @@ class Answering {
       if (outcome) tell_of(*outcome);
       if (!errand_.parts.empty()) co_await enter(Stage::asking);
     };
-    const Json metadata{
-        {"channel", station_.host.name()}, {"topic", errand_.chat.topic}, {"name", errand_.author_name}};
+    Json metadata{{"channel", station_.host.name()}, {"topic", errand_.chat.topic}, {"name", errand_.author_name}};
+    if (errand_.is_post) metadata["posted"] = true;
     Prompt prompt{.to = address(), .id = errand_.id, .author = errand_.author, .metadata = dump_json(metadata)};
     std::optional<Outcome> last = co_await bot_.follow_up(rest, std::move(prompt), {}, after_proceeding);
     co_await (rest.send.empty() ? after_proceeding(std::move(last)) : conclude(std::move(*last)));

@@ -1,0 +1,91 @@
+#include "learn.hpp"
+
+#include <fmt/format.h>
+
+#include <boost/asio/this_coro.hpp>
+#include <confab/async.hpp>
+#include <confab/search.hpp>
+#include <map>
+#include <memory>
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "learn_call.hpp"
+#include "learn_queue.hpp"
+
+namespace confab::memory {
+namespace {
+
+/// A reminder or a scheduled prompt stands in the history as a user's message.
+bool is_typed(const AfterTurn& turn) { return !turn.metadata().contains("posted"); }
+
+class Learner {
+ public:
+  explicit Learner(Learning learning) : learning_(std::move(learning)) {}
+
+  Task<> after_turn(AfterTurn& turn) {
+    if (turn.error() != nullptr || !is_typed(turn) || !turn.archive()->is_private()) co_return;
+    const Quotable said = passage_of(turn.conversation(), turn.message());
+    if (said.text.empty()) co_return;
+    const LearnQueue queue(turn, learning_.every);
+    if (!co_await queue.add(said.source)) co_return;
+
+    // One run at a time for a person, so that each knows the facts of the one before.
+    const auto [run, is_first] = runs_.try_emplace({turn.user().name, turn.end_user()});
+    bool& is_due = run->second = true;
+    if (!is_first) co_return;
+    const RunEnd end(runs_, run);
+    while (std::exchange(is_due, false)) co_await learn_from_queue(turn, queue);
+  }
+
+ private:
+  /// By person and end user: whether the run that is under way has more to do.
+  using Runs = std::map<std::pair<std::string, std::string>, bool>;
+
+  class RunEnd {
+   public:
+    RunEnd(Runs& runs, Runs::iterator run) : runs_(runs), run_(run) {}
+    RunEnd(const RunEnd&) = delete;
+    RunEnd& operator=(const RunEnd&) = delete;
+    ~RunEnd() { runs_.erase(run_); }
+
+   private:
+    Runs& runs_;
+    Runs::iterator run_;
+  };
+
+  Task<> learn_from_queue(AfterTurn& turn, const LearnQueue& queue) const {
+    const std::vector<QuoteSource> taken = co_await queue.take();
+    std::span<const QuoteSource> rest = taken;
+    const auto learn_all = [&]() -> Task<> {
+      while (!rest.empty()) {
+        const std::size_t count = co_await learn_from_first(turn, learning_, rest);
+        co_await queue.remove(rest.first(count));
+        rest = rest.subspan(count);
+      }
+    };
+    const std::optional<Error> failure = co_await attempt(learn_all());
+    if (!failure) co_return;
+    co_await boost::asio::this_coro::reset_cancellation_state();
+    co_await queue.give_back(rest);
+    if (failure->code() == Errc::cancelled) throw Error(*failure);
+    turn.environment().log(LogLevel::warning,
+                           fmt::format("memory: learning failed, and is tried again later: {}", failure->what()));
+  }
+
+  Learning learning_;
+  Runs runs_;
+};
+
+}  // namespace
+
+void add_learning(PluginSetup& setup, Learning learning) {
+  const auto learner = std::make_shared<Learner>(std::move(learning));
+  setup.after_turn([learner](AfterTurn& turn) { return learner->after_turn(turn); });
+}
+
+}  // namespace confab::memory
