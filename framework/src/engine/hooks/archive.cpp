@@ -31,10 +31,26 @@ Task<bool> VisibleConversations::is_visible(const Scope& conversation) {
   co_return visible_[conversation] = is_theirs;
 }
 
+Task<bool> VisibleConversations::was_just_undone(const Scope& conversation, Seq seq) {
+  constexpr std::size_t latest_records = 64;
+  if (!undone_.contains(conversation)) {
+    const std::vector<StoredRecord> latest =
+        co_await bot_.store->read(conversation, {.direction = Direction::backward, .limit = latest_records});
+    SeqRanges& undone = undone_[conversation];
+    for (auto stored = latest.rbegin(); stored != latest.rend(); ++stored) {
+      if (stored->json.find(R"("retraction")") == std::string::npos) continue;
+      const Record record = decode_record(*stored);
+      if (const auto* retraction = record.as<Retraction>()) undone.add(retraction->from, record.seq);
+    }
+  }
+  co_return undone_[conversation].contains(seq);
+}
+
 SearchSetting VisibleConversations::setting_for(Sources& sources, std::uint64_t asking_turn, bool with_forgotten) {
   SearchSetting setting{.now = bot_.environment.clock().now(), .marker = is_private_ ? marker_of(end_user_) : ""};
   setting.may_show = [this, &sources, with_forgotten](const Scope& conversation, const Message& message) -> Task<bool> {
     if (!co_await is_visible(conversation)) co_return false;
+    if (index_lags_ && co_await was_just_undone(conversation, message.seq())) co_return false;
     co_return with_forgotten || co_await sources.may_quote(conversation, message);
   };
   setting.may_lend = [this, asking_turn, may_show = setting.may_show](const Scope& conversation,
@@ -52,8 +68,8 @@ Task<std::optional<Nearness>> VisibleConversations::nearness(const std::string& 
 
 Task<> VisibleConversations::take_in_backlog(SearchIndex& index, Seq first_in_view) {
   const auto take_in = [&]() -> Task<> {
-    if (!co_await bot_.backlog.take_in(*bot_.store, index, scopes(), {here_, first_in_view}))
-      asker_.remark("searched part of the history, since the rest is still being indexed");
+    index_lags_ = !co_await bot_.backlog.take_in(*bot_.store, index, scopes(), {here_, first_in_view});
+    if (index_lags_) asker_.remark("searched part of the history, since the rest is still being indexed");
   };
   // An index that finds itself damaged, or gone, starts again.
   const std::optional<Error> failure = co_await attempt(take_in());

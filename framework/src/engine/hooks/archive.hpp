@@ -7,6 +7,7 @@
 
 #include "engine/core/bot_core.hpp"
 #include "engine/hooks/asker.hpp"
+#include "log/conversations/conversations.hpp"
 #include "log/quotes/sources.hpp"
 #include "log/search/recall.hpp"
 
@@ -30,6 +31,8 @@ class VisibleConversations : public Archive {
   [[nodiscard]] std::vector<Scope> scopes() const;
   /// For a conversation within `scopes`.
   Task<bool> is_visible(const Scope& conversation);
+  /// An index that lags does not know of it yet.
+  Task<bool> was_just_undone(const Scope& conversation, Seq seq);
   /// Neither the question that is being answered nor what was forgotten may bring up the messages around it.
   SearchSetting setting_for(Sources& sources, std::uint64_t asking_turn, bool with_forgotten);
   Task<std::optional<Nearness>> nearness(const std::string& query);
@@ -40,7 +43,9 @@ class VisibleConversations : public Archive {
   const Scope& here_;
   std::string end_user_;
   bool is_private_;
+  bool index_lags_ = false;
   std::map<Scope, bool> visible_;
+  std::map<Scope, SeqRanges> undone_;
 };
 
 }  // namespace confab

@@ -1,8 +1,5 @@
 #include "log/conversations/end_users.hpp"
 
-#include <nlohmann/json.hpp>
-#include <confab/text.hpp>
-
 #include "log/transcript/keys.hpp"
 #include "log/transcript/reader.hpp"
 
@@ -25,10 +22,7 @@ Task<> recover_end_user(Store& store, const Scope& conversation, Checkpoint& che
   if (checkpoint.end_user || !is_of_the_api(conversation)) co_return;
   RecordReader records(store, conversation);
   while (const StoredRecord* stored = co_await records.next()) {
-    if (stored->json.find(R"("kind":"annex")") == std::string::npos) continue;
-    const Record record = decode_record(*stored);
-    if (const auto* annex = record.as<Annex>(); annex != nullptr && annex->name == "response")
-      checkpoint.apply({.body = TurnSettings{.end_user = parse_json(annex->data).value("user", "")}});
+    if (stored->json.find(R"("kind":"annex")") != std::string::npos) checkpoint.apply(decode_record(*stored));
   }
 }
 

@@ -45,6 +45,7 @@ class Feeder {
     }
     co_return co_await flush();
   }
+  [[nodiscard]] bool is_spent() const { return bytes_left_ == 0; }
 
  private:
   Task<bool> feed(const SearchIndex::Lag& lag) {
@@ -148,19 +149,23 @@ Task<> catch_up(Store& store, SearchIndex& index, const Scope& within, std::size
 
 Task<bool> catch_up_partly(Store& store, SearchIndex& index, const Scope& within, Seq most_records,
                            const Spared& spared) {
-  std::vector<SearchIndex::Lag> lags = co_await index.lagging(within);
-  std::erase_if(lags, [&spared](const SearchIndex::Lag& lag) {
-    return lag.conversation == spared.conversation && lag.indexed >= spared.from;
-  });
-  const bool is_all =
-      std::transform_reduce(lags.begin(), lags.end(), Seq{0}, std::plus(), records_behind) <= most_records;
-  if (!is_all) {
-    co_await put_latest_first(store, lags);
-    lags = first_records_of(lags, most_records);
+  // An erasure, or another turn that is indexing, may come in between.
+  constexpr int max_tries = 4;
+  for (int tries = 0; tries < max_tries; ++tries) {
+    std::vector<SearchIndex::Lag> lags = co_await index.lagging(within);
+    std::erase_if(lags, [&spared](const SearchIndex::Lag& lag) {
+      return lag.conversation == spared.conversation && lag.indexed >= spared.from;
+    });
+    const Seq behind = std::transform_reduce(lags.begin(), lags.end(), Seq{0}, std::plus(), records_behind);
+    if (behind > most_records) {
+      co_await put_latest_first(store, lags);
+      lags = first_records_of(lags, most_records);
+    }
+    Feeder feeder(store, index, most_partial_bytes / 16, most_partial_bytes);
+    if (co_await feeder.feed_all(lags)) co_return behind <= most_records;
+    if (feeder.is_spent() || behind > most_records) break;
   }
-  Feeder feeder(store, index, most_partial_bytes / 16, most_partial_bytes);
-  const bool took_all = co_await feeder.feed_all(lags);
-  co_return took_all&& is_all;
+  co_return false;
 }
 
 }  // namespace confab

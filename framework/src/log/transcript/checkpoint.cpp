@@ -56,6 +56,13 @@ void apply_turn_end(Checkpoint& checkpoint, const TurnEnd& end, Seq seq) {
   }
 }
 
+/// The first release kept the name only here.
+std::string end_user_of_response(const Annex& response) {
+  if (response.data.find(R"(user":)") == std::string::npos) return {};
+  const Json data = parse_json(response.data);
+  return end_user_named(data.value("end_user", data.value("user", "")));
+}
+
 bool apply_end_user(std::optional<std::string>& known, const std::string& named) {
   if (known && (named.empty() || named == *known)) return false;
   known = known ? several_end_users : named;
@@ -84,7 +91,9 @@ bool Checkpoint::apply(const Record& record) {
   } else if (const auto* end = record.as<TurnEnd>()) {
     apply_turn_end(*this, *end, record.seq);
   } else if (const auto* settings = record.as<TurnSettings>()) {
-    return apply_end_user(end_user, end_user_named(settings->end_user));
+    return !settings->end_user.empty() && apply_end_user(end_user, end_user_named(settings->end_user));
+  } else if (const auto* annex = record.as<Annex>(); annex != nullptr && annex->name == "response") {
+    return apply_end_user(end_user, end_user_of_response(*annex));
   } else if (!has_quotes && quotes_something(record)) {
     has_quotes = true;
   } else {
