@@ -1,4 +1,4 @@
-# One conversation for months, on a budget. Old turns become a summary, and the history keeps them all.
+# One conversation for months, on a budget. Old turns become a summary, and come back when they matter.
 name: long-lived-assistant
 system: You are a personal assistant in one long conversation. Answer clearly and briefly.
 models:
@@ -22,6 +22,7 @@ models:
     price: {input: 0.1, cached_input: 0.01, output: 0.5}
 plugins:
   - clock
+  - memory                  # brings back the very words that the summary has lost
   - route:
       rules:                # go on cheaply rather than run into a limit
         - {name: the day's share is spent, spent: {money: 0.75, per: day}, model: cheap}
