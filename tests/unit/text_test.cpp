@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <random>
 
+#include "base/json_writer.hpp"
 #include "base/redactor.hpp"
 #include "base/time.hpp"
 #include "base/tokens.hpp"
@@ -46,8 +47,24 @@ TEST_CASE("any bytes, once made valid, survive being written as JSON") {
   }
 }
 
+TEST_CASE("a byte is escaped wherever it stands in a name or a text") {
+  for (std::size_t size = 1; size <= 50; ++size) {
+    for (std::size_t at = 0; at < size; ++at) {
+      for (const char byte : {'\0', '\x1f', ' ', '"', '\\', '\n', '\x7f'}) {
+        std::string text(size, 'a');
+        text[at] = byte;
+        const Json expected = {{text, text}, {"é" + text, "é" + text}};
+        JsonWriter out;
+        out.begin_object().field(text, text).field("é" + text, "é" + text).end_object();
+        REQUIRE(out.take() == dump_json(expected));
+      }
+    }
+  }
+}
+
 TEST_CASE("JSON is refused past its depth, though not for brackets in strings") {
   CHECK(parse_json(std::string(128, '[') + std::string(128, ']')).is_array());
+  CHECK_THROWS_WITH(parse_json(std::string(129, '[') + std::string(129, ']')), doctest::Contains("128 levels"));
   CHECK_THROWS_WITH(parse_json(std::string(100000, '[')), doctest::Contains("128 levels"));
   CHECK(parse_json("\"\\\"" + std::string(200, '[') + '"').is_string());
   CHECK_THROWS_WITH(parse_json(R"({"key": "sk-secret)"), doctest::Contains("invalid JSON"));

@@ -9,29 +9,12 @@
 namespace confab {
 namespace {
 
-/// Checked before parsing, since copying and writing a value recurse.
-void check_depth(std::string_view json, int max_depth) {
-  int depth = 0;
-  bool in_string = false;
-  for (std::size_t at = 0; at < json.size(); ++at) {
-    const char byte = json[at];
-    if (in_string) {
-      if (byte == '\\') ++at;
-      in_string = byte != '"';
-    } else if (byte == '"') {
-      in_string = true;
-    } else if (byte == ']' || byte == '}') {
-      --depth;
-    } else if ((byte == '[' || byte == '{') && ++depth > max_depth) {
-      throw Error(Errc::too_large, fmt::format("JSON is nested more than {} levels deep; flatten it", max_depth));
-    }
-  }
-}
-
 /// Builds a value as `Json::parse` does, but that compares each key with all before it, and copies an object's members
 /// whenever it grows.
 class JsonBuilder {
  public:
+  explicit JsonBuilder(int max_depth) : max_depth_(max_depth) {}
+
   bool null() { return add(nullptr); }
   bool boolean(bool value) { return add(value); }
   bool number_integer(std::int64_t value) { return add(value); }
@@ -94,6 +77,9 @@ class JsonBuilder {
   }
 
   bool open() {
+    // The parser does not recurse, but copying and writing a value do.
+    if (std::ssize(starts_) >= max_depth_)
+      throw Error(Errc::too_large, fmt::format("JSON is nested more than {} levels deep; flatten it", max_depth_));
     starts_.push_back(std::ssize(values_));
     return true;
   }
@@ -105,6 +91,7 @@ class JsonBuilder {
     return count;
   }
 
+  int max_depth_;
   /// Those of the arrays and objects that are open, and where each of these begins among the values.
   std::vector<std::string> keys_;
   std::vector<Json> values_;
@@ -114,10 +101,9 @@ class JsonBuilder {
 }  // namespace
 
 Json parse_json(std::string_view text, int max_depth) {
-  check_depth(text, max_depth);
   // The parser would take a NUL for the end, and pass over what follows.
   if (text.find('\0') != std::string_view::npos) throw Error(Errc::invalid_input, "invalid JSON: it holds a NUL byte");
-  JsonBuilder builder;
+  JsonBuilder builder(max_depth);
   Json::sax_parse(text, &builder);
   return builder.take();
 }

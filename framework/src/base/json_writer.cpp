@@ -1,8 +1,64 @@
 #include "base/json_writer.hpp"
 
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
 #include <confab/text.hpp>
+#include <cstring>
 
 namespace confab {
+namespace {
+
+constexpr auto escaped_bytes = [] {
+  std::array<bool, 256> table{};
+  for (std::size_t byte = 0; byte < table.size(); ++byte) table[byte] = byte < 0x20U || byte == '"' || byte == '\\';
+  return table;
+}();
+
+bool needs_escape(char byte) { return escaped_bytes[static_cast<unsigned char>(byte)]; }
+
+std::size_t size_before_escape(std::string_view text) {
+  using Block [[gnu::vector_size(16)]] = unsigned char;
+  std::size_t size = 0;
+  for (Block block; text.size() - size >= sizeof block; size += sizeof block) {
+    std::memcpy(&block, text.data() + size, sizeof block);
+    const auto found = std::bit_cast<std::array<std::uint64_t, 2>>((block < 0x20) | (block == '"') | (block == '\\'));
+    if ((found[0] | found[1]) != 0) break;
+  }
+  while (size < text.size() && !needs_escape(text[size])) ++size;
+  return size;
+}
+
+}  // namespace
+
+void append_json_string(std::string& out, std::string_view text) {
+  out += '"';
+  while (true) {
+    const std::size_t plain = size_before_escape(text);
+    out += text.substr(0, plain);
+    if (plain == text.size()) break;
+    switch (const char byte = text[plain]) {
+      case '"':
+        out += "\\\"";
+        break;
+      case '\\':
+        out += "\\\\";
+        break;
+      case '\n':
+        out += "\\n";
+        break;
+      case '\t':
+        out += "\\t";
+        break;
+      default:
+        out += fmt::format("\\u{:04x}", static_cast<int>(byte));
+    }
+    text.remove_prefix(plain + 1);
+  }
+  out += '"';
+}
 
 void JsonWriter::separate() {
   if (needs_comma_) out_ += ',';
@@ -23,8 +79,18 @@ JsonWriter& JsonWriter::close(char bracket) {
 }
 
 JsonWriter& JsonWriter::key(std::string_view name) {
-  value(name);
-  out_ += ':';
+  // Nearly every name is short and plain, and goes out with its punctuation in one piece.
+  std::array<char, 32> piece{',', '"'};
+  std::size_t size = 0;
+  for (; size < std::min(name.size(), piece.size() - 4) && !needs_escape(name[size]); ++size)
+    piece[size + 2] = name[size];
+  if (size == name.size()) {
+    piece[size + 2] = '"';
+    piece[size + 3] = ':';
+    out_ += std::string_view(piece.data(), size + 4).substr(needs_comma_ ? 0 : 1);
+  } else {
+    value(name).out_ += ':';
+  }
   needs_comma_ = false;
   return *this;
 }

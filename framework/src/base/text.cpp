@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 #include <utf8proc.h>
 
-#include <array>
 #include <confab/text.hpp>
 #include <nlohmann/json.hpp>
 
@@ -16,29 +15,6 @@ bool is_ascii(std::string_view text) {
   unsigned char all = 0;
   for (const char byte : text) all |= static_cast<unsigned char>(byte);
   return all < 0x80U;
-}
-
-constexpr bool needs_escape(char byte) {
-  return static_cast<unsigned char>(byte) < 0x20U || byte == '"' || byte == '\\';
-}
-
-constexpr auto escaped_bytes = [] {
-  std::array<bool, 256> table{};
-  for (std::size_t byte = 0; byte < table.size(); ++byte) table[byte] = needs_escape(static_cast<char>(byte));
-  return table;
-}();
-
-std::size_t size_before_escape(std::string_view text) {
-  // Whole blocks are tested without a branch, which the compiler turns into vector code.
-  constexpr std::size_t block = 16;
-  std::size_t size = 0;
-  for (; size + block <= text.size(); size += block) {
-    unsigned char found = 0;
-    for (std::size_t at = size; at < size + block; ++at) found |= static_cast<unsigned char>(needs_escape(text[at]));
-    if (found != 0) break;
-  }
-  while (size < text.size() && !escaped_bytes[static_cast<unsigned char>(text[size])]) ++size;
-  return size;
 }
 
 }  // namespace
@@ -88,32 +64,5 @@ std::string excerpt(std::string_view text, std::size_t max_bytes) {
 }
 
 std::string dump_json(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
-
-void append_json_string(std::string& out, std::string_view text) {
-  out += '"';
-  while (true) {
-    const std::size_t plain = size_before_escape(text);
-    out += text.substr(0, plain);
-    if (plain == text.size()) break;
-    switch (const char byte = text[plain]) {
-      case '"':
-        out += "\\\"";
-        break;
-      case '\\':
-        out += "\\\\";
-        break;
-      case '\n':
-        out += "\\n";
-        break;
-      case '\t':
-        out += "\\t";
-        break;
-      default:
-        out += fmt::format("\\u{:04x}", static_cast<int>(byte));
-    }
-    text.remove_prefix(plain + 1);
-  }
-  out += '"';
-}
 
 }  // namespace confab

@@ -146,6 +146,7 @@ class Turn {
   /// The reply, with what shaped the request for it.
   Commit with_reply(MessageFields reply) {
     Commit commit;
+    commit.records.reserve(2);
     // Transient results go with their turn, and so do the cuts that they forced.
     if (!has_transient_calls(state_->records())) {
       for (Cut& cut : std::exchange(state_->new_cuts, {})) commit.add(std::move(cut));

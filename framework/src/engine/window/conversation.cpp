@@ -70,6 +70,7 @@ Task<> Conversation::commit(Commit commit) {
   Append append{.conversation = scope_, .follows = window_.revision, .state = std::move(commit.state)};
   std::vector<Record> records;
   records.reserve(commit.records.size());
+  append.records.reserve(commit.records.size());
   Record header{.seq = window_.revision, .turn = window_.turn, .time = environment_.clock().now()};
   bool checkpoint_changed = false;
   for (auto& draft : commit.records) {
