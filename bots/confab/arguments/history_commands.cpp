@@ -1,5 +1,6 @@
 #include "arguments/syntax.hpp"
 #include "history/history_command.hpp"
+#include "history/index_command.hpp"
 #include "log/search/search.hpp"
 
 namespace confab::cli {
@@ -28,9 +29,22 @@ Declared<HistoryArguments> add_history_action(Commands& history, const std::stri
   return declared;
 }
 
+void add_index(Commands& commands) {
+  auto [syntax, arguments] =
+      commands.add("index", run_index, "Build the search index and the vectors now",
+                   R"(A running bot does this in the background. Use it after an import, or a change of `embeddings`.
+If it is interrupted, the next run goes on from there.
+
+Example:
+  confab index bot.yaml)");
+  syntax.bot_file(arguments.bot_file);
+  syntax.flag("--json", arguments.json, "Write a JSON line");
+}
+
 }  // namespace
 
 void add_history_commands(Commands& commands) {
+  add_index(commands);
   Commands history = commands.add_group(
       "history", "Read, copy and erase conversations",
       R"(These need no API key. All work beside `confab serve`; beside another writer, only those that read.

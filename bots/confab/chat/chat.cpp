@@ -281,7 +281,10 @@ class Chat {
 Task<int> run_chat(Program& program, ChatArguments arguments) {
   BotService bot = program.load_bot(arguments.bot_file);
   Chat chat(program, bot, std::move(arguments.address));
-  co_return co_await with_open_bot(bot, [&] { return chat.run(); });
+  co_return co_await with_open_bot(bot, [&] {
+    bot.keep_indexing();
+    return chat.run();
+  });
 }
 
 }  // namespace confab::cli

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "config/embeddings.hpp"
 #include "console/output.hpp"
 #include "console/printable.hpp"
 
@@ -71,6 +72,14 @@ Task<int> run_check(Program& program, CheckArguments arguments) {
   std::string report = fmt::format("{} is valid.\n", arguments.bot_file.string());
   report += fmt::format("name:     {}\n", config.name);
   report += fmt::format("models:   {}\n", listed(describe_models(config), "\n          "));
+  if (config.embeddings) {
+    const EmbeddingModel embedder(*config.embeddings);
+    const bool has_prefixes = !embedder.query_prefix.empty() || !embedder.passage_prefix.empty();
+    report += fmt::format(
+        "meaning:  {}, with {}\n", embedder.model.id,
+        has_prefixes ? fmt::format("the prefixes {:?} and {:?}", embedder.query_prefix, embedder.passage_prefix)
+                     : "no prefixes");
+  }
   report += fmt::format("plugins:  {}\n", listed(plugins, ", "));
   report += fmt::format("tools:    {}\n", listed(describe_tools(bot, plugins), ", "));
   if (!channels.empty()) report += fmt::format("channels: {}\n", listed(channels, ", "));

@@ -65,6 +65,7 @@ Task<> Server::open_bots() {
     store.when_shared([&bot] { bot.let_go_of_idle(); });
     bot.open(store, {url_, unstored_prefix, std::bind_front(&Server::count_turn, this, bot.config().name)});
     bot.start_upkeep();
+    bot.keep_indexing();
     services_.spawn([&bot] { return run_services(bot); });
   }
 }

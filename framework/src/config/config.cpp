@@ -16,6 +16,7 @@
 #include "config/source_text.hpp"
 #include "config/text_checks.hpp"
 #include "config/validator.hpp"
+#include "config/variables.hpp"
 #include "config/yaml_tree.hpp"
 #include "tokenizer/tokenizer.hpp"
 
@@ -72,6 +73,12 @@ fs::path default_store_folder(const std::string& name, const Environment& enviro
   return data / "confab" / folder_name(name);
 }
 
+bool lacks_variable(const YamlNode& node, Environment& environment) {
+  return !fill_variables(node.text, environment).unset.empty() ||
+         std::ranges::any_of(node.entries,
+                             [&](const auto& entry) { return lacks_variable(*entry.value, environment); });
+}
+
 /// One try at a file. It checks what no single key's description can, and copes with values that are absent because
 /// they were wrong, so that every fault is found in one pass.
 class Reading {
@@ -110,6 +117,9 @@ class Reading {
     if (place.registry) registry_ = place.registry.get();
     const Option description = describe_file(*registry_);
     take(validate(*root, description.description(), place, needs_variables, environment_, faults), description);
+    const YamlNode::Entry* embeddings = root->find("embeddings");
+    if (use_ == ConfigUse::history && embeddings != nullptr && lacks_variable(*embeddings->value, environment_))
+      config.embeddings = Options();
   }
 
   Config config;
@@ -125,6 +135,7 @@ class Reading {
     config.name = options.has("name") ? options.text("name") : valid_utf8(file_.stem().string());
     if (!wants_models_only()) take_store(root->child("store"));
     take_users(*root->child("users"));
+    if (options.has("embeddings")) config.embeddings = options.object("embeddings");
     const Config for_history = config;
 
     if (use_ == ConfigUse::run) config.system = read_system_prompt(*root, faults);

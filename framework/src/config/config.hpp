@@ -47,6 +47,8 @@ struct Config {
   /// Empty for `model: auto`.
   std::string default_model;
   std::vector<ModelConfig> models;
+  /// See config/embeddings.hpp. In a file that was read for `history`, a key whose variable is not set is absent.
+  std::optional<Options> embeddings;
 
   const StoreType* store = nullptr;
   Options store_options;

@@ -133,6 +133,13 @@ std::vector<std::string> names_of(const std::vector<Option>& options) {
   return names;
 }
 
+Option Description::abridged(std::string name, std::string help, std::vector<Option> fields) {
+  Description description = describe(Type::object, std::move(name), std::move(help));
+  description.form = Form::abridged;
+  description.children = std::move(fields);
+  return Option(std::move(description));
+}
+
 Option Description::model_or(std::string word, std::string name, std::string help) {
   return Option({.type = Type::model, .name = std::move(name), .help = std::move(help), .choices = {std::move(word)}});
 }

@@ -19,12 +19,15 @@ struct Option::Description {
     tagged,
     /// The name of one of `variants`: alone, with a mapping of that variant's fields, or with `true` or `false`.
     named,
+    /// A mapping of its fields, or the first one's value alone.
+    abridged,
   };
 
   /// The first of `fields` must be a choice among the names of `variants`.
   static Option tagged(std::string name, std::string help, std::vector<Option> fields, std::vector<Option> variants);
   /// `noun` is what messages call a variant.
   static Option named(std::string name, std::string help, std::string noun, std::vector<Option> variants);
+  static Option abridged(std::string name, std::string help, std::vector<Option> fields);
 
   /// A model's name, or else `word`.
   static Option model_or(std::string word, std::string name, std::string help);

@@ -109,6 +109,7 @@ Json schema_of(const Description& option) {
     }
     case Type::object:
       if (option.form == Form::tagged) return tagged_schema(option);
+      if (option.form == Form::abridged) return any_of({fields_schema(option.children), schema_of(option.item())});
       return option.form == Form::named ? named_schema(option) : fields_schema(option.children);
     default:
       return reference("text");

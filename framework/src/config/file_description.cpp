@@ -9,6 +9,7 @@
 #include "base/limits.hpp"
 #include "base/strings.hpp"
 #include "config/description.hpp"
+#include "config/embeddings.hpp"
 #include "config/faults.hpp"
 #include "config/known_models.hpp"
 #include "config/loading.hpp"
@@ -112,6 +113,7 @@ Option describe_file(const Registry& registry) {
       Description::model_or("auto", "model",
                             "The model that answers, or `auto` for the cheapest that fits; by default the first."),
       describe_models(registry),
+      describe_embeddings(),
       describe_store(registry),
       describe_users(),
       describe_load(),

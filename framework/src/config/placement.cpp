@@ -46,8 +46,8 @@ bool has_shape(const YamlNode& node, const Description& description) {
       return node.kind == Kind::mapping;
     case Type::object: {
       // A bare name will do where nothing else is needed.
-      const bool takes_name =
-          description.form == Form::named || (description.form == Form::tagged && description.children.size() == 1);
+      const bool takes_name = description.form == Form::named || description.form == Form::abridged ||
+                              (description.form == Form::tagged && description.children.size() == 1);
       return node.kind == Kind::mapping || (node.kind == Kind::scalar && takes_name);
     }
     default:

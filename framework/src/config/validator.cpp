@@ -27,6 +27,15 @@ Entry empty_entry(std::string key, Position position) {
   return {std::move(key), position, std::make_shared<YamlNode>(YamlNode{.position = position})};
 }
 
+/// A single value stands for the object's first field.
+Entry spelled_out(Entry entry, const Description& object) {
+  if (entry.value->kind == Kind::scalar) {
+    entry.value = std::make_shared<YamlNode>(
+        YamlNode{.kind = Kind::mapping, .entries = {{object.item().name, entry.value->position, entry.value}}});
+  }
+  return entry;
+}
+
 std::vector<std::string> model_names(const YamlNode& root) {
   std::vector<std::string> names;
   const Entry* models = root.find("models");
@@ -86,8 +95,9 @@ class Validator {
         return read_json(entry, description);
       case Type::object:
         if (description.form == Form::named) return read_named(entry, description);
-        if (description.form == Form::tagged) return read_tagged(entry, description);
-        return read_fields(entry, description.children);
+        if (description.form == Form::tagged) return read_tagged(spelled_out(entry, description), description);
+        return read_fields(description.form == Form::abridged ? spelled_out(entry, description) : entry,
+                           description.children);
       default:
         return read_scalar(entry, description);
     }
@@ -272,12 +282,8 @@ class Validator {
     return fmt::format("unknown key {}; {}", shown(entry.key), suggestion(entry.key, names));
   }
 
-  ValuePointer read_tagged(Entry entry, const Description& description) {
+  ValuePointer read_tagged(const Entry& entry, const Description& description) {
     const Description& tag = description.item();
-    if (entry.value->kind == Kind::scalar) {
-      entry.value = std::make_shared<YamlNode>(
-          YamlNode{.kind = Kind::mapping, .entries = {{tag.name, entry.value->position, entry.value}}});
-    }
     const Entry* written = entry.value->find(tag.name);
     std::string name(trimmed(written != nullptr ? fill_variables(written->value->text, environment_).text : ""));
     if (name.empty()) name = tag.default_value.value_or("");

@@ -23,6 +23,10 @@ void Door::vouch(const Address& to, std::string& author) const {
   if (caller().trust != Caller::Trust::program) author.clear();
 }
 
+Task<std::optional<Nearness>> Door::nearness(const std::vector<Scope>& scopes, const std::string& query) const {
+  return pinned(engine_, engine_->nearness(caller().user, scopes, query));
+}
+
 Task<Outcome> Door::send(Prompt prompt, Listener listener) const {
   vouch(prompt.to, prompt.author);
   return pinned(engine_, engine_->send(std::move(prompt), std::move(listener)));

@@ -72,6 +72,8 @@ class Door : public History {
   [[nodiscard]] Engine& engine() const { return *engine_; }
 
  private:
+  [[nodiscard]] Task<std::optional<Nearness>> nearness(const std::vector<Scope>& scopes,
+                                                       const std::string& query) const override;
   /// Throws unless the caller may write there, and drops an author whom the caller cannot vouch for.
   void vouch(const Address& to, std::string& author) const;
 

@@ -1,5 +1,6 @@
 #include "bot/service/history.hpp"
 
+#include "base/strings.hpp"
 #include "log/conversations/claims.hpp"
 #include "log/history/export.hpp"
 #include "log/history/fork.hpp"
@@ -56,7 +57,12 @@ Task<std::vector<Hit>> History::search(std::vector<Scope> within, SearchQuery qu
   }
   if (rebuild) require_admin("rebuilds of the index");
   if (SearchIndex* index = store_.search_index(); index != nullptr && rebuild) co_await index->clear(config_.name);
-  co_return co_await search_history(store_, std::move(within), std::move(query), {.now = environment_.clock().now()});
+  std::optional<Nearness> meaning;
+  if (query.match == Match::any && !is_blank(query.text) && query.text.size() <= max_query_bytes)
+    meaning = co_await nearness(within, query.text);
+  SearchSetting setting{.now = environment_.clock().now()};
+  setting.meaning = meaning ? &*meaning : nullptr;
+  co_return co_await search_history(store_, std::move(within), std::move(query), std::move(setting));
 }
 
 Task<bool> History::is_empty(Scope within) const {

@@ -9,6 +9,7 @@
 #include "log/history/deletion.hpp"
 #include "log/history/import.hpp"
 #include "log/outcome/progress.hpp"
+#include "log/search/nearness.hpp"
 
 namespace confab {
 
@@ -103,6 +104,10 @@ class History {
   [[nodiscard]] virtual Task<Deletion> erase(Erasure erasure, OnErased report) const;
 
  protected:
+  /// Compares a query with the stored vectors. Nothing if the file has no `embeddings`, or they cannot be used now.
+  /// Without a running bot it writes nothing, so its one call is not counted, and it logs why it gave nothing.
+  [[nodiscard]] virtual Task<std::optional<Nearness>> nearness(const std::vector<Scope>& scopes,
+                                                               const std::string& query) const;
   void allow_all(const std::vector<Scope>& scopes) const;
   void allow(const Erasure& erasure) const;
 

@@ -52,10 +52,19 @@ void BotService::open_latest() {
 
 void BotService::start_upkeep() { upkeep_ = std::make_unique<Upkeep>(*this); }
 
+void BotService::keep_indexing() {
+  keeps_indexing_ = true;
+  latest().keep_indexing();
+}
+
+Task<std::uint64_t> BotService::index_all(OnProgress progress) { return latest().index_all(std::move(progress)); }
+
 void BotService::reload(Config config) {
   const std::shared_ptr<Version> earlier = versions_.back();
   adopt(std::move(config));
   open_latest();
+  earlier->engine.hand_over(latest());
+  if (keeps_indexing_) latest().keep_indexing();
   superseded_.set();
   if (upkeep_) upkeep_->finish_erasing_now();
   retiring_.spawn([this, earlier]() -> Task<> {

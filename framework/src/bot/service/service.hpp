@@ -37,6 +37,10 @@ class BotService {
   void open(Store& store, Serving serving = {});
   /// For a server: from now on it finishes the turns that nobody is running, and what erasures have left to do.
   void start_upkeep();
+  /// For a process that lasts: from now on it makes the vectors that anyone's messages lack, in the background.
+  void keep_indexing();
+  /// Brings the index of words and the vectors up to date, and returns how many messages it embedded.
+  Task<std::uint64_t> index_all(OnProgress progress);
   /// Gives later doors a version of the bot with this file, whose name and store must be the same. Earlier versions
   /// close once their doors have gone. Throws `invalid_config`, having changed nothing.
   void reload(Config config);
@@ -100,6 +104,7 @@ class BotService {
   Signal superseded_;
   std::size_t running_turns_ = 0;
   bool is_winding_down_ = false;
+  bool keeps_indexing_ = false;
 };
 
 }  // namespace confab

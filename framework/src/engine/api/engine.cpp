@@ -1,17 +1,26 @@
 #include "engine/api/engine.hpp"
 
+#include <functional>
+#include <utility>
+
 #include "engine/core/bot_core.hpp"
 #include "engine/history/live.hpp"
 #include "engine/history/retention.hpp"
 #include "engine/hooks/contexts.hpp"
 #include "engine/intake/intake.hpp"
+#include "engine/meaning/meanings.hpp"
 #include "engine/turn/turn.hpp"
 
 namespace confab {
 
 Engine::Engine(Environment& environment, Config config,
                const std::function<std::vector<Command>(Engine&)>& builtin_commands)
-    : core_(std::make_unique<BotCore>(environment, std::move(config), builtin_commands(*this))) {}
+    : core_(std::make_unique<BotCore>(environment, std::move(config), builtin_commands(*this))) {
+  BotCore& bot = *core_;
+  if (!bot.config.embeddings) return;
+  bot.meanings = std::make_shared<Meanings>(bot, *bot.config.embeddings, std::bind_front(guards_for, std::ref(bot)));
+  bot.assembly.checkups.push_back({"embeddings", [&bot] { return bot.meanings->check(); }});
+}
 
 Engine::~Engine() = default;
 
@@ -28,6 +37,7 @@ Task<> Engine::close() {
   if (core_->store == nullptr) co_return;
   if (core_->retention) co_await core_->retention->close();
   co_await core_->background.join();
+  if (core_->meanings) co_await core_->meanings->backfill().close();
   co_await core_->supervisor.join();
   // A call that was cancelled may have left work behind as it ended.
   co_await core_->background.join();
@@ -39,6 +49,7 @@ Task<> Engine::close() {
   co_await core_->assembly.plugin_tasks.join();
   co_await core_->supervisor.join();
   co_await core_->backlog.close();
+  if (core_->meanings) co_await core_->meanings->close();
   co_await core_->assembly.models.close();
 }
 
@@ -72,7 +83,10 @@ Task<std::uint64_t> Engine::fork(Scope source, Scope target, std::optional<std::
 }
 
 Task<Deletion> Engine::erase(Erasure erasure, OnErased report) {
-  return delete_live(*core_, std::move(erasure), std::move(report));
+  return delete_live(*core_, std::move(erasure), [this, report = std::move(report)](const ErasedConversation& erased) {
+    if (core_->meanings) core_->meanings->note_erased(erased.scope);
+    if (report) report(erased);
+  });
 }
 
 Task<RemoteErasure> Engine::finish_erasing(Scope within) { return finish_deletions(*core_, std::move(within)); }
@@ -94,6 +108,36 @@ Task<Reply> Engine::ask_model(const ReadyModel& ready, Request request) {
   co_return reply;
 }
 
+Task<std::optional<Nearness>> Engine::nearness(std::string user, std::vector<Scope> within, std::string query) {
+  const std::shared_ptr<Meanings>& meanings = core_->meanings;
+  if (!meanings) co_return std::nullopt;
+  co_return co_await meanings->nearness(within, std::nullopt, query, meanings->payer_for(user),
+                                        [](const std::string&) {});
+}
+
+void Engine::keep_indexing() {
+  if (core_->meanings) core_->meanings->backfill().take_on_all();
+}
+
+Task<std::uint64_t> Engine::index_all(OnProgress progress) {
+  if (SearchIndex* index = store().search_index()) {
+    const Scope everyone{.bot = config().name};
+    std::uint64_t count = 0;
+    ScopeReader scopes(store(), everyone);
+    for (std::string owner; const std::optional<Scope> scope = co_await scopes.next();) {
+      if (scope->conversation.empty()) continue;
+      if (std::exchange(owner, scope->owner) != scope->owner) co_await catch_up(store(), *index, {everyone.bot, owner});
+      progress("conversations indexed", ++count);
+    }
+  }
+  if (!core_->meanings) co_return 0;
+  co_return co_await core_->meanings->backfill().finish_all(progress);
+}
+
+void Engine::hand_over(Engine& successor) {
+  if (core_->meanings) core_->meanings->hand_over(successor.core_->meanings);
+}
+
 Task<> Engine::prepare(Scope conversation, std::function<Task<>(const Held&)> work) {
   return hold_conversation(*core_, std::move(conversation), std::move(work));
 }
@@ -106,7 +150,11 @@ Task<Outcome> Engine::dismiss_turn(Held conversation, std::string why) {
   return confab::dismiss_turn(*core_, std::move(conversation), std::move(why));
 }
 
-void Engine::shut_down() { core_->shutdown.request(); }
+void Engine::shut_down() {
+  core_->shutdown.request();
+  if (core_->meanings) core_->meanings->backfill().stop();
+}
+
 Hold Engine::hold(const Scope& conversation) { return core_->hold(conversation); }
 Environment& Engine::environment() const { return core_->environment; }
 const Config& Engine::config() const { return core_->config; }

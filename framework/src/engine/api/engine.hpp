@@ -3,6 +3,7 @@
 #include "engine/assembly/assembly.hpp"
 #include "engine/window/conversation.hpp"
 #include "log/history/deletion.hpp"
+#include "log/search/nearness.hpp"
 
 namespace confab {
 
@@ -35,6 +36,13 @@ class Engine {
   Task<Deletion> erase(Erasure erasure, OnErased report);
   Task<RemoteErasure> finish_erasing(Scope within);
   Task<Reply> ask_model(const ReadyModel& ready, Request request);
+  /// See `History::nearness`. The call counts for `user`.
+  Task<std::optional<Nearness>> nearness(std::string user, std::vector<Scope> within, std::string query);
+  /// See `BotService` for these two.
+  void keep_indexing();
+  Task<std::uint64_t> index_all(OnProgress progress);
+  /// Leaves the making of vectors to the next version, which must be open.
+  void hand_over(Engine& successor);
   /// From now on no turn starts.
   void shut_down();
 

@@ -52,6 +52,7 @@ class AfterTurnContext : public TurnContextOf<AfterTurn> {
 
 void start_after_turn(TurnState& turn) {
   BotCore& bot = turn.bot;
+  update_vectors(bot, turn.conversation->scope(), turn.user);
   if (bot.assembly.after_turn.empty() || bot.is_unstored(turn.conversation->scope())) return;
   std::vector<std::shared_ptr<AfterTurnContext>> contexts;
   contexts.reserve(bot.assembly.after_turn.size());

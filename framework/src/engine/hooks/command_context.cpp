@@ -1,5 +1,6 @@
 #include "engine/hooks/contexts.hpp"
 
+#include "base/scope_exit.hpp"
 #include "engine/hooks/snapshot.hpp"
 #include "log/conversations/end_users.hpp"
 
@@ -84,6 +85,8 @@ Task<CommandReply> invoke_command(BotCore& bot, const Owned<Command>& command, C
                                   bool as_admin) {
   const auto context = std::make_shared<Invocation>(bot, *command.plugin, typed, argument);
   if (as_admin) context->count_as_admin();
+  // It may undo a turn or forget a fact, even if it then fails.
+  const ScopeExit update([&] { update_vectors(bot, context->conversation(), context->user()); });
   // Built-in commands write to the store, which a deadline must not cut in half.
   if (command.plugin->index == 0) co_return co_await command.value.run(*context);
   co_await context->note_arrival();

@@ -9,6 +9,7 @@
 #include <charconv>
 #include <confab/error.hpp>
 
+#include "log/conversations/vector_marks.hpp"
 #include "log/transcript/keys.hpp"
 #include "log/transcript/reader.hpp"
 
@@ -42,6 +43,7 @@ Task<> require_conversation(Store& store, const Scope& conversation) {
 }
 
 std::optional<Seq> record_named_by(const StateEntry& entry) {
+  if (entry.key.starts_with(vector_keys::prefix)) return vector_keys::message_of(entry.key);
   if (!entry.key.starts_with(keys::id_prefix) && !entry.key.starts_with(keys::imported_prefix) &&
       !entry.key.starts_with(keys::annex_prefix)) {
     return std::nullopt;

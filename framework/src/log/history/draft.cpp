@@ -5,6 +5,7 @@
 #include "base/async.hpp"
 #include "base/limits.hpp"
 #include "log/conversations/conversations.hpp"
+#include "log/conversations/vector_marks.hpp"
 #include "log/quotes/erasure_count.hpp"
 #include "log/transcript/keys.hpp"
 
@@ -58,7 +59,7 @@ Task<> Draft::add(StoredRecord stored, const Record& record) {
 
 Task<> Draft::add(StateEntry entry) {
   if (entry.key == keys::checkpoint) has_checkpoint_ = true;
-  if (entry.key == keys::checkpoint || entry.key == keys::draft) co_return;
+  if (entry.key == keys::checkpoint || entry.key == keys::draft || vector_keys::includes(entry.key)) co_return;
   if (record_named_by(entry).value_or(0) > last_) co_return;
   if (open_turn_ && open_turn_->id && entry.key == keys::id_prefix + *open_turn_->id) co_return;
   batch_.add(StateWrite{conversation_, std::move(entry.key), std::move(entry.value)});

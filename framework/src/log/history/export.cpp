@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/limits.hpp"
+#include "log/conversations/vector_marks.hpp"
 #include "log/quotes/erasure_count.hpp"
 #include "log/quotes/filled_reader.hpp"
 #include "log/transcript/keys.hpp"
@@ -67,6 +68,7 @@ class Exporter {
     while (const StateEntry* entry = co_await state.next()) {
       if (scope.owner.empty() && (entry->key.starts_with(keys::open_prefix) || entry->key == erasure_count::key))
         continue;
+      if (vector_keys::includes(entry->key)) continue;
       open_section();
       add_stored(state_line_start(entry->key), entry->value);
       ++count;

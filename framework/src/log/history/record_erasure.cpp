@@ -6,6 +6,7 @@
 #include <boost/asio/use_awaitable.hpp>
 #include <utility>
 
+#include "log/conversations/vector_marks.hpp"
 #include "log/history/derived.hpp"
 #include "log/history/draft.hpp"
 #include "log/history/kept_spending.hpp"
@@ -204,6 +205,7 @@ Task<> erase_doomed(Store& store, const Scope& conversation, const Doomed& doome
     if (batch.is_full()) co_await batch.write(store);
   }
   co_await batch.write(store);
+  co_await note_erased_vectors(store, conversation);
   for (const Seq summary : plan.summaries) co_await store.erase_records(conversation, summary, summary);
   for (const auto& range : plan.records.ranges()) co_await store.erase_records(conversation, range.from, range.to);
 }

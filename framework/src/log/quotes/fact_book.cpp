@@ -1,5 +1,4 @@
 #include "log/quotes/fact_book.hpp"
-#include "log/conversations/vector_marks.hpp"
 
 #include <fmt/format.h>
 
@@ -15,6 +14,7 @@
 
 #include "log/conversations/claims.hpp"
 #include "log/conversations/conversations.hpp"
+#include "log/conversations/vector_marks.hpp"
 #include "log/quotes/first_release.hpp"
 #include "log/quotes/forgettings.hpp"
 #include "log/quotes/learned_facts.hpp"
