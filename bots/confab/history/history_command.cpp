@@ -187,8 +187,7 @@ class HistoryCommand {
 
   /// A missing store reads as an empty one, and must not replace a good backup.
   Task<> require_history() {
-    const Scope bot{.bot = config_.name};
-    if (!co_await history_->is_empty(bot)) co_return;
+    if (!co_await history_->is_empty({.bot = config_.name})) co_return;
     throw Error(Errc::not_found,
                 fmt::format("bot {:?} has no history in {}, so nothing was written; check its `name` and `store`",
                             config_.name, place()));
@@ -200,10 +199,8 @@ class HistoryCommand {
     // On a terminal, the lines themselves are the progress, and are only to be looked at.
     const bool is_watched = !arguments_.output && is_terminal(Stream::out);
     std::optional<WholeFile> file;
-    if (arguments_.output) {
-      co_await require_history();
-      file.emplace(environment_, *arguments_.output);
-    }
+    if (arguments_.output) co_await require_history();
+    if (arguments_.output) file.emplace(environment_, *arguments_.output);
     std::uint64_t records = 0;
     co_await history_->write_export(
         selection(),
@@ -296,7 +293,6 @@ class HistoryCommand {
     Erasure erasure{.selection = selection(), .dry_run = arguments_.dry_run};
     if (arguments_.user && !arguments_.conversation) erasure.authors = config_.user(*arguments_.user).ids;
     if (arguments_.older_than) erasure.before = environment_.clock().now() - *parse_duration(*arguments_.older_than);
-
     return erasure;
   }
 

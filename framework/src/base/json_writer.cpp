@@ -39,21 +39,12 @@ void append_json_string(std::string& out, std::string_view text) {
     const std::size_t plain = size_before_escape(text);
     out += text.substr(0, plain);
     if (plain == text.size()) break;
-    switch (const char byte = text[plain]) {
-      case '"':
-        out += "\\\"";
-        break;
-      case '\\':
-        out += "\\\\";
-        break;
-      case '\n':
-        out += "\\n";
-        break;
-      case '\t':
-        out += "\\t";
-        break;
-      default:
-        out += fmt::format("\\u{:04x}", static_cast<int>(byte));
+    if (const char byte = text[plain]; byte == '"' || byte == '\\') {
+      (out += '\\') += byte;
+    } else if (byte == '\n' || byte == '\t') {
+      (out += '\\') += byte == '\n' ? 'n' : 't';
+    } else {
+      out += fmt::format("\\u{:04x}", static_cast<int>(byte));
     }
     text.remove_prefix(plain + 1);
   }
