@@ -207,3 +207,24 @@ def test_an_undone_turn_is_no_neighbour(make_bot):
 
     assert NEARBY + "later" in found(bot, "gnome")
     assert "secret" not in " ".join(found(bot, "gnome"))
+
+
+def test_the_query_says_who_is_likely_to_have_told_it(bot):
+    load(bot, ["The kayak is red", "The kayak is tan"])
+
+    assert found(bot, "what colour is my kayak")[0] == "The kayak is red"
+    assert found(bot, "which kayak did you suggest")[0] == "The kayak is tan"
+
+
+def test_a_name_in_the_query_means_whom_it_addresses_and_not_a_pet(bot):
+    said = ["Hi Ana! My kayak sank", "My kayak is red", "Well done, Ana!", "Yes"]
+    load(bot, said, ["My dog, Rex, swims", "Mine swims"], ["Look at my dog, Rex!"])
+
+    assert found(bot, "Ana's kayak")[0] == "My kayak is red"
+    assert found(bot, "Rex swims")[0] == "My dog, Rex, swims"
+
+
+def test_the_small_words_of_other_languages_are_passed_over(bot):
+    load(bot, ["Wo ist die Post"], ["Steuernummer im Ordner"])
+
+    assert found(bot, "Wo ist die Steuernummer?") == ["Steuernummer im Ordner"]

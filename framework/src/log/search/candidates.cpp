@@ -2,25 +2,26 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
+#include <utility>
 
+#include "log/search/standing.hpp"
 #include "log/transcript/record.hpp"
 
 namespace confab {
 namespace {
 
-constexpr std::size_t least_matches = 24;
+constexpr std::size_t least_matches = 48;
+constexpr std::size_t most_matches_tried = 4096;
+/// Of those that may not be shown. They still lend their words, or tell that the answer is known.
+constexpr std::size_t most_unshown_matches = 8;
 /// An index knows no times. For a query with a date, this many more matches are read, to find a few from then.
-constexpr std::size_t matches_tried_for_date = 128;
+constexpr std::size_t matches_tried_for_date = 104;
 constexpr std::size_t matches_added_for_date = 12;
-/// Messages this close are read in one call. A wider gap holds tool results or undone turns.
+constexpr std::size_t matches_by_meaning = 32;
+constexpr double least_standing_of_match = 1;
+/// Messages this close are read as one range. A wider gap holds tool results or undone turns.
 constexpr Seq widest_gap_read = 8;
-
-struct WantedMessage {
-  std::optional<std::size_t> index_rank;
-  /// The number of the message just before it, or 0 if that is not wanted.
-  Seq previous = 0;
-};
-using WantedMessages = std::map<Seq, WantedMessage>;
 
 std::optional<Message> decode_message(const StoredRecord& stored) {
   const Record record = decode_record(stored);
@@ -28,46 +29,167 @@ std::optional<Message> decode_message(const StoredRecord& stored) {
   return message != nullptr ? std::optional(*message) : std::nullopt;
 }
 
-Task<std::vector<SearchIndex::Place>> find_matches(Store& store, SearchIndex& index, const std::vector<Scope>& within,
-                                                   const Topic& topic, std::size_t count) {
-  const std::size_t spare = topic.periods.empty() ? 0 : matches_tried_for_date;
-  std::vector<SearchIndex::Place> matches;
-  for (SearchIndex::Place& place : co_await index.find(within, topic.words, Match::any, count + spare)) {
-    if (matches.size() == count + matches_added_for_date) break;
-    if (matches.size() >= count) {
-      const std::optional<Message> message = co_await read_indexed_message(store, place.conversation, place.seq);
-      if (!message || closeness_to(topic.periods, message->fields().time) == 0) continue;
-    }
-    matches.push_back(std::move(place));
-  }
-  co_return matches;
-}
+class Gatherer {
+ public:
+  Gatherer(Store& store, SearchIndex& index, const SearchSetting& setting)
+      : store_(store), index_(index), setting_(setting) {}
 
-Task<> read_wanted(Store& store, const Scope& conversation, const WantedMessages& wanted,
-                   std::vector<Candidate>& candidates) {
-  Seq last_read = 0;
-  for (auto next = wanted.begin(); next != wanted.end();) {
-    RecordRange range{.from = next->first, .to = next->first};
-    for (auto more = next; more != wanted.end() && more->first - range.to <= widest_gap_read; ++more) {
-      range.to = more->first;
-    }
-    const std::vector<StoredRecord> page = co_await store.read(conversation, range);
-    next = wanted.upper_bound(page.empty() ? range.to : page.back().seq);
-    for (const StoredRecord& stored : page) {
-      const auto found = wanted.find(stored.seq);
-      const std::optional<Message> message = found != wanted.end() ? decode_message(stored) : std::nullopt;
-      if (!message) continue;
-      // Images would be held until the ranking ends.
-      candidates.push_back({.conversation = conversation,
-                            .message = message->has<Image>() ? message->with_parts({Text{message->text()}}) : *message,
-                            .index_rank = found->second.index_rank,
-                            .follows = last_read != 0 && found->second.previous == last_read});
-      last_read = stored.seq;
+  Task<> add_by_words(const std::vector<Scope>& within, const Topic& topic, std::size_t limit) {
+    const std::size_t count = std::max(limit, least_matches);
+    const std::size_t spare = topic.periods.empty() ? 0 : matches_tried_for_date;
+    SearchIndex::Lookup lookup{within, topic.words, setting_.marker, count + spare, neighbour_reach};
+    std::set<std::pair<Scope, Seq>> seen;
+    std::size_t taken = 0;
+    for (;; lookup.limit = widened(lookup.limit)) {
+      std::vector<SearchIndex::Found> found = co_await index_.look_up(lookup);
+      const bool is_all = found.size() < lookup.limit || widened(lookup.limit) == lookup.limit;
+      std::erase_if(found, [&seen](const SearchIndex::Found& one) {
+        return !seen.emplace(one.match.conversation, one.match.seq).second;
+      });
+      const std::size_t most = count + (spare > 0 ? matches_added_for_date : 0);
+      const std::vector<std::optional<Message>> messages = co_await read_matches(found);
+      std::vector<Scope> conversations;
+      conversations.reserve(found.size());
+      for (const SearchIndex::Found& one : found) conversations.push_back(one.match.conversation);
+      if (setting_.foresee) co_await setting_.foresee(std::move(conversations));
+      for (std::size_t at = 0; at < found.size() && taken < most; ++at) {
+        const std::optional<Message>& message = messages[at];
+        if (!message || (taken >= count && closeness_to(topic.periods, message->fields().time) == 0)) continue;
+        const bool is_shown = co_await may_show(found[at].match.conversation, *message);
+        if (is_shown || ++unshown_ <= most_unshown_matches) want(found[at], *message).index_rank = taken;
+        if (is_shown) ++taken;
+      }
+      if (is_all || taken >= limit) co_return;
     }
   }
-}
+
+  Task<> add_by_meaning(const Nearness& meaning) {
+    std::size_t taken = 0;
+    for (const Nearness::Near& near : meaning.nearest) {
+      if (taken == matches_by_meaning || standing_of(near.cosine, meaning) < least_standing_of_match) break;
+      // The index knows whether it still stands.
+      const SearchIndex::Found found{{near.conversation, near.seq},
+                                     co_await index_.around(near.conversation, near.seq, neighbour_reach)};
+      if (found.around.empty()) continue;
+      const std::optional<Message> message = co_await read_indexed_message(store_, near.conversation, near.seq);
+      if (!message) continue;
+      const bool is_shown = co_await may_show(near.conversation, *message);
+      if (is_shown || ++unshown_ <= 2 * most_unshown_matches) want(found, *message).nearest_piece = near.from;
+      if (is_shown) ++taken;
+    }
+  }
+
+  Task<std::vector<Candidate>> finish() {
+    co_await read_neighbours();
+    std::vector<Candidate> candidates;
+    for (const auto& [conversation, messages] : wanted_) {
+      Seq last = 0;
+      for (const auto& [seq, wanted] : messages) {
+        if (!wanted.message) continue;
+        const Message& message = *wanted.message;
+        candidates.push_back({.conversation = conversation,
+                              .message = message,
+                              .index_rank = wanted.index_rank,
+                              .follows = last != 0 && wanted.previous == last,
+                              .is_first = wanted.is_first,
+                              .nearest_piece = wanted.nearest_piece,
+                              .nearness = nearness_of(conversation, seq)});
+        last = seq;
+      }
+    }
+    co_return candidates;
+  }
+
+ private:
+  struct Wanted {
+    std::optional<Message> message;
+    std::optional<std::size_t> index_rank;
+    std::optional<std::size_t> nearest_piece;
+    /// The number of the message just before it, or 0 if that is not wanted.
+    Seq previous = 0;
+    bool is_first = false;
+  };
+
+  /// Images would be held until the ranking ends.
+  static std::optional<Message> text_of(const StoredRecord& stored) {
+    std::optional<Message> message = decode_message(stored);
+    if (message && message->has<Image>()) return message->with_parts({Text{message->text()}});
+    return message;
+  }
+
+  Task<bool> may_show(const Scope& conversation, const Message& message) const {
+    co_return !setting_.may_show || co_await setting_.may_show(conversation, message);
+  }
+
+  [[nodiscard]] double nearness_of(const Scope& conversation, Seq seq) const {
+    if (setting_.meaning == nullptr || !setting_.meaning->cosine_of) return 0;
+    const std::optional<double> cosine = setting_.meaning->cosine_of(conversation, seq);
+    return cosine ? standing_of(*cosine, *setting_.meaning) : 0;
+  }
+
+  Task<std::vector<std::optional<Message>>> read_matches(const std::vector<SearchIndex::Found>& found) {
+    std::vector<RecordRead> reads;
+    reads.reserve(found.size());
+    for (const SearchIndex::Found& one : found)
+      reads.push_back({one.match.conversation, {.from = one.match.seq, .to = one.match.seq, .limit = 1}});
+    std::vector<std::optional<Message>> messages;
+    if (reads.empty()) co_return messages;
+    for (const std::vector<StoredRecord>& page : co_await store_.read_each(reads))
+      messages.push_back(page.empty() ? std::nullopt : text_of(page.front()));
+    co_return messages;
+  }
+
+  Wanted& want(const SearchIndex::Found& found, const Message& message) {
+    std::map<Seq, Wanted>& messages = wanted_[found.match.conversation];
+    Seq previous = 0;
+    for (const Seq seq : found.around) {
+      messages[seq].previous = std::max(messages[seq].previous, previous);
+      previous = seq;
+    }
+    const auto before = std::ranges::find(found.around, found.match.seq) - found.around.begin();
+    if (!found.around.empty() && std::cmp_less(before, neighbour_reach)) messages[found.around.front()].is_first = true;
+    Wanted& match = messages[found.match.seq];
+    match.message = message;
+    return match;
+  }
+
+  Task<> read_neighbours() {
+    std::vector<RecordRead> reads;
+    for (const auto& [conversation, messages] : wanted_) {
+      const std::size_t of_others = reads.size();
+      for (const auto& [seq, wanted] : messages) {
+        if (wanted.message) continue;
+        if (reads.size() == of_others || seq - reads.back().range.to > widest_gap_read)
+          reads.push_back({conversation, {.from = seq}});
+        reads.back().range.to = seq;
+      }
+    }
+    while (!reads.empty()) {
+      const std::vector<std::vector<StoredRecord>> pages = co_await store_.read_each(reads);
+      std::vector<RecordRead> unfinished;
+      for (std::size_t at = 0; at < pages.size(); ++at) {
+        std::map<Seq, Wanted>& messages = wanted_[reads[at].conversation];
+        for (const StoredRecord& stored : pages[at]) {
+          const auto wanted = messages.find(stored.seq);
+          if (wanted != messages.end() && !wanted->second.message) wanted->second.message = text_of(stored);
+        }
+        if (!pages[at].empty() && pages[at].back().seq < reads[at].range.to)
+          unfinished.emplace_back(reads[at]).range.from = pages[at].back().seq + 1;
+      }
+      reads = std::move(unfinished);
+    }
+  }
+
+  Store& store_;
+  SearchIndex& index_;
+  const SearchSetting& setting_;
+  std::map<Scope, std::map<Seq, Wanted>> wanted_;
+  std::size_t unshown_ = 0;
+};
 
 }  // namespace
+
+std::size_t widened(std::size_t count) { return std::max(count, std::min(4 * count, most_matches_tried)); }
 
 Task<std::optional<Message>> read_indexed_message(Store& store, const Scope& conversation, Seq seq) {
   const std::vector<StoredRecord> stored = co_await store.read(conversation, {.from = seq, .to = seq, .limit = 1});
@@ -75,23 +197,11 @@ Task<std::optional<Message>> read_indexed_message(Store& store, const Scope& con
 }
 
 Task<std::vector<Candidate>> gather_candidates(Store& store, SearchIndex& index, const std::vector<Scope>& within,
-                                               const Topic& topic, std::size_t limit) {
-  const std::vector<SearchIndex::Place> matches =
-      co_await find_matches(store, index, within, topic, std::max(limit, least_matches));
-  std::map<Scope, WantedMessages> wanted;
-  for (std::size_t rank = 0; rank < matches.size(); ++rank) {
-    const SearchIndex::Place& match = matches[rank];
-    WantedMessages& messages = wanted[match.conversation];
-    messages[match.seq].index_rank = rank;
-    Seq previous = 0;
-    for (const Seq seq : co_await index.around(match.conversation, match.seq, neighbour_reach)) {
-      messages[seq].previous = std::max(messages[seq].previous, previous);
-      previous = seq;
-    }
-  }
-  std::vector<Candidate> candidates;
-  for (const auto& [conversation, messages] : wanted) co_await read_wanted(store, conversation, messages, candidates);
-  co_return candidates;
+                                               const Topic& topic, std::size_t limit, const SearchSetting& setting) {
+  Gatherer gatherer(store, index, setting);
+  co_await gatherer.add_by_words(within, topic, limit);
+  if (setting.meaning != nullptr) co_await gatherer.add_by_meaning(*setting.meaning);
+  co_return co_await gatherer.finish();
 }
 
 }  // namespace confab

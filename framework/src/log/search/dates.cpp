@@ -179,6 +179,11 @@ class DateFinder {
 
 NamedDates find_dates(std::span<const std::string> words, Time now) { return DateFinder(words, now).find(); }
 
+bool may_be_of_date(std::string_view word) {
+  return number_of_name(month_names, word) != 0 || year_in(word) != 0 || day_in(word) != 0 ||
+         is_among(word, {"年", "月", "日"});
+}
+
 double closeness_to(std::span<const Period> periods, Time time) {
   // The asker's day may begin this much before that of UTC.
   constexpr chrono::hours earliest_zone(14);

@@ -4,6 +4,7 @@
 #include <confab/environment.hpp>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace confab {
@@ -23,6 +24,9 @@ struct NamedDates {
 
 /// The dates among a query's folded `words`: in English, or written as 2023-05-08 or 2023年5月.
 NamedDates find_dates(std::span<const std::string> words, Time now);
+
+/// Whether a folded word can be part of a date, as "june" and "8th" can.
+bool may_be_of_date(std::string_view word);
 
 /// 1 within a period, and falling to 0 over the days after it, when people still tell of what happened.
 double closeness_to(std::span<const Period> periods, Time time);

@@ -16,7 +16,13 @@ constexpr std::string_view stop_words =
     "in into is isn it its just ll m many me might more most much my no nor not of off on once only or other our "
     "out over own re s she should so some such t than that the their them then there these they this those through "
     "to too under until up us ve very was wasn we were what when where which while who whom whose why will with "
-    "would you your ";
+    "would you your didnt doesnt dont hows im isnt ive thats whats whens wheres whos ";
+constexpr std::string_view light_words =
+    "ago already always another anything back bad best big call come day discuss earlier else feel find get give go "
+    "good great help kind know last let like little look lot love make mention name need never new now one people "
+    "please put really recall remember remind right say see something sort still take talk tell thing think time today "
+    "try type use want way well ";
+constexpr std::string_view greetings = "bye congrats dear hello hey hi thanks ";
 constexpr std::string_view time_words =
     "ago friday last monday month months next recently saturday sunday thursday today tomorrow tonight tuesday "
     "wednesday week weekend weeks year years yesterday ";
@@ -27,7 +33,8 @@ constexpr std::string_view irregular_words =
     "go/went/gone/going/goes grow/grew/grown hear/heard hold/held keep/kept know/knew/known leave/left lose/lost "
     "make/made meet/met pay/paid ride/rode run/ran say/said see/saw/seen sell/sold send/sent sing/sang/sung "
     "sleep/slept speak/spoke/spoken spend/spent swim/swam take/took/taken teach/taught tell/told think/thought "
-    "wear/wore/worn win/won write/wrote/written ";
+    "wear/wore/worn win/won write/wrote/written  dig/dug feed/fed fight/fought hang/hung hide/hid/hidden "
+    "lend/lent shoot/shot sit/sat stand/stood steal/stole/stolen throw/threw/thrown wake/woke/woken ";
 
 std::vector<std::string_view> parts_of_list(std::string_view list, char separator) {
   std::vector<std::string_view> parts;
@@ -56,6 +63,20 @@ constexpr std::array<Ending, 10> endings{
 
 bool is_stop_word(std::string_view word) {
   static const std::set<std::string_view> words = set_of_words(stop_words);
+  return words.contains(word);
+}
+
+bool is_light_word(std::string_view word) {
+  static const auto stems = [] {
+    std::set<std::string> all;
+    for (const std::string_view light : parts_of_list(light_words, ' ')) all.insert(stem_of(light));
+    return all;
+  }();
+  return stems.contains(stem_of(word));
+}
+
+bool is_greeting(std::string_view word) {
+  static const std::set<std::string_view> words = set_of_words(greetings);
   return words.contains(word);
 }
 

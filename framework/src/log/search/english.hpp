@@ -10,6 +10,12 @@ namespace confab {
 /// Whether it only holds a sentence together, as "the" and "did" do.
 bool is_stop_word(std::string_view word);
 
+/// Whether it fits any subject, as "make" and "thing" do.
+bool is_light_word(std::string_view word);
+
+/// Whether a name after it is that of whom one speaks to.
+bool is_greeting(std::string_view word);
+
 /// Whether it places an event in time, as "yesterday" and "Friday" do.
 bool is_time_word(std::string_view word);
 

@@ -9,9 +9,6 @@
 namespace confab {
 namespace {
 
-constexpr std::size_t lead_bytes = 60;
-constexpr std::size_t reach_bytes = 120;
-constexpr std::size_t excerpt_bytes = 240;
 /// An index holds no more of a message than about this.
 constexpr std::size_t searched_bytes = std::size_t{1} << 20;
 constexpr std::string_view white_space = " \t\r\n\v\f";
@@ -24,7 +21,7 @@ std::size_t likeness(std::string_view one, std::string_view other) {
 }
 
 /// Longer words count for more, since they tend to be the rarer ones.
-std::size_t best_start(std::string_view text, const std::vector<std::string>& words) {
+std::size_t best_start(std::string_view text, const std::vector<std::string>& words, std::size_t reach_bytes) {
   struct Found {
     std::size_t begin;
     std::size_t word;
@@ -69,15 +66,18 @@ std::string on_one_line(std::string_view text) {
 
 }  // namespace
 
-std::string_view stretch_around(std::string_view text, const std::vector<std::string>& words) {
-  if (text.size() <= excerpt_bytes) return text;
-  const std::size_t match = best_start(text, words);
-  std::size_t begin = shorten(text, match - std::min(match, lead_bytes)).size();
-  if (const std::size_t space = text.find_first_of(white_space, begin); begin > 0 && space < match) begin = space;
-  std::string_view shown = shorten(text.substr(begin), excerpt_bytes);
+std::string_view stretch_around(std::string_view text, const std::vector<std::string>& words, std::size_t max_bytes) {
+  if (text.size() <= max_bytes) return text;
+  const std::size_t lead_bytes = max_bytes / 4;
+  const std::size_t match = best_start(text, words, max_bytes / 2);
+  const std::size_t wanted = std::min(match - std::min(match, lead_bytes), text.size() - max_bytes);
+  std::size_t begin = shorten(text, wanted).size();
+  const std::size_t first_space = text.substr(begin, std::min(match - begin, lead_bytes)).find_first_of(white_space);
+  if (begin > 0 && first_space != std::string_view::npos) begin += first_space;
+  std::string_view shown = shorten(text.substr(begin), max_bytes);
   const bool is_cut = begin + shown.size() < text.size();
   const std::size_t space = shown.find_last_of(white_space);
-  if (is_cut && space != std::string_view::npos && space > lead_bytes + reach_bytes) shown = shown.substr(0, space);
+  if (is_cut && space != std::string_view::npos && space > max_bytes - lead_bytes) shown = shown.substr(0, space);
   return shown;
 }
 

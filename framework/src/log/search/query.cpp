@@ -3,14 +3,22 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <confab/error.hpp>
+#include <cstddef>
 #include <set>
 
 #include "log/search/english.hpp"
+#include "log/search/languages.hpp"
 #include "log/search/search.hpp"
 #include "log/search/words.hpp"
 
 namespace confab {
 namespace {
+
+constexpr double context_weight = 0.5;
+constexpr double telling_of_name = 2;
+constexpr double telling_of_date = 0.1;
+constexpr double telling_of_light_word = 0.3;
 
 /// French "thé" folds to "the", and "US" and "IT" are names, unless the whole query is in capitals.
 bool is_written_as_stop_word(std::string_view text, const Word& word) {
@@ -29,12 +37,71 @@ void add_irregular_forms(std::vector<std::string>& words) {
   }
 }
 
-}  // namespace
-
-std::vector<std::string> words_of_query(const std::string& text) {
+void check_size(std::string_view text) {
   if (text.size() > max_query_bytes) {
     throw Error(Errc::too_large, fmt::format("a query may have {} bytes; give fewer words", max_query_bytes));
   }
+}
+
+struct QueryWords {
+  explicit QueryWords(std::string_view text) {
+    std::size_t last_end = 0;
+    split_words(text, TextKind::query, [&](const Word& word) {
+      in_order.emplace_back(word.folded);
+      if (is_written_as_stop_word(text, word)) idle.emplace(word.folded);
+      const bool is_within_sentence = last_end != 0 && word.begin == last_end + 1 && text[last_end] == ' ';
+      if (is_within_sentence && text[word.begin] >= 'A' && text[word.begin] <= 'Z') names.emplace(word.folded);
+      last_end = word.end;
+      return true;
+    });
+    // A single one is no sign of English: "or" is gold in French, and "can" a life in Turkish.
+    if (idle.size() == 1 && !idle.contains("the")) idle.clear();
+    std::set<std::string> foreign = function_words_among(in_order);
+    if (foreign.size() > idle.size()) idle = std::move(foreign);
+  }
+
+  std::vector<std::string> in_order;
+  std::set<std::string> idle;
+  std::set<std::string> names;
+};
+
+void add_terms(Topic& topic, const QueryWords& query, double weight) {
+  for (const std::string& word : query.in_order) {
+    if (topic.words.size() == max_query_words) return;
+    if (query.idle.contains(word) || std::ranges::count(topic.words, word) > 0) continue;
+    topic.words.push_back(word);
+    Term term{.stem = stem_of(word), .weight = weight};
+    if (!topic.periods.empty() && may_be_of_date(word)) {
+      // A message rarely writes out its own date.
+      term.telling = telling_of_date;
+    } else if (query.names.contains(word)) {
+      term.telling = telling_of_name;
+    } else if (is_light_word(word) || is_stop_word(word) || is_pleasantry(word) || calls_to_mind(word)) {
+      term.telling = telling_of_light_word;
+    }
+    if (std::ranges::count(topic.terms, term.stem, &Term::stem) == 0) topic.terms.push_back(std::move(term));
+  }
+}
+
+std::optional<Role> teller_in(const std::vector<std::string>& words) {
+  static const std::set<std::string_view> told{"advised",   "explained", "gave",        "listed",
+                                               "mentioned", "proposed",  "recommended", "said",
+                                               "suggested", "told",      "wrote"};
+  const auto is_of_assistant = [](const std::string& first, const std::string& second) {
+    return (first == "did" && second == "you") || (first == "you" && told.contains(second));
+  };
+  if (std::ranges::adjacent_find(words, is_of_assistant) != words.end()) return Role::assistant;
+  // What "we" talked of, either may have said.
+  const auto is_of_user = [](const std::string& word) {
+    return is_first_person(word) && word != "we" && word != "our";
+  };
+  return std::ranges::any_of(words, is_of_user) ? std::optional(Role::user) : std::nullopt;
+}
+
+}  // namespace
+
+std::vector<std::string> words_of_query(const std::string& text) {
+  check_size(text);
   std::vector<std::string> words;
   split_words(text, TextKind::query, [&words](const Word& word) {
     if (std::ranges::count(words, word.folded) == 0) words.emplace_back(word.folded);
@@ -43,29 +110,32 @@ std::vector<std::string> words_of_query(const std::string& text) {
   return words;
 }
 
-Topic topic_of(const std::string& text, Time now) {
-  Topic topic{.words = words_of_query(text)};
-  std::vector<std::string> in_order;
-  std::set<std::string> idle;
-  split_words(text, TextKind::query, [&](const Word& word) {
-    in_order.emplace_back(word.folded);
-    if (is_written_as_stop_word(text, word)) idle.emplace(word.folded);
-    return true;
-  });
-  // A single one is no sign of English: "or" is gold in French, and "can" a life in Turkish.
-  if (idle.size() == 1 && !idle.contains("the")) idle.clear();
-  NamedDates dates = find_dates(in_order, now);
-  for (const std::size_t at : dates.relative_words) idle.insert(in_order[at]);
-  const auto is_idle = [&idle](const std::string& word) { return idle.contains(word); };
-  if (!std::ranges::all_of(topic.words, is_idle)) std::erase_if(topic.words, is_idle);
-  for (const std::string& word : topic.words) {
-    std::string stem = stem_of(word);
-    if (std::ranges::count(topic.stems, stem) == 0) topic.stems.push_back(std::move(stem));
+Topic topic_of(const std::string& text, Time now, std::string_view context) {
+  check_size(text);
+  QueryWords query(text);
+  NamedDates dates = find_dates(query.in_order, now);
+  for (const std::size_t at : dates.relative_words) query.idle.insert(query.in_order[at]);
+  Topic topic{.periods = std::move(dates.periods), .teller = teller_in(query.in_order)};
+  add_terms(topic, query, 1);
+  add_terms(topic, QueryWords(context), context_weight);
+  if (topic.words.empty()) {
+    query.idle.clear();
+    add_terms(topic, query, 1);
   }
   add_irregular_forms(topic.words);
-  topic.periods = std::move(dates.periods);
-  topic.asks_when = !in_order.empty() && in_order.front() == "when";
+  // As in "and when" or "remind me when". Later on, it is more often a conjunction.
+  constexpr std::ptrdiff_t opening_words = 3;
+  const auto when = std::ranges::find(query.in_order, "when");
+  topic.asks_when = when != query.in_order.end() && when - query.in_order.begin() < opening_words;
   return topic;
+}
+
+std::vector<std::string> telling_words_of(std::string_view text) {
+  QueryWords query(text);
+  std::erase_if(query.in_order, [&query](const std::string& word) {
+    return query.idle.contains(word) || (is_stop_word(word) && !query.names.contains(word));
+  });
+  return std::move(query.in_order);
 }
 
 }  // namespace confab

@@ -32,14 +32,35 @@ const SentenceMark* mark_between(std::string_view gap, bool is_last) {
   return found;
 }
 
+bool is_capital(char byte) { return byte >= 'A' && byte <= 'Z'; }
+
 Stems stems_matching(std::string_view word, const Topic& topic) {
   Stems matching;
+  if (word.empty()) return matching;
   // This spares most words the stemming.
-  const auto starts_alike = [word](std::string_view other) { return word.substr(0, 2) == other.substr(0, 2); };
+  const auto starts_alike = [word](std::string_view other) {
+    return word[0] == other[0] && word.substr(0, 2) == other.substr(0, 2);
+  };
   if (std::ranges::none_of(topic.words, starts_alike)) return matching;
-  const auto found = std::ranges::find(topic.stems, stem_of(word));
-  if (found != topic.stems.end()) matching.set(static_cast<std::size_t>(found - topic.stems.begin()));
+  const auto found = std::ranges::find(topic.terms, stem_of(word), &Term::stem);
+  if (found != topic.terms.end()) matching.set(static_cast<std::size_t>(found - topic.terms.begin()));
   return matching;
+}
+
+/// Notes what a word with a capital is in its sentence. `previous` is the word before it, as written.
+void note_name(Wording& wording, const Stems& stems, std::string_view previous, std::string_view gap,
+               std::string_view rest) {
+  if (gap != " " && gap != ", " && gap != " \"") return;
+  const bool stands_apart = rest.empty() || std::string_view(",.!?").find(rest.front()) != std::string_view::npos;
+  std::string folded(previous);
+  if (!folded.empty() && is_capital(folded.front())) folded.front() += 'a' - 'A';
+  const bool is_greeted = stands_apart && is_greeting(folded);
+  if (is_greeted) wording.greeted |= stems;
+  if (is_greeted || (stands_apart && gap == ", ")) {
+    wording.addressed |= stems;
+  } else {
+    wording.is_specific = true;
+  }
 }
 
 }  // namespace
@@ -49,6 +70,7 @@ Wording wording_of(std::string_view text, const Topic& topic) {
   Stems in_sentence;
   std::size_t sentence_begin = 0;
   std::size_t word_end = 0;
+  std::string_view previous;
   const auto pass_gap = [&](std::size_t end) {
     const bool is_last = end == text.size();
     const SentenceMark* mark = mark_between(text.substr(word_end, end - word_end), is_last);
@@ -65,14 +87,41 @@ Wording wording_of(std::string_view text, const Topic& topic) {
     sentence_begin = end;
   };
   split_words(text, TextKind::message, [&](const Word& word) {
-    if (word.begin > word_end) pass_gap(word.begin);
+    const Stems stems = stems_matching(word.folded, topic);
+    if (word.begin > word_end) {
+      pass_gap(word.begin);
+      if (word.folded.size() > 1 && is_capital(text[word.begin]))
+        note_name(wording, stems, previous, text.substr(word_end, word.begin - word_end), text.substr(word.end));
+    }
+    if (text[word.begin] >= '0' && text[word.begin] <= '9') wording.is_specific = true;
+    previous = text.substr(word.begin, word.end - word.begin);
     word_end = std::max(word_end, word.end);
-    in_sentence |= stems_matching(word.folded, topic);
+    in_sentence |= stems;
     wording.tells_when = wording.tells_when || (topic.asks_when && is_time_word(word.folded));
     return true;
   });
   pass_gap(text.size());
   return wording;
+}
+
+std::vector<Sentence> sentences_of(std::string_view text) {
+  std::vector<Sentence> sentences;
+  std::size_t begin = 0;
+  std::size_t word_end = 0;
+  const auto pass_gap = [&](std::size_t end) {
+    const bool is_last = end == text.size();
+    const SentenceMark* mark = mark_between(text.substr(word_end, end - word_end), is_last);
+    if (word_end == 0 || (mark == nullptr && !is_last)) return;
+    sentences.push_back({text.substr(begin, end - begin), mark != nullptr && mark->asks});
+    begin = end;
+  };
+  split_words(text, TextKind::query, [&](const Word& word) {
+    if (word.begin > word_end) pass_gap(word.begin);
+    word_end = std::max(word_end, word.end);
+    return true;
+  });
+  pass_gap(text.size());
+  return sentences;
 }
 
 bool are_worded_alike(std::string_view one, std::string_view other) {

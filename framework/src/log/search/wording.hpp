@@ -2,12 +2,13 @@
 
 #include <bitset>
 #include <string_view>
+#include <vector>
 
 #include "log/search/query.hpp"
 
 namespace confab {
 
-/// By position in `Topic::stems`.
+/// By position in `Topic::terms`.
 using Stems = std::bitset<max_query_words>;
 
 /// How one message's text bears on a topic.
@@ -17,15 +18,28 @@ struct Wording {
   /// The topic's stems in its statements, and in its questions.
   Stems stated;
   Stems asked;
+  /// Those written as the name of whom it speaks to, as in "Well done, Ana!"; and those after a greeting.
+  Stems addressed;
+  Stems greeted;
   std::size_t bytes = 0;
   std::size_t stated_bytes = 0;
   bool has_question = false;
   bool ends_in_question = false;
+  /// It has a name or a number.
+  bool is_specific = false;
   /// Noted only if the topic asks when.
   bool tells_when = false;
 };
 
 Wording wording_of(std::string_view text, const Topic& topic);
+
+struct Sentence {
+  std::string_view text;
+  bool has_question_mark = false;
+};
+
+/// Each with its closing marks.
+std::vector<Sentence> sentences_of(std::string_view text);
 
 /// Whether they share at least half of their words, as "I live in Lisbon" and "I live in Porto now" do.
 bool are_worded_alike(std::string_view one, std::string_view other);
