@@ -117,6 +117,12 @@ def test_a_leading_block_of_thinking_is_reasoning_that_neither_the_user_nor_a_mo
         ("<think>Hm</think> oak.", "oak."),
         *((text, text) for text in ("<think> opens it and </think> closes it.", "<think>...</think>, in short.")),
         ("[THINK]Hm[/THINK]Oak.", "Oak."),
+        ("Elms <\n</t\n</think>\n\nOak.\n</think>\nYes.", "Oak.\n</think>\nYes."),
+        ("```\n</think>\n```\n</think> \r\nOak.", "Oak."),
+        ("</think>\n\nOak.", "Oak."),
+        *((text, text) for text in ("Use </think>\nhere.", "So\n</think> ends it.", "It is\n</think>", "A\n</thi")),
+        *((text, text) for text in ("Write:\n\n</think>\n\nDone.", "So\n<think>\na\n</think>\nb")),
+        *((text, text) for text in ("````\n```\n</think>\n````", "~~~\n</think>\n~~~", "So\n    </think>\nb")),
         *((text, text) for text in ("Write <think>so</think>.", "<think> is a tag.", "<thin", "<things>", " [1] Oak.")),
     ],
 )
@@ -127,6 +133,18 @@ def test_thinking_is_told_from_a_mention_wherever_the_text_is_cut(server, make_b
 
     assert bot.run("ask", "Hi", code=0).stdout == answer + "\n"
     assert [outcome["text"] for outcome in bot.batch(["Hi"] * len(cuts))] == [answer] * len(cuts)
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_what_a_lone_closing_tag_ends_is_reasoning(make, way):
+    bot, service = make(way)
+    service.script(Reply("Elms are ", "ill.\n</thi", "nk>\n\n", "Plant an oak."))
+
+    assert bot.run("ask", "Which tree?", code=0).stdout == "Plant an oak.\n"
+    bot.say("Why?")
+
+    assert parts_of(bot.history()[1]) == [("reasoning", "Elms are ill."), ("text", "Plant an oak.")]
+    assert service.server.last.dialogue[1] == ("assistant", "Plant an oak.")
 
 
 @pytest.mark.parametrize(

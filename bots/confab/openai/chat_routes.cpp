@@ -12,9 +12,6 @@
 namespace confab::openai {
 namespace {
 
-/// Chat has one text, so the texts of a turn's replies are joined.
-constexpr std::string_view between_replies = "\n\n";
-
 Json envelope(const Response& response, std::string_view object) {
   Json json{{"id", "chatcmpl-" + response.id().substr(std::string_view("resp_").size())},
             {"object", object},
@@ -77,7 +74,7 @@ class ChatChunks : public EventWriter {
       Json call = chat_call(*step.item->call);
       call["index"] = calls_++;
       add_delta(dump_json({{"tool_calls", Json::array({std::move(call)})}}));
-    } else if (step.kind == Kind::item_begins && step.index > 0) {
+    } else if (step.kind == (step.index > 0 ? Kind::item_begins : Kind::item_was_thinking)) {
       add_text(between_replies);
     }
   }

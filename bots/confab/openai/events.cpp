@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "base/limits.hpp"
 #include "openai/objects.hpp"
 
@@ -15,6 +17,7 @@ constexpr std::uint64_t events_per_generation = 10'000'000;
 /// `created` and `in_progress` belong to no generation.
 constexpr std::uint64_t opening_events = 2;
 constexpr std::size_t batch_bytes = 64 * limits::kib;
+constexpr std::size_t first_words_bytes = 256;
 
 std::string named_event(std::string_view type, std::uint64_t number, const std::function<void(JsonWriter&)>& fill) {
   JsonWriter data(256);
@@ -25,12 +28,19 @@ std::string named_event(std::string_view type, std::uint64_t number, const std::
 }  // namespace
 
 std::optional<OutputCursor::Step> OutputCursor::next(const Response& response, const Progress* live) {
+  const Progress* const turn = live;
   // The store can be ahead of the turn, whose draft is then among the output already.
   if (live != nullptr && (response.has_stopped() || live->latest != response.last)) live = nullptr;
   const std::uint64_t current = response.generation + (live != nullptr ? live->delivery.resets : 0);
   // It is lower only while the node that withdrew the text has yet to store that.
   if (generation_ && *generation_ > current && live == nullptr && !response.has_stopped()) return std::nullopt;
-  if (generation_ && *generation_ != current) return Step{StepKind::replaced};
+  if (generation_ && *generation_ != current) {
+    if (*generation_ + 1 != current || turn == nullptr || !has_begun_ || !begins_reasoning(*turn, first_words_))
+      return Step{StepKind::replaced};
+    generation_ = current;
+    leave_item();
+    return Step{StepKind::item_was_thinking, &draft_, index_};
+  }
 
   const bool is_stored = index_ < response.output.size();
   if (!is_stored && !response.has_stopped() && (live == nullptr || live->text.empty())) return std::nullopt;
@@ -46,12 +56,18 @@ std::optional<OutputCursor::Step> OutputCursor::next(const Response& response, c
     const std::string_view piece =
         std::string_view(is_stored ? item.text : live->text).substr(bytes_, sizes[pieces_++]);
     bytes_ += piece.size();
+    first_words_ += piece.substr(0, first_words_bytes - first_words_.size());
     return Step{StepKind::piece, &item, index_, piece};
   }
   if (!is_stored) return std::nullopt;
+  leave_item();
+  return Step{StepKind::item_ends, &item, index_++};
+}
+
+void OutputCursor::leave_item() {
   has_begun_ = false;
   pieces_ = bytes_ = 0;
-  return Step{StepKind::item_ends, &item, index_++};
+  first_words_.clear();
 }
 
 std::string EventWriter::catch_up(const Response& response, const Progress* live) {
@@ -93,7 +109,19 @@ void ResponseEvents::begin(const Response& response) {
 }
 
 void ResponseEvents::write(const Response& response, const OutputCursor::Step& step) {
-  if (step.kind == StepKind::replaced) {
+  if (step.kind == StepKind::item_was_thinking) {
+    reopened_ = step.item->id();
+    count_ = item_start_;
+    return;
+  }
+  if (step.kind == StepKind::item_begins && step.item->id() == reopened_) {
+    // The client has the two events that begin it. The later ones get the numbers that they have in any other stream.
+    reopened_.clear();
+    ++count_;
+    return write_text({StepKind::piece, step.item, step.index, between_replies});
+  }
+  if (step.kind == StepKind::replaced || (step.kind == StepKind::item_begins && !reopened_.empty())) {
+    is_done_ = true;
     out_ += fail("generation_replaced",
                  "the reply so far was withdrawn and is made anew; retrieve the response, or "
                  "stream it again from its start");
@@ -110,7 +138,10 @@ void ResponseEvents::write(const Response& response, const OutputCursor::Step& s
       out.field("output_index", step.index).key("item").raw(item_json(*step.item, as_begun));
     });
   };
-  if (step.kind == StepKind::item_begins) add_item("response.output_item.added", true);
+  if (step.kind == StepKind::item_begins) {
+    item_start_ = count_;
+    add_item("response.output_item.added", true);
+  }
   step.item->call ? write_call(step) : write_text(step);
   if (step.kind == StepKind::item_ends) add_item("response.output_item.done", false);
 }

@@ -3,18 +3,23 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "base/json_writer.hpp"
 #include "bot/responses/response.hpp"
 
 namespace confab::openai {
 
+/// Sets texts apart where a stream has to join them.
+constexpr std::string_view between_replies = "\n\n";
+
 /// Walks a response's output in the pieces in which it was streamed, whether they are still provisional or stored.
 /// Does no I/O.
 class OutputCursor {
  public:
   struct Step {
-    enum class Kind : std::uint8_t { item_begins, piece, item_ends, output_ends, replaced };
+    /// After `item_was_thinking`, the output goes on with another item at that index.
+    enum class Kind : std::uint8_t { item_begins, piece, item_ends, item_was_thinking, output_ends, replaced };
 
     Kind kind;
     /// Null at the output's end. Until it ends, a reply's item has no text.
@@ -31,8 +36,12 @@ class OutputCursor {
   std::optional<Step> next(const Response& response, const Progress* live);
 
  private:
+  void leave_item();
+
   std::optional<std::uint64_t> generation_;
   Item draft_;
+  /// The start of what has been given of it.
+  std::string first_words_;
   std::size_t index_ = 0;
   bool has_begun_ = false;
   std::size_t pieces_ = 0;
@@ -56,10 +65,10 @@ class EventWriter {
 
   OutputCursor cursor_;
   std::string out_;
+  bool is_done_ = false;
 
  private:
   bool has_begun_ = false;
-  bool is_done_ = false;
 };
 
 /// An event has the same number each time that it is sent, by any node and after any restart.
@@ -81,6 +90,10 @@ class ResponseEvents : public EventWriter {
 
   std::optional<std::uint64_t> after_;
   std::uint64_t count_ = 0;
+  /// The count when the present item began.
+  std::uint64_t item_start_ = 0;
+  /// The id of an item that was thinking, until the next begins.
+  std::string reopened_;
 };
 
 }  // namespace confab::openai

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/strings.hpp"
 #include "engine/api/engine.hpp"
 #include "log/outcome/outcome.hpp"
 #include "log/transcript/reader.hpp"
@@ -16,6 +17,18 @@ namespace {
 constexpr std::uint64_t generations_per_recovery = 100;
 
 }  // namespace
+
+bool begins_reasoning(const Progress& turn, std::string_view text) {
+  const auto begins = [words = trimmed(text)](std::string_view whole) {
+    return !is_blank(whole) && trimmed(whole).starts_with(words);
+  };
+  const auto has_it = [&begins](const Record& record) {
+    const auto* reply = record.as<Message>();
+    const auto* first = reply != nullptr && !reply->parts().empty() ? reply->parts().front().as<Reasoning>() : nullptr;
+    return first != nullptr && begins(first->text);
+  };
+  return begins(turn.reasoning) || std::ranges::any_of(turn.records, has_it);
+}
 
 Json usage_as_array(const Usage& usage) {
   return {usage.input_tokens, usage.cached_input_tokens, usage.output_tokens, usage.reasoning_tokens};

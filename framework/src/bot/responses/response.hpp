@@ -67,6 +67,9 @@ class Response {
   std::optional<Delivery> delivery_;
 };
 
+/// Whether the turn's reasoning, streaming or stored, begins with `text`: what seemed a reply was then its thinking.
+bool begins_reasoning(const Progress& turn, std::string_view text);
+
 /// For `usage_before` in the annex.
 Json usage_as_array(const Usage& usage);
 

@@ -51,7 +51,11 @@ Task<Reply> Fitter::generate(ModelCall& call, std::function<Task<Reply>(FittedCa
 }
 
 FittedCall::FittedCall(Fitter& fitter, ModelCall& call)
-    : fitter_(fitter), call_(call), quirks_(fitter.quirks_), tool_lessons_(fitter.tool_lessons_) {
+    : fitter_(fitter),
+      call_(call),
+      quirks_(fitter.quirks_),
+      tool_lessons_(fitter.tool_lessons_),
+      expects_thinking_(fitter.begins_thinking_) {
   fit();
 }
 
@@ -121,33 +125,59 @@ void FittedCall::begin() {
 
 void FittedCall::stream_text(std::string_view text) {
   begin();
-  splitter_.is_answering() ? call_.stream_text(text) : show(splitter_.take(text));
+  splitter_.is_answering() ? show_untagged(text) : show(splitter_.take(text));
 }
 
 void FittedCall::stream_reasoning(std::string_view text) {
   begin();
+  has_reasoned_ = has_reasoned_ || (!text.empty() && finder_.passed().empty() && finder_.held().empty());
   call_.stream_reasoning(text);
 }
 
 void FittedCall::show(const ThinkingSplitter::Pieces& pieces) {
   if (!pieces.reasoning.empty()) call_.stream_reasoning(pieces.reasoning);
-  if (!pieces.text.empty()) call_.stream_text(pieces.text);
+  has_reasoned_ = has_reasoned_ || splitter_.has_opened();
+  if (!pieces.text.empty()) show_untagged(pieces.text);
+}
+
+void FittedCall::show_untagged(std::string_view text) {
+  if (has_reasoned_ || finder_.is_found()) return call_.stream_text(text);
+  std::string_view sure = finder_.take(text);
+  if (finder_.is_found() && !expects_thinking_) {
+    call_.reset();
+    sure = finder_.passed();
+  }
+  if (!sure.empty()) expects_thinking_ || finder_.is_found() ? call_.stream_reasoning(sure) : call_.stream_text(sure);
+  if (finder_.is_found()) call_.stream_text(finder_.answer());
 }
 
 void FittedCall::reset() {
   splitter_ = {};
+  finder_ = {};
+  has_reasoned_ = false;
   call_.reset();
+}
+
+void FittedCall::settle_thinking(Reply& reply) {
+  show(splitter_.finish());
+  const bool is_unopened = !has_reasoned_ && separate_unopened_thinking(reply);
+  if (!is_unopened) separate_thinking(reply);
+  if (is_unopened || reply.stop == Stop::end) fitter_.begins_thinking_ = is_unopened;
+
+  // Only the whole reply tells for sure, so the stream may have taken reasoning for the answer, or the other way round.
+  const bool was_taken_for_thinking = finder_.is_found() || (expects_thinking_ && !finder_.passed().empty());
+  if (is_unopened != was_taken_for_thinking || (splitter_.is_inside() && !reply.text().empty())) {
+    call_.reset();
+    if (is_unopened && !finder_.passed().empty()) call_.stream_reasoning(finder_.passed());
+    if (const std::string text = reply.text(); !text.empty()) call_.stream_text(text);
+  } else if (!is_unopened && !finder_.held().empty()) {
+    call_.stream_text(finder_.held());
+  }
 }
 
 Reply FittedCall::finish(Reply reply) {
   begin();
-  show(splitter_.finish());
-  separate_thinking(reply);
-  if (const std::string text = splitter_.is_inside() ? reply.text() : ""; !text.empty()) {
-    // What looked like reasoning was the answer.
-    call_.reset();
-    call_.stream_text(text);
-  }
+  settle_thinking(reply);
   if (!has_yielded_) return reply;
   fitter_.quirks_ |= quirks_;
   fitter_.tool_lessons_ = tool_lessons_;

@@ -44,6 +44,8 @@ class Fitter {
   std::shared_ptr<const ToolOffer> offer_;
   /// The tools that the log last said to be left out.
   std::vector<std::string> logged_;
+  /// The last whole reply began with reasoning that a lone tag ended.
+  bool begins_thinking_ = false;
 };
 
 /// A call as its service takes it. Reasoning that comes as tagged text is passed on as reasoning.
@@ -73,6 +75,8 @@ class FittedCall final : public ModelCall {
   /// The service has taken the request.
   void begin();
   void show(const ThinkingSplitter::Pieces& pieces);
+  void show_untagged(std::string_view text);
+  void settle_thinking(Reply& reply);
   Reply finish(Reply reply);
 
   Fitter& fitter_;
@@ -86,6 +90,11 @@ class FittedCall final : public ModelCall {
   HintSet refused_hints_ = 0;
   HintPlan plan_;
   ThinkingSplitter splitter_;
+  LoneTagFinder finder_;
+  /// What comes before a lone tag is shown as reasoning at once.
+  bool expects_thinking_;
+  /// Reasoning came apart from the text, or in a whole block, so a lone tag is part of the answer.
+  bool has_reasoned_ = false;
   bool has_yielded_ = false;
   bool has_begun_ = false;
 };

@@ -1,7 +1,10 @@
 #include "models/providers/thinking_tags.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <optional>
+#include <utility>
+#include <vector>
 
 #include "base/strings.hpp"
 #include "models/providers/known_services.hpp"
@@ -12,6 +15,7 @@ namespace {
 /// Before the first tag.
 constexpr std::size_t most_leading_spaces = 256;
 constexpr std::size_t longest_mention = 200;
+constexpr std::string_view lone_tag = "</think>";
 
 /// Whether the text after an opening tag is one sentence that runs on through `closing`. Nothing if more must be seen.
 std::optional<bool> is_sentence_about_tags(std::string_view text, std::string_view closing) {
@@ -25,6 +29,14 @@ std::optional<bool> is_sentence_about_tags(std::string_view text, std::string_vi
     if (after.size() >= 2) return after.starts_with(", ") || (after[0] == ' ' && is_small(after[1]));
   }
   return line.size() < text.size() ? std::optional(false) : std::nullopt;
+}
+
+bool is_text(const Part& part) { return part.as<Text>() != nullptr; }
+
+void split_part(Reply& reply, std::vector<Part>::iterator part, std::string_view reasoning, std::string_view answer) {
+  part->as<Text>()->text = answer;
+  const auto next = answer.empty() ? reply.parts.erase(part) : part;
+  if (!is_blank(reasoning)) reply.parts.emplace(next, Reasoning{std::string(trimmed(reasoning))});
 }
 
 }  // namespace
@@ -80,10 +92,43 @@ ThinkingSplitter::Pieces ThinkingSplitter::finish() {
   return pieces;
 }
 
+std::string_view LoneTagFinder::take(std::string_view more) {
+  text_ += more;
+  const std::size_t from = passed_;
+  while (passed_ < text_.size() && (passed_ != line_ || !stops_at_tag())) {
+    passed_ = std::min(text_.find('\n', passed_), text_.size() - 1) + 1;
+    if (text_[passed_ - 1] == '\n') note_line(passed().substr(std::exchange(line_, passed_)));
+  }
+  return passed().substr(from);
+}
+
+bool LoneTagFinder::ends_with_tag() const { return !is_found() && held().starts_with(lone_tag); }
+
+bool LoneTagFinder::stops_at_tag() {
+  if (!fence_.empty() || has_opening_ || follows_colon_) return false;
+  if (!held().starts_with(lone_tag)) return lone_tag.starts_with(held());
+  const std::string_view after = held().substr(lone_tag.size(), most_leading_spaces);
+  const std::size_t word = after.find_first_not_of(" \t\r\n");
+  if (word == std::string_view::npos) return after.size() < most_leading_spaces;
+  if (after.find('\n') > word) return false;
+  answer_ = passed_ + lone_tag.size() + after.rfind('\n', word) + 1;
+  return true;
+}
+
+void LoneTagFinder::note_line(std::string_view line) {
+  if (!is_blank(line)) follows_colon_ = trimmed(line).ends_with(':') || trimmed(line).ends_with("：");
+  has_opening_ = has_opening_ || line.find("<think>") != std::string_view::npos;
+  for (std::size_t at = line.find_first_of("`~"); at != std::string_view::npos; at = line.find_first_of("`~", at)) {
+    const std::string_view run = line.substr(at, line.find_first_not_of(line[at], at) - at);
+    if (fence_.empty() ? run.size() >= 3 : run.starts_with(fence_)) fence_ = fence_.empty() ? run : "";
+    at += run.size();
+  }
+}
+
 void separate_thinking(Reply& reply) {
-  const auto part = std::ranges::find_if(reply.parts, [](const Part& one) { return one.as<Text>() != nullptr; });
+  const auto part = std::ranges::find_if(reply.parts, is_text);
   if (part == reply.parts.end()) return;
-  std::string& text = part->as<Text>()->text;
+  const std::string& text = part->as<Text>()->text;
   const auto opens = [start = trimmed(text)](const auto& tags) { return start.starts_with(tags.first); };
   if (std::ranges::none_of(service_words().thinking_tags, opens)) return;
 
@@ -95,11 +140,20 @@ void separate_thinking(Reply& reply) {
   // A whole answer that goes on in the line of a tag, and never closes it, is about that tag.
   const bool is_mention = splitter.is_inside() && reply.stop == Stop::end && std::next(part) == reply.parts.end() &&
                           !pieces.reasoning.starts_with('\n');
-  if (!splitter.has_opened() || is_mention) return;
+  if (splitter.has_opened() && !is_mention) split_part(reply, part, pieces.reasoning, pieces.text);
+}
 
-  text = std::move(pieces.text);
-  const auto next = text.empty() ? reply.parts.erase(part) : part;
-  if (!is_blank(pieces.reasoning)) reply.parts.emplace(next, Reasoning{std::string(trimmed(pieces.reasoning))});
+bool separate_unopened_thinking(Reply& reply) {
+  const auto part = reply.parts.begin();
+  if (reply.parts.empty() || !is_text(*part) || part->as<Text>()->text.find(lone_tag) == std::string::npos)
+    return false;
+  LoneTagFinder finder;
+  const std::string_view reasoning = finder.take(part->as<Text>()->text);
+  // A whole answer that ends with the tag is about it.
+  const bool goes_on = reply.parts.size() > 1 || reply.stop == Stop::length;
+  if (!finder.is_found() && !(finder.ends_with_tag() && goes_on)) return false;
+  split_part(reply, part, reasoning, finder.answer());
+  return true;
 }
 
 }  // namespace confab
