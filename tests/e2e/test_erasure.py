@@ -387,3 +387,26 @@ def test_a_groups_asides_go_with_it_and_one_that_is_only_named_so_stays(server, 
     assert left == ([] if is_aside else ["default-aside"])
     serving.stop()
     assert (b"Marmalade" in stored_bytes(bot)) != is_aside
+
+
+@pytest.mark.parametrize("is_aside", [True, False])
+def test_a_reminders_aside_goes_with_its_chat_and_one_that_is_only_named_so_stays(
+    server, make_server, make_bot, is_aside
+):
+    telegram = make_server(Telegram, flood_limits=False)
+    pay = {"command": {"name": "pay", "run": ["cat"], "approve": "ask"}}
+    bot = make_bot(plugins=["reminders"], tools=[pay], channels=[telegram.entry(allow=[1])])
+    Serving(bot)
+    reminder = Call("set_reminder", {"text": "Marmalade", "when": "in 1 second"})
+    server.script(Reply(*[reminder] * is_aside, Call("pay", {})))
+    telegram.say(1, "Pay")
+    telegram.wait_for_texts(1, 1 + is_aside)
+    if not is_aside:
+        telegram.ask(1, "/new default-aside")
+        telegram.ask(1, "Marmalade")
+    assert "default-aside" in [scope.get("conversation") for scope in scopes(bot)]
+
+    bot.run("history delete", "--user", "telegram:1", "-c", "default", code=0)
+
+    left = [scope["conversation"] for scope in scopes(bot) if "conversation" in scope]
+    assert left == ([] if is_aside else ["default-aside"])

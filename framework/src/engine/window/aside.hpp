@@ -4,11 +4,10 @@
 #include <vector>
 
 #include "config/config.hpp"
+#include "log/history/asides.hpp"
 
 /// A message withdraws only its own author's waiting calls. Anyone else's is answered in a conversation on the side.
 namespace confab {
-
-constexpr std::string_view aside_suffix = "-aside";
 
 /// Whether a message by `author` must go aside, given the calls for which its conversation is parked.
 inline bool must_go_aside(const Config& config, const std::vector<AwaitedCall>& awaited, const std::string& author) {

@@ -1,7 +1,11 @@
 #include "log/history/asides.hpp"
 
+#include <confab/text.hpp>
+#include <nlohmann/json.hpp>
 #include <optional>
+#include <string>
 #include <string_view>
+#include <utility>
 
 #include "log/conversations/conversations.hpp"
 #include "log/transcript/images.hpp"
@@ -12,20 +16,32 @@ namespace confab {
 namespace {
 
 bool is_named_as_aside(std::string_view name, std::string_view beside) {
-  constexpr std::string_view suffix = "-aside";
-  while (name.size() > beside.size() && name.ends_with(suffix)) name.remove_suffix(suffix.size());
+  while (name.size() > beside.size() && name.ends_with(aside_suffix)) name.remove_suffix(aside_suffix.size());
   return name == beside;
 }
 
-/// When someone other than its owner first wrote there, unless it is a fork.
-Task<std::optional<Time>> first_heard_member(Store& store, const Scope& conversation) {
+/// On a channel, a turn's id begins with the name of the plugin that brought it. For a post that is not the channel.
+bool is_post(std::string_view turn_id, const Message& prompt) {
+  if (turn_id.empty() || prompt.fields().metadata.empty()) return false;
+  const Json metadata = parse_json(prompt.fields().metadata);
+  const auto channel = metadata.find("channel");
+  return channel != metadata.end() && channel->is_string() && metadata.contains("topic") &&
+         turn_id.find(':') != std::string_view::npos && !turn_id.starts_with(channel->get<std::string>() + ':');
+}
+
+/// When a post began it, or else someone other than its owner first wrote there, unless it is a fork.
+Task<std::optional<Time>> first_heard_other(Store& store, const Scope& conversation) {
   if (co_await store.read_state(conversation, keys::inherited)) co_return std::nullopt;
+  std::string turn_id;
+  bool is_first = true;
   RecordReader records(store, conversation, {.limit = 8});
   while (const StoredRecord* stored = co_await records.next()) {
     const Record record = decode_without_images(*stored);
+    if (const auto* start = record.as<TurnStart>()) turn_id = start->id.value_or("");
     const auto* message = record.as<Message>();
-    if (message != nullptr && !message->fields().author.empty() && message->fields().author != conversation.owner)
-      co_return record.time;
+    if (message == nullptr) continue;
+    if (std::exchange(is_first, false) && is_post(turn_id, *message)) co_return record.time;
+    if (!message->fields().author.empty() && message->fields().author != conversation.owner) co_return record.time;
   }
   co_return std::nullopt;
 }
@@ -49,7 +65,7 @@ Task<bool> may_have_waited(Store& store, const Scope& conversation, Time time) {
 Task<bool> stands_beside(Store& store, const Scope& aside, const Scope& conversation) {
   std::optional<Time> begun;
   try {
-    begun = co_await first_heard_member(store, aside);
+    begun = co_await first_heard_other(store, aside);
     if (!begun) co_return false;
     co_return co_await may_have_waited(store, conversation, *begun);
   } catch (const Error& error) {
