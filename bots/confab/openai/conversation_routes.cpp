@@ -44,7 +44,7 @@ Task<> start_conversation(serve::Call& call) {
   const std::string about = dump_json({{"created_at", now.time_since_epoch().count()}, {"metadata", body.metadata()}});
   body.refuse_rest();
 
-  const std::string id = co_await create_conversation(call.bots().at(0), about, std::move(input));
+  const std::string id = co_await create_conversation(call.bots(), about, std::move(input));
   co_await respond_with_conversation(call, id, about);
 }
 

@@ -50,7 +50,7 @@ std::optional<std::string> check_outputs(const Conversation& conversation, const
 /// A commit in the making, which knows the numbers that its records will get.
 class Composer {
  public:
-  explicit Composer(const Conversation& conversation, std::vector<Copy> copies = {})
+  explicit Composer(const Conversation& conversation, std::vector<Copy> copies)
       : directives(conversation.scope()),
         copies_(std::move(copies)),
         scope_(conversation.scope()),
@@ -59,7 +59,7 @@ class Composer {
   [[nodiscard]] Seq next() const { return first_ + commit.records.size(); }
 
   void add_outputs(std::vector<ToolResult> outputs) {
-    for (ToolResult& output : outputs) commit.add(MessageFields{.role = Role::tool, .parts = {std::move(output)}});
+    for (ToolResult& output : outputs) add(MessageFields{.role = Role::tool, .parts = {std::move(output)}});
   }
 
   void add(Input::Item item) {
@@ -124,11 +124,11 @@ class Composer {
   Seq first_;
 };
 
-Task<> close_parked_turn(Engine& bot, const std::shared_ptr<Conversation>& conversation,
-                         std::vector<ToolResult> outputs) {
+Task<> close_parked_turn(Engine& bot, const std::shared_ptr<Conversation>& conversation, Input& input) {
+  std::vector<ToolResult> outputs = std::exchange(input.outputs, {});
   if (conversation->window().open_turn.empty()) co_return;
   if (!outputs.empty()) {
-    Composer results(*conversation);
+    Composer results(*conversation, input.copies);
     results.add_outputs(std::move(outputs));
     co_await conversation->commit(std::move(results.commit));
   }
@@ -160,6 +160,7 @@ std::string describe_request(const TurnRequest& request, const Step* step_before
   if (!request.is_stored) data["store"] = false;
   if (!request.tool_choice.empty()) data["tool_choice"] = parse_json(request.tool_choice);
   if (request.user) data["user"] = *request.user;
+  if (request.settings.end_user != request.user.value_or("")) data["end_user"] = request.settings.end_user;
   if (request.key) data["digest"] = request.digest;
   if (step_before != nullptr) data["usage_before"] = usage_as_array(step_before->usage);
   return dump_json(data);
@@ -172,11 +173,11 @@ Task<> store_items(Engine& bot, std::shared_ptr<Conversation> conversation, Inpu
   const bool lacks_outputs = check_outputs(*conversation, input).has_value();
   if (lacks_outputs && input.items.empty()) {
     // The turn stays parked for the others.
-    Composer results(*conversation);
+    Composer results(*conversation, std::move(input.copies));
     results.add_outputs(std::move(input.outputs));
     co_return co_await conversation->commit(std::move(results.commit));
   }
-  co_await close_parked_turn(bot, conversation, std::move(input.outputs));
+  co_await close_parked_turn(bot, conversation, input);
   if (input.items.empty()) co_return;
   Composer composer = co_await begin_commit(bot, *conversation, std::move(input.copies));
   composer.commit.state = std::move(state);
@@ -199,7 +200,7 @@ Task<Opening> compose_opening(Engine& bot, std::shared_ptr<Conversation> convers
       throw bad_param(input.param, "has no message, and the conversation ends with none that awaits an answer");
   }
   const Seq first = conversation->window().revision + 1;
-  if (!resumes) co_await close_parked_turn(bot, conversation, std::exchange(input.outputs, {}));
+  if (!resumes) co_await close_parked_turn(bot, conversation, input);
 
   Opening opening;
   Composer composer = co_await begin_commit(bot, *conversation, std::move(input.copies));

@@ -2,13 +2,19 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <map>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "base/strings.hpp"
 #include "bot/responses/composing.hpp"
 #include "engine/api/engine.hpp"
+#include "log/conversations/claims.hpp"
+#include "log/history/derived.hpp"
 #include "log/history/draft.hpp"
 #include "log/history/fork.hpp"
+#include "log/quotes/erasure_count.hpp"
 #include "log/transcript/keys.hpp"
 #include "log/transcript/reader.hpp"
 
@@ -36,10 +42,35 @@ FieldError of_another_bot(const std::string& bot) {
   return bad_param("model", fmt::format("must be {}, the bot that this conversation belongs to", bot), "wrong_model");
 }
 
+FieldError item_of_another_bot(const Input& input, const std::string& bot) {
+  return bad_param(input.param,
+                   fmt::format("refers to an item of the bot {}, whose deletion could not reach another bot's copy; "
+                               "send the item itself, or ask for a response with `store: false`",
+                               bot),
+                   "item_of_another_bot");
+}
+
 Task<> copy_whole(Store& store, Scope source, std::string about, std::string bot, Draft& draft) {
   co_await copy_conversation(store, source, last_seq, draft);
   co_await draft.add(StateEntry{about_key, std::move(about)});
   co_await draft.add(StateEntry{bot_key, dump_json(bot)});
+}
+
+/// Settles which bot a conversation belongs to. Copies and their originals must stay with one, to be erased together.
+Task<std::string> name_bot(Engine& home, Scope conversation, std::string wanted) {
+  Store& store = home.store();
+  const std::unique_ptr<Claim> no_copying = co_await claim_erasure(home.environment(), store, conversation);
+  if (std::optional<std::string> named = co_await read_bot(store, conversation)) co_return std::move(*named);
+  if (co_await may_hold_copies(store, conversation) || !(co_await read_automatic_forks(store, conversation)).empty())
+    wanted = conversation.bot;
+  const std::vector<StateWrite> naming{{conversation, bot_key, dump_json(wanted)}};
+  co_await store.write_state(naming);
+  co_return wanted;
+}
+
+Task<> store_with_copies(Engine& bot, Held conversation, Input input, std::vector<StateWrite> state) {
+  const Claims originals = co_await hold_originals(bot, conversation->scope(), input);
+  co_await store_items(bot, conversation, std::move(input), std::move(state));
 }
 
 /// The conversation names its bot before it is copied, and is erased last, so whoever finds it after a crash or at the
@@ -49,10 +80,9 @@ Task<> move_conversation(const Doors& bots, Scope source, std::string wanted) {
   co_await home.engine().prepare(source, [&](const Held& held) -> Task<> {
     Store& store = home.engine().store();
     const std::optional<std::string> about = co_await store.read_state(source, about_key);
-    const std::string bot = (co_await read_bot(store, source)).value_or(wanted);
-    if (!about || bot == source.bot) co_return;
-    const std::vector<StateWrite> naming{{source, bot_key, dump_json(bot)}};
-    co_await store.write_state(naming);
+    if (!about) co_return;
+    const std::string bot = co_await name_bot(home.engine(), source, wanted);
+    if (bot == source.bot) co_return;
 
     Engine& owner = door_to(bots, bot).engine();
     const Scope target{bot, source.owner, source.conversation};
@@ -63,7 +93,9 @@ Task<> move_conversation(const Doors& bots, Scope source, std::string wanted) {
       co_await draft.complete(copy_whole(store, source, *about, bot, draft));
     });
     held->unload();
+    co_await erase_derived(store, source);
     co_await store.erase(source);
+    co_await erasure_count::end(store, source.bot);
   });
   co_await home.scrub_soon();
 }
@@ -123,7 +155,32 @@ Task<std::optional<std::vector<StateWrite>>> binding_of(Store& store, Scope conv
   co_return std::vector<StateWrite>{{conversation, bot_key, dump_json(conversation.bot)}};
 }
 
-Task<std::string> create_conversation(Door bot, std::string about, Input input) {
+void require_own_items(const std::string& bot, const Input& input) {
+  for (const Copy& copy : input.copies) {
+    if (copy.conversation.bot != bot) throw item_of_another_bot(input, copy.conversation.bot);
+  }
+}
+
+Task<Claims> hold_originals(Engine& bot, Scope target, const Input& input) {
+  require_own_items(target.bot, input);
+  // Ordered, so that no two requests wait for each other.
+  std::map<Scope, std::set<Seq>> originals;
+  for (const Copy& copy : input.copies) originals[copy.conversation].insert(copy.seq);
+  Claims claims;
+  for (const auto& [source, records] : originals) {
+    if (source != target) claims.push_back(co_await claim_erasure(bot.environment(), bot.store(), source));
+    const std::optional<std::string> owner = co_await read_bot(bot.store(), source);
+    if (owner && *owner != target.bot) throw item_of_another_bot(input, *owner);
+    for (const Seq seq : records) {
+      if ((co_await bot.store().read(source, {.from = seq, .to = seq})).empty())
+        throw FieldError(Errc::not_found, "not_found", "an item that is referred to has been deleted", input.param);
+    }
+  }
+  co_return claims;
+}
+
+Task<std::string> create_conversation(Doors bots, std::string about, Input input) {
+  const Door& bot = input.copies.empty() ? bots.at(0) : door_to(bots, input.copies.front().conversation.bot);
   const Scope scope = bot.own(new_conversation_id(bot.environment()));
   const std::vector<StateWrite> state{{scope, about_key, std::move(about)}};
   Engine& engine = bot.engine();
@@ -131,7 +188,7 @@ Task<std::string> create_conversation(Door bot, std::string about, Input input) 
     co_await engine.store().write_state(state);
   } else {
     co_await engine.prepare(scope,
-                            [&](const Held& held) { return store_items(engine, held, std::move(input), state); });
+                            [&](const Held& held) { return store_with_copies(engine, held, std::move(input), state); });
   }
   co_return scope.conversation;
 }
@@ -148,7 +205,7 @@ Task<std::optional<std::vector<Item>>> add_to_conversation(FoundConversation fou
   co_await engine.prepare(found.bot.allowed(found.scope), [&](const Held& held) -> Task<> {
     if (!co_await engine.store().read_state(found.scope, about_key)) co_return;
     RecordReader reader(engine.store(), found.scope, {.from = held->window().revision + 1});
-    co_await store_items(engine, held, std::move(input), {});
+    co_await store_with_copies(engine, held, std::move(input), {});
     std::vector<Record> records;
     while (const StoredRecord* stored = co_await reader.next()) records.push_back(decode_record(*stored));
     added = items_of(found.scope.conversation, records);

@@ -123,10 +123,12 @@ Task<> open_and_run(Attempt& attempt, const std::shared_ptr<Conversation>& conve
   if (attempt.request->conversation) binding = co_await binding_of(store, scope);
   if (!binding) co_return;
 
+  Claims originals = co_await hold_originals(attempt.bot.engine(), scope, attempt.request->input);
   Opening opening = co_await compose_opening(attempt.bot.engine(), conversation, std::move(*attempt.request));
   opening.commit.state.insert(opening.commit.state.end(), binding->begin(), binding->end());
   std::shared_ptr<Progress> live;
   Listener listener{.on_opened = [&](std::uint64_t, Seq) {
+    originals.clear();
     live = conversation->progress;
     attempt.started.emplace(Started{Response(scope, opening.response), live});
     attempt.started->response.add(*live);
@@ -212,6 +214,8 @@ Task<Started> continue_chain(const Doors& bots, std::shared_ptr<TurnRequest> req
 
 Task<Started> start_response(Doors bots, TurnRequest request) {
   const Door& bot = door_to(bots, request.bot);
+  // Before a conversation is moved or a chain forked for it.
+  require_own_items(request.bot, request.input);
   const auto shared = std::make_shared<TurnRequest>(std::move(request));
   if (shared->previous_response) co_return co_await continue_chain(bots, shared);
 

@@ -11,7 +11,7 @@
 namespace confab {
 
 void list_copy(const Scope& source, Seq original, const Scope& target, Seq copy, std::vector<StateWrite>& writes) {
-  if (source.bot != target.bot || source == target) return;
+  if (source == target) return;
   writes.push_back({source, fmt::format("{}{}/{:020}", keys::automatic_fork_prefix, target.conversation, copy),
                     std::to_string(original)});
   if (std::ranges::count(writes, keys::has_copies, &StateWrite::key) == 0)

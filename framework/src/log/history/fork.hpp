@@ -31,7 +31,7 @@ Task<> copy_conversation(Store& store, Scope source, Seq last_record, Draft& dra
 Task<bool> list_automatic_fork(Environment& environment, Store& store, Scope source, Scope fork, Seq needed, Seq last);
 
 /// Adds the writes which make `target` such a fork for one record alone. They must be stored with that record.
-/// Nothing leads from one bot's history to another's.
+/// Both must be of one bot and owner.
 void list_copy(const Scope& source, Seq original, const Scope& target, Seq copy, std::vector<StateWrite>& writes);
 /// Whether it is a fork, or has been the target of `list_copy`.
 Task<bool> may_hold_copies(Store& store, const Scope& conversation);
