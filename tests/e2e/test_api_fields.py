@@ -2,6 +2,8 @@
 
 import json
 import random
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness import CUT, Call, Gate, Reply, echo
@@ -293,6 +295,98 @@ def test_references_cannot_make_more_than_a_body_may_hold(server, api):
     (item,) = api.create("Hi")["output"]
 
     assert api.refused([*[reference(item)] * 40, user("And?")])[0] == 413
+
+
+def test_copies_of_copies_and_of_an_output_go_too(server, api):
+    server.script("Code 4711.", Reply(Call("weather", {"city": "Oslo"})))
+    first = api.create("Hi")
+    (text,) = first["output"]
+    conversations = [api.conversation(items=[user("Kept"), reference(text)]) for _ in range(2)]
+    for source, target in (conversations, reversed(conversations)):
+        api.call("POST", f"/v1/conversations/{target}/items", {"items": [reference(api.items(source)[1])]})
+    asked = api.create("Weather?", tools=[WEATHER])
+    told = api.create([output(asked["output"][0], "-33")], previous_response_id=asked["id"])
+    result = api.call("GET", f"/v1/responses/{told['id']}/input_items")["data"][0]
+    fork = api.create([reference(result)], previous_response_id=asked["id"])
+    assert ("tool", "-33") in server.last.dialogue
+
+    for response in (first, told):
+        api.call("DELETE", f"/v1/responses/{response['id']}")
+
+    assert [len(api.items(conversation)) for conversation in conversations] == [1, 1]
+    api.create("And?", previous_response_id=fork["id"])
+    assert ("tool", "-33") not in server.last.dialogue
+
+
+def test_no_copy_is_stored_by_another_bot_than_its_original(server, make_bot):
+    serving = Serving(make_bot("one"), make_bot("two"))
+    one, two = Api(serving, model="one"), Api(serving, model="two")
+    first = two.create("Hi")
+    items = [user("Hi"), reference(first["output"][0]), user("And?")]
+
+    assert one.refused(items)[1]["code"] == "item_of_another_bot"
+    assert one.create(items, store=False)["status"] == "completed"
+    adding = one.refusal("POST", f"/v1/conversations/{one.conversation()}/items", {"items": items})
+    assert adding[1]["code"] == "item_of_another_bot"
+
+    holder, source = two.conversation(items=items), one.conversation(items=[user("Code 4711")])
+    one.create([reference(one.items(source)[0])])
+    assert one.refused("More", conversation=holder)[1]["code"] == "wrong_model"
+    assert two.refused("More", conversation=source)[1]["code"] == "wrong_model"
+    two.call("DELETE", f"/v1/responses/{first['id']}")
+    assert len(two.items(holder)) == 2
+
+
+def test_a_copy_is_not_stored_if_its_original_goes_while_it_waits(server, api):
+    gate, conversation = Gate(), api.conversation()
+    server.script("Code 4711.", Reply(gate, "Slow."))
+    first = api.create("Hi")
+    api.create("Wait", conversation=conversation, background=True)
+    gate.wait_until_reached()
+    with ThreadPoolExecutor(1) as pool:
+        body = {"items": [reference(first["output"][0])]}
+        adding = pool.submit(Api(api.serving).refusal, "POST", f"/v1/conversations/{conversation}/items", body)
+        time.sleep(0.2)
+        api.call("DELETE", f"/v1/responses/{first['id']}")
+        gate.release()
+
+        assert adding.result()[0] == 404
+    assert "4711" not in json.dumps(api.items(conversation))
+
+
+def test_a_chat_stream_goes_on_past_a_lone_closing_tag_and_later_ones_show_no_thinking(server, api):
+    def streamed(*pieces):
+        gate = Gate()
+        server.script(Reply(pieces[0], gate, *pieces[1:]))
+        body = {"model": "bot", "messages": [user("Hi")], "stream": True}
+        stream = api.client.stream("POST", "/v1/chat/completions", body)
+        gate.wait_until_reached()
+        time.sleep(0.2)
+        gate.release()
+        *chunks, last = [event.data for event in stream]
+        assert last == "[DONE]"
+        return [json.loads(chunk)["choices"][0]["delta"].get("content", "") for chunk in chunks]
+
+    assert "".join(streamed("Elms?", "\n</think>\n\nOak.")) == "Elms?\n\nOak."
+    assert "".join(streamed("Elms?", "\n</think>\n\nOak.")) == "Oak."
+    assert "".join(streamed("No tag", " comes.")) == "No tag comes."
+    assert "Plain" in streamed("Plain", " again.")
+
+
+def test_a_response_stream_goes_on_past_a_lone_closing_tag(server, api):
+    gate = Gate()
+    server.script(Reply("Elms?", gate, "\n</think>\n\nOak", " it is."))
+    stream = api.stream("Hi")
+    events = stream.until_text("Elms?")
+
+    gate.release()
+
+    rest = list(stream)
+    response = rest[-1]["response"]
+    assert (response["status"], text_of(response)) == ("completed", "Oak it is.")
+    assert [event["type"] for event in events + rest].count("response.output_item.added") == 1
+    assert list(api.resume(response["id"], rest[0]["sequence_number"])) == rest[1:]
+    assert streamed_text(api.resume(response["id"])) == "Oak it is."
 
 
 def test_harmless_values_are_taken(server, api):

@@ -170,3 +170,34 @@ def test_deleting_leaves_the_numbers_until_their_owner_is_erased(server, make_pr
 
     bot.run("history delete", "--user", "ana", code=0)
     assert calls_by_user(bot) == {}
+
+
+def test_a_deleted_conversation_that_is_imported_again_counts_once(make_priced_bot):
+    bot, other = make_priced_bot(), make_priced_bot("other")
+
+    def export(name, *selection):
+        (bot.folder / name).write_text(bot.run("history export", *selection, code=0).stdout)
+        return bot.folder / name
+
+    bot.say("One")
+    early = export("early.jsonl", "-c", "default")
+    bot.say("Two")
+    whole = export("whole.jsonl")
+    for file in (whole, early):
+        bot.run("history delete", "-c", "default", code=0)
+        bot.run("history import", file, code=0)
+        assert calls_by_user(bot) == {"local": 2}
+
+    bot.say("Three")
+    assert calls_by_user(bot) == {"local": 3}
+    single = export("single.jsonl", "-c", "default")
+    bot.run("history delete", "-c", "default", code=0)
+    bot.run("history import", single, "-c", "renamed", code=0)
+    bot.say("A new one of the old name")
+    assert calls_by_user(bot) == {"local": 4}
+
+    other.run("history import", export("moved.jsonl"), code=0)
+    assert calls_by_user(other) == {"local": 4}
+    bot.run("history delete", "--user", "local", code=0)
+    bot.run("history import", single, code=0)
+    assert calls_by_user(bot) == {"local": 2}

@@ -5,18 +5,20 @@
 #include <algorithm>
 #include <confab/async.hpp>
 #include <confab/text.hpp>
+#include <map>
 #include <nlohmann/json.hpp>
-#include <set>
 #include <span>
 #include <utility>
 
-#include "base/time.hpp"
+#include "log/conversations/vector_marks.hpp"
 #include "log/history/asides.hpp"
+#include "log/history/derived.hpp"
 #include "log/history/draft.hpp"
 #include "log/history/fork.hpp"
 #include "log/history/kept_spending.hpp"
 #include "log/history/record_erasure.hpp"
 #include "log/history/remote_copies.hpp"
+#include "log/quotes/erasure_count.hpp"
 #include "log/transcript/keys.hpp"
 
 namespace confab {
@@ -33,6 +35,7 @@ Task<> erase_own_state(Store& store, const Scope& scope) {
   StateReader state(store, scope);
   while (const StateEntry* entry = co_await state.next()) {
     if (entry->key.starts_with(keys::open_prefix) || std::ranges::binary_search(remote_keys, entry->key)) continue;
+    if (scope.owner.empty() && entry->key == erasure_count::key) continue;
     batch.add(StateWrite{scope, entry->key, std::nullopt});
     if (batch.is_full()) co_await batch.write(store);
   }
@@ -57,6 +60,7 @@ Task<> erase_state_about(Store& store, const Scope& scope, std::span<const std::
 
 /// The marks go first, so that `resume` never looks for a conversation that is gone.
 Task<> erase_scope(Store& store, const Scope& scope) {
+  co_await erase_derived(store, scope);
   Batch batch;
   StateReader marks(store, Scope{.bot = scope.bot}, keys::open_prefix);
   while (const StateEntry* mark = co_await marks.next()) {
@@ -78,19 +82,6 @@ Task<> erase_scope(Store& store, const Scope& scope) {
   co_await erase_own_state(store, scope);
 }
 
-/// What an owner's unstored and deleted turns spent on the days that ended before then.
-Task<> erase_old_sums(Store& store, const Scope& owner, Time before) {
-  const std::string first_kept = keys::spent_prefix + format_time(before).substr(0, 10);
-  Batch batch;
-  StateReader days(store, owner, keys::spent_prefix);
-  while (const StateEntry* day = co_await days.next()) {
-    if (day->key >= first_kept) break;
-    batch.add(StateWrite{owner, day->key, std::nullopt});
-    if (batch.is_full()) co_await batch.write(store);
-  }
-  co_await batch.write(store);
-}
-
 /// Whether nothing is left of it, not even the way to a fork.
 Task<bool> is_spent(Store& store, const Scope& conversation) {
   const KeyRange own_state{.prefix = keys::front_prefix, .limit = 1};
@@ -110,6 +101,9 @@ class Eraser {
       : store_(store), erasure_(erasure), report_(report) {}
 
   Task<> run() {
+    if (erasure_.selection.empty()) co_return;
+    // Its count starts afresh, so no conversation that outlives this may have read the old one.
+    if (takes_whole_bot()) co_await erasure_count::begin(store_, bot().bot);
     // State holds the queues and reminders from which a running bot would start new turns.
     if (is_live()) co_await erase_state();
     for (const Scope& within : erasure_.selection) co_await erase_selected(within);
@@ -120,6 +114,12 @@ class Eraser {
     }
     // Last, since the turns that were waited for may have added to it.
     co_await erase_state();
+    if (takes_whole_bot()) {
+      const std::vector<StateWrite> afresh{{bot(), erasure_count::key, std::nullopt}};
+      co_await store_.write_state(afresh);
+    } else if (!erasure_.dry_run) {
+      co_await erasure_count::end(store_, bot().bot);
+    }
   }
 
   /// One damaged conversation must not keep the others from being erased.
@@ -132,6 +132,10 @@ class Eraser {
   [[nodiscard]] Scope bot() const { return {.bot = erasure_.selection.at(0).bot}; }
   [[nodiscard]] bool is_selected(const Scope& scope) const {
     return std::ranges::any_of(erasure_.selection, [&](const Scope& within) { return is_within(scope, within); });
+  }
+
+  [[nodiscard]] bool takes_whole_bot() const {
+    return !erasure_.dry_run && erasure_.takes_all_of_selection() && is_selected(bot());
   }
 
   Task<> hold(const Scope& conversation, Change change) {
@@ -166,7 +170,7 @@ class Eraser {
     ScopeReader scopes(store_, within);
     while (const std::optional<Scope> scope = co_await scopes.next()) {
       if (scope->conversation.empty()) {
-        if (erasure_.before && !erasure_.dry_run) co_await erase_old_sums(store_, *scope, *erasure_.before);
+        if (erasure_.before && !erasure_.dry_run) co_await erase_old_spending(store_, *scope, *erasure_.before);
         continue;
       }
       co_await (erasure_.before ? unless_unreadable(*scope, erase_turns(*scope, {}))
@@ -199,7 +203,7 @@ class Eraser {
   }
 
   Task<> erase_with_forks(const Scope& conversation) {
-    reached_ = {conversation};
+    reached_.clear();
     if (erasure_.before) {
       co_await unless_unreadable(conversation, erase_old_turns_with_forks(conversation));
     } else if (erasure_.takes_all_of_selection()) {
@@ -228,18 +232,32 @@ class Eraser {
   /// The forks go first, since after a crash only their source leads to them.
   Task<> after_forks(const Scope& conversation, const SeqRanges& spans, const Change& change) {
     if (erasure_.spares_forks) co_return co_await hold(conversation, change);
+    reach(conversation, spans);
     for (bool is_done = false; !is_done;) {
       for (const Scope& fork : co_await read_automatic_forks(store_, conversation)) {
-        if (!reached_.insert(fork).second) continue;
         const SeqRanges copied = co_await spans_copied_to(store_, conversation, fork, spans);
-        if (!copied.ranges().empty()) co_await unless_unreadable(fork, erase_spans_with_forks(fork, copied));
+        if (!is_reached(fork, copied)) co_await unless_unreadable(fork, erase_spans_with_forks(fork, copied));
       }
       co_await hold(conversation, [&]() -> Task<> {
-        const std::vector<Scope> forks = co_await read_automatic_forks(store_, conversation);
-        is_done = std::ranges::all_of(forks, [this](const Scope& fork) { return reached_.contains(fork); });
-        if (is_done) co_await change();
+        for (const Scope& fork : co_await read_automatic_forks(store_, conversation)) {
+          if (!is_reached(fork, co_await spans_copied_to(store_, conversation, fork, spans))) co_return;
+        }
+        is_done = true;
+        co_await change();
       });
     }
+  }
+
+  void reach(const Scope& conversation, const SeqRanges& spans) {
+    std::vector<SeqRanges::Range>& reached = reached_[conversation];
+    reached.insert(reached.end(), spans.ranges().begin(), spans.ranges().end());
+  }
+
+  [[nodiscard]] bool is_reached(const Scope& conversation, const SeqRanges& spans) {
+    return std::ranges::all_of(spans.ranges(), [&](const SeqRanges::Range& span) {
+      const auto covers = [&span](const SeqRanges::Range& one) { return one.from <= span.from && span.to <= one.to; };
+      return std::ranges::any_of(reached_[conversation], covers);
+    });
   }
 
   Task<> erase_whole(const Scope& within) {
@@ -250,6 +268,7 @@ class Eraser {
     }
     co_await condemn(within);
     if (!erasure_.dry_run) co_await erase_scope(store_, within);
+    if (!erasure_.dry_run && !within.conversation.empty()) co_await note_erased_vectors(store_, within);
     for (Scope& conversation : whole) report_({.scope = std::move(conversation)});
   }
 
@@ -287,8 +306,9 @@ class Eraser {
   Store& store_;
   const Erasure& erasure_;
   const OnErased& report_;
-  /// The selected conversation that is being erased, and those of its forks that have been dealt with.
-  std::set<Scope> reached_;
+  /// The records that have been taken on, of the selected conversation and its forks. Copies can come to one fork by
+  /// several ways, and while the erasure runs.
+  std::map<Scope, std::vector<SeqRanges::Range>> reached_;
 };
 
 }  // namespace

@@ -3,6 +3,8 @@
 #include "log/history/draft.hpp"
 #include "log/history/export_reader.hpp"
 #include "log/history/import.hpp"
+#include "log/history/kept_spending.hpp"
+#include "log/quotes/erasure_count.hpp"
 #include "log/transcript/keys.hpp"
 #include "log/transcript/reader.hpp"
 
@@ -17,6 +19,7 @@ class Restorer {
   Task<> run() {
     bool found = false;
     while (std::optional<Scope> scope = co_await reader_.next_scope()) {
+      exported_as_ = *scope;
       if (reader_.is_single() && !scope->conversation.empty()) {
         is_renamed_ = options_.conversation.value_or(scope->conversation) != scope->conversation;
         scope->owner = options_.user.value_or(scope->owner);
@@ -49,7 +52,7 @@ class Restorer {
     if (co_await clear_name(store_, conversation)) {
       std::uint64_t messages = 0;
       Draft draft(store_, conversation);
-      co_await draft.complete(fill(draft, messages));
+      co_await draft.complete(fill(conversation, draft, messages));
       ++tally_.written;
       tally_.messages += messages;
     } else if (co_await is_stored(conversation)) {
@@ -65,16 +68,21 @@ class Restorer {
     }
   }
 
-  Task<> fill(Draft& draft, std::uint64_t& messages) {
+  Task<> fill(const Scope& conversation, Draft& draft, std::uint64_t& messages) {
+    KeptSpending kept = co_await KeptSpending::read(store_, exported_as_);
+    if (conversation != exported_as_) co_await kept.note_for(store_, conversation);
     while (auto checked = co_await reader_.next_record()) {
+      kept.add(checked->record.seq, checked->record.time);
       if (checked->record.as<Message>() != nullptr) ++messages;
       co_await draft.add(std::move(checked->stored), checked->record);
       options_.progress("records imported", ++records_);
     }
     while (auto entry = co_await reader_.next_entry()) {
+      if (entry->key == keys::tallied) continue;
       // Deleting a copy must not reach the original's forks.
       if (!is_renamed_ || !entry->key.starts_with(keys::automatic_fork_prefix)) co_await draft.add(std::move(*entry));
     }
+    if (std::optional<StateEntry> tallied = kept.tallied()) co_await draft.add(std::move(*tallied));
     co_await draft.reserve_through(reader_.revision());
   }
 
@@ -93,7 +101,8 @@ class Restorer {
   Task<> add_missing_state(const Scope& scope) {
     Batch batch;
     while (auto entry = co_await reader_.next_entry()) {
-      if (scope.owner.empty() && entry->key.starts_with(keys::open_prefix)) continue;
+      if (scope.owner.empty() && (entry->key.starts_with(keys::open_prefix) || entry->key == erasure_count::key))
+        continue;
       const std::optional<std::string> stored = co_await store_.read_state(scope, entry->key);
       if (stored && *stored != entry->value) ++tally_.kept_state;
       if (!stored) batch.add(StateWrite{scope, std::move(entry->key), std::move(entry->value)});
@@ -108,6 +117,7 @@ class Restorer {
   const ImportOptions& options_;
   ImportTally& tally_;
   std::uint64_t records_ = 0;
+  Scope exported_as_;
   bool is_renamed_ = false;
 };
 
