@@ -2,8 +2,8 @@
 add_library(confab_testing STATIC
   src/fake_environment.cpp src/script.cpp src/scripted_bot.cpp src/store_contract.cpp
   src/contract/erasure.cpp src/contract/lifetime.cpp src/contract/model.cpp src/contract/overlap.cpp
-  src/contract/promise.cpp src/contract/records.cpp src/contract/scratch_folder.cpp src/contract/state.cpp
-  src/contract/subject.cpp)
+  src/contract/promise.cpp src/contract/records.cpp src/contract/scratch_folder.cpp src/contract/search.cpp
+  src/contract/state.cpp src/contract/subject.cpp)
 target_include_directories(confab_testing PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>"
   PRIVATE src $<TARGET_PROPERTY:confab_internals,INTERFACE_INCLUDE_DIRECTORIES>)
 target_link_libraries(confab_testing PUBLIC confab_shared)

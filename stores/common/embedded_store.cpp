@@ -94,10 +94,11 @@ class EmbeddedStore : public Store {
   }
 
   Task<std::vector<StoredRecord>> read(const Scope& conversation, RecordRange range) override {
-    return query([this, &conversation, range] {
-      return range.limit == 0 || range.from > range.to ? std::vector<StoredRecord>()
-                                                       : engine_->read(conversation, range);
-    });
+    return query([this, &conversation, range] { return read_page(*engine_, conversation, range); });
+  }
+
+  Task<std::vector<std::vector<StoredRecord>>> read_each(const std::vector<RecordRead>& reads) override {
+    return query([this, &reads] { return read_pages(*engine_, reads); });
   }
 
   Task<bool> write_state(const std::vector<StateWrite>& writes) override {

@@ -19,6 +19,25 @@ Seq parse_revision(const std::optional<std::string>& stored, const Scope& conver
   return *revision;
 }
 
+std::vector<StoredRecord> read_page(Engine& engine, const Scope& conversation, const RecordRange& range) {
+  return range.limit == 0 || range.from > range.to ? std::vector<StoredRecord>() : engine.read(conversation, range);
+}
+
+std::vector<std::vector<StoredRecord>> read_pages(Engine& engine, const std::vector<RecordRead>& reads) {
+  // Past this, pages are as short as they may be.
+  constexpr std::size_t most_bytes = std::size_t{4} << 20;
+  std::vector<std::vector<StoredRecord>> pages;
+  pages.reserve(reads.size());
+  std::size_t bytes = 0;
+  for (const RecordRead& read : reads) {
+    RecordRange range = read.range;
+    if (bytes >= most_bytes) range.limit = std::min<std::size_t>(range.limit, 1);
+    pages.push_back(read_page(engine, read.conversation, range));
+    for (const StoredRecord& record : pages.back()) bytes += record.json.size();
+  }
+  return pages;
+}
+
 std::vector<StateEntry> list_entries(Engine& engine, const Scope& scope, const KeyRange& range) {
   KeySpan span = KeySpan::starting_with(state_key(scope, range.prefix));
   const std::size_t key_start = span.from.size() - range.prefix.size();

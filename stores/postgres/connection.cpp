@@ -7,6 +7,7 @@
 #include <array>
 #include <boost/asio/this_coro.hpp>
 #include <exception>
+#include <utility>
 #include <vector>
 
 namespace confab::stores::postgres {
@@ -122,6 +123,11 @@ Task<Rows> Connection::run(const Query& query, Deadline& deadline) {
 
 Task<Rows> Connection::prepare_and_run(const Query& query, Deadline& deadline) {
   PGconn* handle = handle_.get();
+  // The server may plan a prepared statement anew at any time.
+  if (std::exchange(allows_bitmaps_, query.needs_bitmaps) != query.needs_bitmaps) {
+    const char* setting = query.needs_bitmaps ? "SET enable_bitmapscan = on" : "SET enable_bitmapscan = off";
+    co_await await_answer(pq().sendQuery(handle, setting), deadline);
+  }
   if (query.kind == Query::Kind::script) co_return co_await await_answer(pq().sendQuery(handle, query.sql), deadline);
 
   const auto [place, is_new] = prepared_.try_emplace(query.sql, std::to_string(prepared_.size()));

@@ -83,6 +83,7 @@ class Connection {
   Handle handle_;
   boost::asio::posix::stream_descriptor socket_;
   std::map<const char*, std::string> prepared_;
+  bool allows_bitmaps_ = false;
 };
 
 }  // namespace confab::stores::postgres

@@ -32,6 +32,20 @@ constexpr const char* read_backward = R"(
       SELECT seq, body, sum(length(body)) OVER (ORDER BY seq DESC ROWS UNBOUNDED PRECEDING) - length(body) AS before
       FROM records WHERE scope = $1 AND seq BETWEEN $2 AND $3 ORDER BY seq DESC LIMIT $4) AS page
     WHERE before < $5 ORDER BY page.seq DESC)";
+// A read's direction is 1 or 0. Past `$7` bytes in all, a page has only its first record.
+constexpr const char* read_pages = R"(
+    SELECT n::text, seq::text, body FROM (
+      SELECT n, page.*, sum(length(body)) OVER (ROWS UNBOUNDED PRECEDING) AS in_all
+      FROM unnest($1::uuid[], $2::numeric[], $3::numeric[], $4::bigint[], $5::integer[])
+           WITH ORDINALITY AS wanted(id, low, high, most, is_forward, n),
+      LATERAL (
+        (SELECT seq, body, sum(length(body)) OVER (ORDER BY seq ROWS UNBOUNDED PRECEDING) - length(body) AS before
+         FROM records WHERE is_forward = 1 AND scope = id AND seq BETWEEN low AND high ORDER BY seq LIMIT most)
+        UNION ALL
+        (SELECT seq, body, sum(length(body)) OVER (ORDER BY seq DESC ROWS UNBOUNDED PRECEDING) - length(body)
+         FROM records WHERE is_forward = 0 AND scope = id AND seq BETWEEN low AND high ORDER BY seq DESC LIMIT most)
+      ) AS page WHERE before < $6) AS pages
+    WHERE before = 0 OR in_all < $7)";
 constexpr const char* read_entries = R"(
     SELECT head || tail, value FROM (
       SELECT head, tail, value,
@@ -85,6 +99,28 @@ class PostgresStore : public Store {
     records.reserve(rows.size());
     for (int row = 0; row < rows.size(); ++row) records.push_back({rows.number(row, 0), rows.bytes(row, 1)});
     co_return records;
+  }
+
+  Task<std::vector<std::vector<StoredRecord>>> read_each(const std::vector<RecordRead>& reads) override {
+    std::vector<std::vector<StoredRecord>> pages(reads.size());
+    if (reads.empty()) co_return pages;
+    Array ids(Array::Of::uuid);
+    Numbers froms;
+    Numbers tos;
+    Numbers limits;
+    Numbers directions;
+    for (const auto& [conversation, range] : reads) {
+      ids.add(id_of(conversation));
+      froms.push_back(range.from);
+      tos.push_back(range.to);
+      limits.push_back(row_limit(range.limit));
+      directions.push_back(range.direction == Direction::forward ? 1 : 0);
+    }
+    const Rows rows =
+        co_await pool_.run({read_pages, {ids, froms, tos, limits, directions, page_bytes, 4 * page_bytes}});
+    for (int row = 0; row < rows.size(); ++row)
+      pages.at(rows.number(row, 0) - 1).push_back({rows.number(row, 1), rows.bytes(row, 2)});
+    co_return pages;
   }
 
   Task<bool> write_state(const std::vector<StateWrite>& writes) override {

@@ -58,6 +58,8 @@ struct Query {
   const char* sql = nullptr;
   std::vector<Parameter> parameters;
   Kind kind = Kind::repeatable;
+  /// It reads a GIN index, which takes the bitmap scans that all other plans are kept from.
+  bool needs_bitmaps = false;
 };
 
 /// A result whose columns are all `bytea` or `text`.

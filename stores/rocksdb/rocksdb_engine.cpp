@@ -27,6 +27,11 @@ class RocksdbEngine : public Engine {
 
   std::vector<StoredRecord> read(const Scope& conversation, const RecordRange& range) override {
     Page<StoredRecord> page(range.limit);
+    if (range.from == range.to) {
+      // An iterator would look into every file that might hold it.
+      if (auto json = get(record_key(conversation, range.from))) page.add({range.from, std::move(*json)}, 0);
+      return page.take();
+    }
     walk(KeySpan::of_records(conversation, range.from, range.to), range.direction,
          [&](std::string_view key, std::string_view json) {
            return page.add({seq_of(key), std::string(json)}, json.size());

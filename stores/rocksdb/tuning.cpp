@@ -47,7 +47,8 @@ class Series : public rocksdb::SliceTransform {
 /// Indexes and filters are read in small parts, through the one cache, so that a large table costs no more memory.
 rocksdb::BlockBasedTableOptions table_options() {
   rocksdb::BlockBasedTableOptions table;
-  table.block_cache = rocksdb::NewLRUCache(2 * mib, 0);
+  // Room for the blocks of one recall, which reads its matches and then the messages around them.
+  table.block_cache = rocksdb::NewLRUCache(4 * mib, 0);
   table.block_size = 16 * kib;
   table.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
   table.index_type = rocksdb::BlockBasedTableOptions::kTwoLevelIndexSearch;

@@ -119,6 +119,12 @@ Task<std::vector<Seq>> EmbeddedIndex::around(const Scope& conversation, Seq seq,
   co_return numbers;
 }
 
+Task<std::vector<SearchIndex::Found>> EmbeddedIndex::look_up(const Lookup& lookup) {
+  std::vector<Found> found;
+  co_await run([&] { file_.use([&](WordTables& tables) { found = tables.look_up(lookup); }); });
+  co_return found;
+}
+
 // The whole file goes, since that is what other processes notice.
 Task<> EmbeddedIndex::clear(const std::string&) {
   return run([this] { file_.discard(); });

@@ -22,6 +22,7 @@ class EmbeddedIndex : public SearchIndex {
   Task<std::vector<Place>> find(const std::vector<Scope>& within, const std::vector<std::string>& words, Match match,
                                 std::size_t limit) override;
   Task<std::vector<Seq>> around(const Scope& conversation, Seq seq, std::size_t each_side) override;
+  Task<std::vector<Found>> look_up(const Lookup& lookup) override;
   Task<> clear(const std::string& bot) override;
 
   /// After an append that may have happened.

@@ -3,6 +3,7 @@
 #include <sqlite3.h>
 
 #include <algorithm>
+#include <array>
 #include <limits>
 
 namespace confab::stores::sqlite {
@@ -34,7 +35,33 @@ int checked(int code) {
 
 }  // namespace
 
-Statement::Statement(sqlite3_stmt* statement) : statement_(statement, sqlite3_finalize) {}
+class Stemmer {
+ public:
+  explicit Stemmer(fts5_api& api) {
+    void* context = nullptr;
+    checked(api.xFindTokenizer(&api, "porter", &context, &methods_));
+    std::array arguments{"ascii"};
+    checked(methods_.xCreate(context, arguments.data(), arguments.size(), &tokenizer_));
+  }
+  Stemmer(const Stemmer&) = delete;
+  Stemmer& operator=(const Stemmer&) = delete;
+  ~Stemmer() { methods_.xDelete(tokenizer_); }
+
+  [[nodiscard]] std::string stem(std::string_view word) const {
+    const auto take = [](void* stem, int, const char* token, int size, int, int) {
+      static_cast<std::string*>(stem)->assign(token, size);
+      return SQLITE_OK;
+    };
+    std::string stem;
+    checked(
+        methods_.xTokenize(tokenizer_, &stem, FTS5_TOKENIZE_QUERY, word.data(), static_cast<int>(word.size()), take));
+    return stem;
+  }
+
+ private:
+  fts5_tokenizer methods_{};
+  Fts5Tokenizer* tokenizer_ = nullptr;
+};
 
 void Statement::restart() {
   sqlite3_reset(statement_.get());
@@ -63,7 +90,7 @@ std::uint64_t Statement::number(int column) const {
   return static_cast<std::uint64_t>(sqlite3_column_int64(statement_.get(), column));
 }
 
-std::string Statement::bytes(int column) const {
+std::string_view Statement::view(int column) const {
   const auto* start = static_cast<const char*>(sqlite3_column_blob(statement_.get(), column));
   return {start, start + sqlite3_column_bytes(statement_.get(), column)};
 }
@@ -115,7 +142,25 @@ void Connection::execute(const char* sql) { checked(sqlite3_exec(database_.get()
 Statement Connection::prepare(std::string_view sql) {
   sqlite3_stmt* statement = nullptr;
   checked(sqlite3_prepare_v2(database_.get(), sql.data(), static_cast<int>(sql.size()), &statement, nullptr));
-  return Statement(statement);
+  return {statement, sqlite3_finalize};
+}
+
+Statement Connection::kept(std::string_view sql) {
+  auto known = kept_.find(sql);
+  if (known == kept_.end()) known = kept_.emplace(sql, prepare(sql)).first;
+  return {known->second.statement_.get(), sqlite3_reset};
+}
+
+std::string Connection::stem(std::string_view word) {
+  if (!stemmer_) {
+    fts5_api* api = nullptr;
+    Statement asking = prepare("SELECT fts5(?)");
+    checked(sqlite3_bind_pointer(asking.statement_.get(), 1, static_cast<void*>(&api), "fts5_api_ptr", nullptr));
+    asking.run();
+    if (api == nullptr) throw Failure(Failure::Cause::passing, "SQLite lacks FTS5");
+    stemmer_ = std::make_shared<Stemmer>(*api);
+  }
+  return stemmer_->stem(word);
 }
 
 std::uint64_t Connection::last_row() const {
@@ -128,7 +173,9 @@ bool Connection::has_moved() const {
   return has_moved != 0;
 }
 
-Transaction::Transaction(Connection& connection) : connection_(connection) { connection.execute("BEGIN IMMEDIATE"); }
+Transaction::Transaction(Connection& connection, Kind kind) : connection_(connection) {
+  connection.execute(kind == Kind::writes ? "BEGIN IMMEDIATE" : "BEGIN");
+}
 
 Transaction::~Transaction() {
   sqlite3* database = connection_.database_.get();

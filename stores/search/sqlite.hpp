@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <stdexcept>
 #include <string>
@@ -40,11 +41,13 @@ class Statement {
   bool next();
   void run();
   [[nodiscard]] std::uint64_t number(int column) const;
-  [[nodiscard]] std::string bytes(int column) const;
+  [[nodiscard]] std::string bytes(int column) const { return std::string(view(column)); }
+  /// Valid until the next row.
+  [[nodiscard]] std::string_view view(int column) const;
 
  private:
   friend class Connection;
-  explicit Statement(sqlite3_stmt* statement);
+  Statement(sqlite3_stmt* statement, int (*release)(sqlite3_stmt*)) : statement_(statement, release) {}
   void restart();
 
   std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement_;
@@ -63,6 +66,10 @@ class Connection {
   void go_gently(std::function<void()> step = {});
   void execute(const char* sql);
   [[nodiscard]] Statement prepare(std::string_view sql);
+  /// Prepared only the first time. The same text must not be in use twice at once.
+  [[nodiscard]] Statement kept(std::string_view sql);
+  /// What FTS5's `porter` makes of one word.
+  [[nodiscard]] std::string stem(std::string_view word);
   [[nodiscard]] std::uint64_t last_row() const;
   /// Whether its file has been removed or replaced.
   [[nodiscard]] bool has_moved() const;
@@ -73,12 +80,16 @@ class Connection {
   std::function<void()> step_;
   std::chrono::steady_clock::time_point rested_;
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> database_;
+  std::map<std::string, Statement, std::less<>> kept_;
+  std::shared_ptr<class Stemmer> stemmer_;
 };
 
-/// Holds the write lock from the start, and rolls back unless committed.
+/// One that writes holds the lock from the start. It rolls back unless committed.
 class Transaction {
  public:
-  explicit Transaction(Connection& connection);
+  enum class Kind : std::uint8_t { reads, writes };
+
+  explicit Transaction(Connection& connection, Kind kind = Kind::writes);
   Transaction(const Transaction&) = delete;
   Transaction& operator=(const Transaction&) = delete;
   ~Transaction();

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <limits>
 
 namespace confab::stores {
 namespace {
@@ -13,16 +14,22 @@ using sqlite::Statement;
 using sqlite::Transaction;
 
 /// Covers the tables, and how the framework splits and folds words.
-constexpr std::uint64_t version = 1;
+constexpr std::uint64_t version = 2;
+
+/// An entry's id is its owner's and then a counter of this many bits, so that an owner's postings lie together.
+constexpr unsigned counter_bits = 36;
 
 constexpr const char* tables = R"(
+  CREATE TABLE owners (id INTEGER PRIMARY KEY, bot TEXT, owner TEXT, entries INTEGER, words INTEGER,
+                       UNIQUE (bot, owner));
   CREATE TABLE conversations (id INTEGER PRIMARY KEY, bot TEXT, owner TEXT, name TEXT, through INTEGER,
                               UNIQUE (bot, owner, name));
   CREATE TABLE messages (id INTEGER PRIMARY KEY, conversation INTEGER, seq INTEGER, UNIQUE (conversation, seq));
   CREATE TABLE unfinished_erasures (id INTEGER PRIMARY KEY);
-  CREATE VIRTUAL TABLE words USING fts5(text, tokenize = 'porter ascii');)";
+  CREATE VIRTUAL TABLE words USING fts5(text, tokenize = "porter ascii tokenchars '_'");)";
 
-constexpr std::string_view look_up = "SELECT id, through FROM conversations WHERE bot = ? AND owner = ? AND name = ?";
+constexpr std::string_view read_progress =
+    "SELECT id, through FROM conversations WHERE bot = ? AND owner = ? AND name = ?";
 
 /// A condition on `conversations`, whose parameters `bind_scope` fills.
 std::string_view condition_for(const Scope& scope) {
@@ -39,6 +46,10 @@ void bind_scope(Statement& statement, const Scope& scope) {
 /// In quotes a word is never an operator, and by the index's contract it holds no quote itself.
 std::string expression_for(std::span<const std::string> words, Match match) {
   return fmt::format("\"{}\"", fmt::join(words, match == Match::all ? "\" AND \"" : "\" OR \""));
+}
+
+SearchIndex::Place place_in(const Statement& row) {
+  return {{row.bytes(0), row.bytes(1), row.bytes(2)}, row.number(3)};
 }
 
 std::uint64_t version_of(sqlite::Connection& connection) {
@@ -60,7 +71,7 @@ WordTables::WordTables(const std::string& path) : connection_(path) {
 }
 
 std::vector<Seq> WordTables::progress(std::span<const Scope> conversations) {
-  Statement known = connection_.prepare(look_up);
+  Statement known = connection_.kept(read_progress);
   std::vector<Seq> result;
   result.reserve(conversations.size());
   for (const Scope& scope : conversations) {
@@ -72,10 +83,10 @@ std::vector<Seq> WordTables::progress(std::span<const Scope> conversations) {
 bool WordTables::add(const std::vector<SearchIndex::Update>& updates, const std::function<bool()>& is_current) {
   Transaction transaction(connection_);
   if (!is_current()) return false;
-  Statement known = connection_.prepare(look_up);
-  Statement advance = connection_.prepare("REPLACE INTO conversations VALUES (nullif(?, 0), ?, ?, ?, ?)");
-  Statement add_message = connection_.prepare("INSERT INTO messages VALUES (NULL, ?, ?)");
-  Statement add_words = connection_.prepare("INSERT INTO words (rowid, text) VALUES (?, ?)");
+  Statement known = connection_.kept(read_progress);
+  Statement advance = connection_.kept("REPLACE INTO conversations VALUES (nullif(?, 0), ?, ?, ?, ?)");
+  Statement add_message = connection_.kept("INSERT INTO messages VALUES (?, ?, ?)");
+  Statement add_words = connection_.kept("INSERT INTO words (rowid, text) VALUES (?, ? || ' _' || ?)");
   bool took_all = true;
   for (const SearchIndex::Update& update : updates) {
     const Scope& scope = update.conversation;
@@ -90,55 +101,135 @@ bool WordTables::add(const std::vector<SearchIndex::Update>& updates, const std:
     advance.with(known_id, scope.bot, scope.owner, scope.conversation, update.through).run();
     const std::uint64_t id = connection_.last_row();
     if (update.retracted_from) remove_entries(scope, *update.retracted_from, last_seq);
+    std::uint64_t entry_id = update.entries.empty() ? 0 : allot_ids(scope, update.entries);
     for (const SearchIndex::Entry& entry : update.entries) {
-      add_message.with(id, entry.seq).run();
-      add_words.with(connection_.last_row(), entry.words).run();
+      add_message.with(entry_id, id, entry.seq).run();
+      add_words.with(entry_id++, entry.words, id).run();
     }
   }
   transaction.commit();
   return took_all;
 }
 
+std::uint64_t WordTables::allot_ids(const Scope& conversation, const std::vector<SearchIndex::Entry>& entries) {
+  std::uint64_t words = 0;
+  for (const SearchIndex::Entry& entry : entries) words += std::ranges::count(entry.words, ' ') + 1;
+  Statement count = connection_.kept(R"(
+      INSERT INTO owners VALUES (NULL, ?1, ?2, ?3, ?4)
+      ON CONFLICT (bot, owner) DO UPDATE SET entries = entries + ?3, words = words + ?4)");
+  count.with(conversation.bot, conversation.owner, entries.size(), words).run();
+  Statement owner = connection_.kept("SELECT id, entries FROM owners WHERE bot = ? AND owner = ?");
+  owner.with(conversation.bot, conversation.owner).next();
+  return (owner.number(0) << counter_bits) + owner.number(1) - entries.size();
+}
+
+std::optional<std::vector<Stretch>> WordTables::stretches_of(const std::vector<Scope>& within) {
+  constexpr std::size_t most_of_a_bot = 8;
+  std::vector<Stretch> stretches;
+  for (const Scope& scope : within) {
+    const Scope owner{scope.bot, scope.owner};
+    Statement owners = connection_.kept(fmt::format(R"(
+        SELECT (SELECT id FROM messages WHERE id >= owners.id << {0} ORDER BY id LIMIT 1), (id << {0}) + entries - 1,
+               entries, words FROM owners WHERE {1})",
+                                                    counter_bits, condition_for(owner)));
+    bind_scope(owners, owner);
+    for (std::size_t count = 0; owners.next(); ++count) {
+      if (count == most_of_a_bot) return std::nullopt;
+      Stretch stretch{.first = owners.number(0), .last = owners.number(1)};
+      stretch.mean_length = static_cast<double>(owners.number(3)) / static_cast<double>(owners.number(2));
+      if (!scope.conversation.empty()) {
+        // Ids rise with the numbers within a conversation.
+        Statement own = connection_.kept(R"(
+            SELECT id, (SELECT id FROM messages WHERE conversation = conversations.id ORDER BY seq LIMIT 1),
+                   (SELECT id FROM messages WHERE conversation = conversations.id ORDER BY seq DESC LIMIT 1)
+            FROM conversations WHERE bot = ? AND owner = ? AND name = ?)");
+        if (!own.with(scope.bot, scope.owner, scope.conversation).next()) continue;
+        stretch = {own.number(1), own.number(2), {fmt::format("_{}", own.number(0))}, stretch.mean_length};
+      }
+      if (stretch.first != 0 && stretch.first <= stretch.last) stretches.push_back(std::move(stretch));
+    }
+  }
+  return stretches;
+}
+
 std::vector<SearchIndex::Place> WordTables::find(const std::vector<Scope>& within,
                                                  const std::vector<std::string>& words, Match match,
                                                  std::size_t limit) {
+  const Transaction snapshot(connection_, Transaction::Kind::reads);
+  return rank_all(within, words, match, "", limit);
+}
+
+std::vector<SearchIndex::Place> WordTables::rank_all(const std::vector<Scope>& within,
+                                                     const std::vector<std::string>& words, Match match,
+                                                     const std::string& marker, std::size_t limit) {
+  std::uint64_t first = 0;
+  std::uint64_t last = std::numeric_limits<std::uint64_t>::max();
+  if (const std::optional<std::vector<Stretch>> stretches = stretches_of(within)) {
+    if (stretches->empty()) return {};
+    first = std::ranges::min(*stretches, {}, &Stretch::first).first;
+    last = std::ranges::max(*stretches, {}, &Stretch::last).last;
+  }
+  const auto is_rare = [&](const std::string& word) {
+    const std::string expression = expression_for({&word, 1}, Match::all);
+    Statement beyond =
+        connection_.kept("SELECT 1 FROM words WHERE words MATCH ? AND rowid BETWEEN ? AND ? LIMIT 1 OFFSET 50000");
+    return !beyond.with(expression, first, last).next();
+  };
+  const auto best_matches = [&](std::span<const std::string> wanted) {
+    std::string expression = expression_for(wanted, match);
+    if (!marker.empty()) expression = fmt::format("({}) AND \"{}\"", expression, marker);
+    std::vector<std::string_view> conditions(within.size());
+    std::ranges::transform(within, conditions.begin(), condition_for);
+    // CROSS JOIN keeps this order, so that the cost follows the number of matches.
+    Statement found = connection_.prepare(fmt::format(R"(
+        SELECT bot, owner, name, seq FROM words
+        CROSS JOIN messages ON messages.id = words.rowid CROSS JOIN conversations ON conversations.id = conversation
+        WHERE words MATCH ? AND words.rowid BETWEEN ? AND ? AND ({}) ORDER BY bm25(words), messages.id DESC LIMIT ?)",
+                                                      fmt::join(conditions, " OR ")));
+    found.with(expression, first, last);
+    for (const Scope& scope : within) bind_scope(found, scope);
+    found.bind(limit);
+    std::vector<SearchIndex::Place> places;
+    while (found.next()) places.push_back(place_in(found));
+    return places;
+  };
   if (match == Match::any && words.size() > 1) {
     // Words such as "the" hardly change the order, but ranking all that hold them takes as long as the store is large.
     std::vector<std::string> rare;
-    std::ranges::copy_if(words, std::back_inserter(rare), [this](const std::string& word) { return !is_common(word); });
+    std::ranges::copy_if(words, std::back_inserter(rare), is_rare);
     if (!rare.empty() && rare.size() < words.size()) {
-      std::vector<SearchIndex::Place> places = best_matches(within, expression_for(rare, match), limit);
+      std::vector<SearchIndex::Place> places = best_matches(rare);
       if (!places.empty()) return places;
     }
   }
-  return best_matches(within, expression_for(words, match), limit);
+  return best_matches(words);
 }
 
-bool WordTables::is_common(const std::string& word) {
-  const std::string expression = expression_for({&word, 1}, Match::all);
-  return connection_.prepare("SELECT 1 FROM words WHERE words MATCH ? LIMIT 1 OFFSET 50000").with(expression).next();
-}
-
-std::vector<SearchIndex::Place> WordTables::best_matches(const std::vector<Scope>& within,
-                                                         const std::string& expression, std::size_t limit) {
-  std::vector<std::string_view> conditions(within.size());
-  std::ranges::transform(within, conditions.begin(), condition_for);
-  // CROSS JOIN keeps this order, so that the cost follows the number of matches.
-  Statement found = connection_.prepare(fmt::format(R"(
-      SELECT bot, owner, name, seq FROM words
-      CROSS JOIN messages ON messages.id = words.rowid CROSS JOIN conversations ON conversations.id = conversation
-      WHERE words MATCH ? AND ({}) ORDER BY bm25(words), messages.id DESC LIMIT ?)",
-                                                    fmt::join(conditions, " OR ")));
-  found.bind(expression);
-  for (const Scope& scope : within) bind_scope(found, scope);
-  found.bind(limit);
+std::vector<SearchIndex::Found> WordTables::look_up(const SearchIndex::Lookup& lookup) {
+  const Transaction snapshot(connection_, Transaction::Kind::reads);
   std::vector<SearchIndex::Place> places;
-  while (found.next()) places.push_back({{found.bytes(0), found.bytes(1), found.bytes(2)}, found.number(3)});
-  return places;
+  if (std::optional<std::vector<Stretch>> stretches = stretches_of(lookup.within)) {
+    for (Stretch& stretch : *stretches) {
+      if (!lookup.marker.empty()) stretch.required.push_back(lookup.marker);
+    }
+    Statement place = connection_.kept(
+        "SELECT bot, owner, name, seq FROM messages JOIN conversations ON conversations.id = conversation "
+        "WHERE messages.id = ?");
+    for (const std::uint64_t id : quick_matches(connection_, *stretches, lookup.words, lookup.limit)) {
+      if (place.with(id).next()) places.push_back(place_in(place));
+    }
+  } else {
+    places = rank_all(lookup.within, lookup.words, Match::any, lookup.marker, lookup.limit);
+  }
+  std::vector<SearchIndex::Found> found;
+  found.reserve(places.size());
+  for (const SearchIndex::Place& place : places)
+    found.push_back({place, around(place.conversation, place.seq, lookup.each_side)});
+  return found;
 }
 
 std::vector<Seq> WordTables::around(const Scope& conversation, Seq seq, std::size_t each_side) {
-  Statement found = connection_.prepare(R"(
+  Statement found = connection_.kept(R"(
       WITH own AS NOT MATERIALIZED (SELECT seq FROM messages WHERE conversation =
                                     (SELECT id FROM conversations WHERE bot = ?1 AND owner = ?2 AND name = ?3))
       SELECT * FROM (SELECT seq FROM own WHERE seq < ?4 ORDER BY seq DESC LIMIT ?5) UNION ALL
@@ -175,6 +266,13 @@ void WordTables::erase(const Scope& scope) {
   Statement removal = connection_.prepare(fmt::format("DELETE FROM conversations WHERE {}", condition_for(scope)));
   bind_scope(removal, scope);
   removal.run();
+  const Scope owner{scope.bot, scope.owner};
+  Statement unused =
+      connection_.prepare(fmt::format("DELETE FROM owners WHERE {} AND NOT EXISTS (SELECT 1 FROM conversations WHERE "
+                                      "bot = owners.bot AND owner = owners.owner)",
+                                      condition_for(owner)));
+  bind_scope(unused, owner);
+  unused.run();
   transaction.commit();
 }
 

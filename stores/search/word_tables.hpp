@@ -2,8 +2,10 @@
 
 #include <confab/search.hpp>
 #include <functional>
+#include <optional>
 #include <span>
 
+#include "search/quick_matches.hpp"
 #include "search/sqlite.hpp"
 
 namespace confab::stores {
@@ -23,6 +25,7 @@ class WordTables {
   std::vector<SearchIndex::Place> find(const std::vector<Scope>& within, const std::vector<std::string>& words,
                                        Match match, std::size_t limit);
   std::vector<Seq> around(const Scope& conversation, Seq seq, std::size_t each_side);
+  std::vector<SearchIndex::Found> look_up(const SearchIndex::Lookup& lookup);
 
   /// Durably notes that an erasure is under way, and returns whether an earlier one never ended.
   bool begin_erasure();
@@ -35,9 +38,12 @@ class WordTables {
   void copy_without_traces(const std::string& scratch, const std::string& copy, std::function<void()> sync_copy);
 
  private:
-  std::vector<SearchIndex::Place> best_matches(const std::vector<Scope>& within, const std::string& expression,
-                                               std::size_t limit);
-  bool is_common(const std::string& word);
+  /// Nothing if they are too many to be searched one by one.
+  std::optional<std::vector<Stretch>> stretches_of(const std::vector<Scope>& within);
+  std::vector<SearchIndex::Place> rank_all(const std::vector<Scope>& within, const std::vector<std::string>& words,
+                                           Match match, const std::string& marker, std::size_t limit);
+  /// Counts the entries in, and gives the first one's id.
+  std::uint64_t allot_ids(const Scope& conversation, const std::vector<SearchIndex::Entry>& entries);
   void remove_entries(const Scope& scope, Seq from, Seq to);
 
   sqlite::Connection connection_;

@@ -155,6 +155,9 @@ class RemoteStore : public Store, public SearchIndex {
   Task<std::vector<StoredRecord>> read(const Scope& conversation, RecordRange range) override {
     co_return co_await call<std::vector<StoredRecord>>(Operation::read, conversation, range);
   }
+  Task<std::vector<std::vector<StoredRecord>>> read_each(const std::vector<RecordRead>& reads) override {
+    return call<std::vector<std::vector<StoredRecord>>>(Operation::read_each, reads);
+  }
   Task<bool> write_state(const std::vector<StateWrite>& writes) override {
     std::vector<Scope> scopes(writes.size());
     std::ranges::transform(writes, scopes.begin(), &StateWrite::scope);
@@ -200,6 +203,9 @@ class RemoteStore : public Store, public SearchIndex {
   }
   Task<std::vector<Seq>> around(const Scope& conversation, Seq seq, std::size_t each_side) override {
     co_return co_await call<std::vector<Seq>>(Operation::around, conversation, seq, each_side);
+  }
+  Task<std::vector<Found>> look_up(const Lookup& lookup) override {
+    return call<std::vector<Found>>(Operation::look_up, lookup);
   }
   Task<> clear(const std::string& bot) override { return call<void>(Operation::clear_index, bot); }
 

@@ -95,6 +95,8 @@ class StoreHost::Guest {
         return invoke(store, &Store::revision, request, reply);
       case Operation::read:
         return invoke(store, &Store::read, request, reply);
+      case Operation::read_each:
+        return invoke(store, &Store::read_each, request, reply);
       case Operation::write_state:
         return invoke(store, &Store::write_state, request, reply);
       case Operation::read_state:
@@ -121,6 +123,8 @@ class StoreHost::Guest {
         return invoke(index(), &SearchIndex::find, request, reply);
       case Operation::around:
         return invoke(index(), &SearchIndex::around, request, reply);
+      case Operation::look_up:
+        return invoke(index(), &SearchIndex::look_up, request, reply);
       case Operation::clear_index:
         return invoke(index(), &SearchIndex::clear, request, reply);
       case Operation::release:

@@ -20,6 +20,7 @@ enum class Operation : std::uint8_t {
   append,
   revision,
   read,
+  read_each,
   write_state,
   read_state,
   list_state,
@@ -36,6 +37,7 @@ enum class Operation : std::uint8_t {
   add_to_index,
   find,
   around,
+  look_up,
   clear_index,
 };
 
@@ -51,11 +53,14 @@ auto members(Is<StateWrite::Expected> auto& value) { auto& [a] = value; return s
 auto members(Is<StateWrite> auto& value) { auto& [a, b, c, d] = value; return std::tie(a, b, c, d); }
 auto members(Is<Append> auto& value) { auto& [a, b, c, d] = value; return std::tie(a, b, c, d); }
 auto members(Is<RecordRange> auto& value) { auto& [a, b, c, d] = value; return std::tie(a, b, c, d); }
+auto members(Is<RecordRead> auto& value) { auto& [a, b] = value; return std::tie(a, b); }
 auto members(Is<KeyRange> auto& value) { auto& [a, b, c] = value; return std::tie(a, b, c); }
 auto members(Is<SearchIndex::Lag> auto& value) { auto& [a, b, c, d] = value; return std::tie(a, b, c, d); }
 auto members(Is<SearchIndex::Entry> auto& value) { auto& [a, b] = value; return std::tie(a, b); }
 auto members(Is<SearchIndex::Update> auto& value) { auto& [a, b, c, d, e, f] = value; return std::tie(a, b, c, d, e, f); }
 auto members(Is<SearchIndex::Place> auto& value) { auto& [a, b] = value; return std::tie(a, b); }
+auto members(Is<SearchIndex::Lookup> auto& value) { auto& [a, b, c, d, e] = value; return std::tie(a, b, c, d, e); }
+auto members(Is<SearchIndex::Found> auto& value) { auto& [a, b] = value; return std::tie(a, b); }
 // clang-format on
 
 class Encoder {

@@ -9,6 +9,7 @@ Contract store_contract() {
   Contract contract;
   add_records_promises(contract);
   add_state_promises(contract);
+  add_search_promises(contract);
   add_erasure_promises(contract);
   add_overlap_promises(contract);
   add_lifetime_promises(contract);

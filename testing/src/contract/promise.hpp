@@ -27,6 +27,7 @@ Contract store_contract();
 
 void add_records_promises(Contract& contract);
 void add_state_promises(Contract& contract);
+void add_search_promises(Contract& contract);
 void add_erasure_promises(Contract& contract);
 void add_overlap_promises(Contract& contract);
 void add_lifetime_promises(Contract& contract);

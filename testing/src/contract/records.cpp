@@ -62,6 +62,35 @@ void add_records_promises(Contract& contract) {
     EXPECT(s.numbers(chat, {.to = 3, .direction = Direction::backward}) == Numbers{3, 2, 1});
   });
 
+  contract.of_all_stores("many reads in one call give what each would", [](Subject& s) {
+    s.append({chat, 0, {record(2), record(3), record(7), record(last_seq)}});
+    s.append(appending(other_chat, 0, 3, "other"));
+    const std::vector<RecordRead> reads{
+        {chat, {3, 3}},      {other_chat, {.direction = Direction::backward, .limit = 2}},
+        {chat, {4, 4}},      {{"bot", "ana", "absent"}, {}},
+        {chat, {7, 2}},      {chat, {2, 2, Direction::forward, 0}},
+        {chat, {.from = 3}}, {chat, {3, 3}}};
+    std::vector<Records> expected;
+    expected.reserve(reads.size());
+    for (const RecordRead& read : reads) expected.push_back(s.await(s.store->read(read.conversation, read.range)));
+    EXPECT(s.await(s.store->read_each(reads)) == expected);
+    EXPECT(s.await(s.store->read_each({})).empty());
+  });
+
+  contract.of_all_stores("among many large reads, each page starts where it should", [](Subject& s) {
+    const Append append = appending(chat, 0, 8, std::string(400'000, 'x'));
+    s.append(append);
+    std::vector<RecordRead> reads;
+    for (Seq from = 1; from <= 8; ++from) reads.push_back({chat, {.from = from}});
+    const std::vector<Records> pages = s.await(s.store->read_each(reads));
+    EXPECT(pages.size() == reads.size());
+    for (std::size_t at = 0; at < pages.size(); ++at) {
+      EXPECT(!pages[at].empty());
+      for (std::size_t next = 0; next < pages[at].size(); ++next)
+        EXPECT(pages[at][next] == append.records.at(at + next));
+    }
+  });
+
   contract.of_all_stores("an append that follows the wrong revision is a conflict and writes nothing", [](Subject& s) {
     s.append(appending(chat, 0, 2));
     for (const Seq follows : Numbers{0, 1, 3}) {

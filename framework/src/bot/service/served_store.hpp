@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <confab/store.hpp>
 #include <functional>
 #include <list>
@@ -33,6 +34,10 @@ class ServedStore : public Store {
   Task<Seq> revision(const Scope& conversation) override { return home_of(conversation).revision(conversation); }
   Task<std::vector<StoredRecord>> read(const Scope& conversation, RecordRange range) override {
     return home_of(conversation).read(conversation, range);
+  }
+  Task<std::vector<std::vector<StoredRecord>>> read_each(const std::vector<RecordRead>& reads) override {
+    const auto is_in_memory = [this](const RecordRead& read) { return is_unstored(read.conversation); };
+    return std::ranges::any_of(reads, is_in_memory) ? Store::read_each(reads) : durable_->read_each(reads);
   }
   Task<bool> write_state(const std::vector<StateWrite>& writes) override;
   Task<std::optional<std::string>> read_state(const Scope& scope, const std::string& key) override {
