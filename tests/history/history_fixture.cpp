@@ -9,6 +9,7 @@
 #include "log/history/export.hpp"
 #include "log/transcript/keys.hpp"
 #include "log/transcript/reader.hpp"
+#include "log/quotes/erasure_count.hpp"
 
 namespace confab::testing {
 namespace {
@@ -155,6 +156,8 @@ std::map<std::string, std::string> History::state(const Scope& scope) {
   std::map<std::string, std::string> all;
   StateReader reader(store, scope);
   while (const StateEntry* entry = environment.run(reader.next())) all[entry->key] = entry->value;
+  // Only its changes mean anything.
+  if (scope.owner.empty()) all.erase(erasure_count::key);
   return all;
 }
 
@@ -177,6 +180,7 @@ std::string History::dump(const std::string& bot) {
   std::string text;
   ScopeReader scopes(store, {.bot = bot});
   while (const std::optional<Scope> scope = environment.run(scopes.next())) {
+    if (scope->owner.empty() && state(*scope).empty()) continue;
     text += fmt::format("{:?} {:?}\n", scope->owner, scope->conversation);
     if (!scope->conversation.empty()) {
       text += fmt::format("revision {}\n", environment.run(store.revision(*scope)));

@@ -2,6 +2,10 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
+#include <span>
+#include <utility>
+#include <vector>
 
 #include "base/message_cache.hpp"
 #include "log/quotes/filling.hpp"
@@ -16,20 +20,28 @@ class ShownTurns {
  public:
   ShownTurns(const BotCore& bot, Seq first) : sources(sources_of(bot)), first_(first) {}
 
-  /// A window that has moved on starts afresh, so that the sources of turns that have left it are read no more.
-  Task<bool> is_current(const BotCore& bot, Seq first) {
-    co_return first == first_&& co_await sources.is_current(bot.config.expiry_cutoff(bot.environment.clock()));
+  /// For a window that has moved on: keeps only what the turns that are left need.
+  ShownTurns(const ShownTurns& earlier, Seq first)
+      : sources(earlier.sources.narrowed_to(earlier.quoted_from(first))),
+        first_(first),
+        turns_(earlier.turns_.lower_bound(first), earlier.turns_.end()) {}
+
+  [[nodiscard]] Seq first() const { return first_; }
+
+  [[nodiscard]] bool knows(std::span<const Message> turn) const {
+    const auto known = turns_.find(turn.front().seq());
+    return known != turns_.end() && std::ranges::equal(known->second.stored, turn, are_copies);
   }
 
   /// Returns whether anything had to be left out.
   Task<bool> show(const Scope& conversation, std::span<Message> turn, Reach reach) {
     const Seq start = turn.front().seq();
-    if (const auto known = turns_.find(start);
-        known != turns_.end() && std::ranges::equal(known->second.stored, turn, are_copies)) {
-      std::ranges::copy(known->second.shown, turn.begin());
-      co_return known->second.has_gaps;
+    if (knows(turn) && turns_.at(start).covers_all_speakers == reach.covers_all_speakers) {
+      const Shown& known = turns_.at(start);
+      std::ranges::copy(known.shown, turn.begin());
+      co_return known.has_gaps;
     }
-    Shown made{.stored = {turn.begin(), turn.end()}};
+    Shown made{.stored = {turn.begin(), turn.end()}, .covers_all_speakers = reach.covers_all_speakers};
     const Forgettings* forgettings = co_await sources.forgettings(conversation.owner);
     const bool has_forgotten = leave_out_forgotten(*forgettings, turn, reach);
     const bool has_gaps = co_await fill_turn(sources, conversation, turn, References::fill) || has_forgotten;
@@ -48,8 +60,17 @@ class ShownTurns {
   struct Shown {
     std::vector<Message> stored;
     std::vector<Message> shown;
+    bool covers_all_speakers = false;
     bool has_gaps = false;
   };
+
+  [[nodiscard]] std::set<Sources::Place> quoted_from(Seq first) const {
+    std::set<Sources::Place> quoted;
+    for (auto turn = turns_.lower_bound(first); turn != turns_.end(); ++turn) {
+      for (const Message& message : turn->second.stored) sources.add_places_quoted(message, quoted);
+    }
+    return quoted;
+  }
 
   Seq first_;
   /// By their first message.
@@ -61,6 +82,21 @@ Sources sources_of(const BotCore& bot) {
           bot.config.expiry_cutoff(bot.environment.clock())};
 }
 
+namespace {
+
+/// What still holds of `earlier`, which may be null, for a view that starts at `first`.
+Task<std::shared_ptr<ShownTurns>> still_current(std::shared_ptr<ShownTurns> earlier, const BotCore& bot,
+                                                const Window& window, Seq first) {
+  // The first release's copies do not name their sources.
+  if (earlier && earlier->first() != first && window.has_copies) earlier.reset();
+  if (earlier && earlier->first() != first) earlier = std::make_shared<ShownTurns>(*earlier, first);
+  if (earlier && co_await earlier->sources.is_current(bot.config.expiry_cutoff(bot.environment.clock())))
+    co_return earlier;
+  co_return std::make_shared<ShownTurns>(bot, first);
+}
+
+}  // namespace
+
 Task<Request> shown_view(TurnState& turn) {
   Conversation& conversation = *turn.conversation;
   const Window& window = conversation.window();
@@ -70,10 +106,9 @@ Task<Request> shown_view(TurnState& turn) {
                                 window.voided_through != 0 || !turn.bot.assembly.tools.specs().empty();
   if (!may_have_changed || view.messages.empty()) co_return view;
 
-  const Seq first = view.messages.front().seq();
-  if (!conversation.shown || !co_await conversation.shown->is_current(turn.bot, first))
-    conversation.shown = std::make_shared<ShownTurns>(turn.bot, first);
-  const std::shared_ptr<ShownTurns> shown = conversation.shown;
+  const std::shared_ptr<ShownTurns> shown =
+      co_await still_current(conversation.shown, turn.bot, window, view.messages.front().seq());
+  conversation.shown = shown;
   const Forgettings* forgettings = co_await shown->sources.forgettings(conversation.scope().owner);
 
   if (window.summary && forgettings->void_summary(*window.summary)) view.summary.clear();
@@ -82,10 +117,19 @@ Task<Request> shown_view(TurnState& turn) {
   const auto needs_filling = [&window](const Message& message) {
     return has_quotes_or_errors(message) || (window.has_copies && first_release::may_hold_copies(message));
   };
-  bool has_gaps = false;
+  std::vector<std::span<Message>> changing;
+  std::set<Sources::Place> quoted;
   for (const std::span<Message> messages : split_into_turns(view.messages)) {
+    if (forgettings->latest() < messages.front().fields().time && std::ranges::none_of(messages, needs_filling))
+      continue;
+    changing.push_back(messages);
+    if (shown->knows(messages)) continue;
+    for (const Message& message : messages) shown->sources.add_places_quoted(message, quoted);
+  }
+  co_await shown->sources.fetch(quoted);
+  bool has_gaps = false;
+  for (const std::span<Message> messages : changing) {
     const Message& opening = messages.front();
-    if (forgettings->latest() < opening.fields().time && std::ranges::none_of(messages, needs_filling)) continue;
     // What comes back in place of a void summary must not tell what the summary may not.
     const Reach reach{.is_closed = opening.turn() != turn.prompt.turn(),
                       .covers_all_speakers = opening.seq() <= window.voided_through};

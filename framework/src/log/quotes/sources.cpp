@@ -2,12 +2,23 @@
 
 #include <algorithm>
 #include <confab/search.hpp>
+#include <iterator>
+#include <span>
+
+#include "log/quotes/erasure_count.hpp"
 
 namespace confab {
 namespace {
 
-Task<std::vector<StoredRecord>> read_source(Store& store, const std::pair<Scope, Seq>& place) {
-  co_return co_await store.read(place.first, {.from = place.second, .to = place.second, .limit = 1});
+using Pages = std::vector<std::vector<StoredRecord>>;
+
+/// Of the first places only, since messages may hold large images.
+Task<Pages> read_first(Store& store, std::span<const Sources::Place> places) {
+  constexpr std::size_t most = 64;
+  std::vector<RecordRead> reads;
+  for (const auto& [conversation, seq] : places.first(std::min(most, places.size())))
+    reads.push_back({conversation, {.from = seq, .to = seq, .limit = 1}});
+  co_return co_await store.read_each(reads);
 }
 
 std::size_t digest_of_source(const std::vector<StoredRecord>& found) {
@@ -47,18 +58,57 @@ Task<const std::string*> Sources::text_of(const QuoteSource& source) {
 
 Task<const Quotable*> Sources::message(const std::string& owner, const std::string& conversation, Seq seq) {
   if (!names_a_scope(owner) || !names_a_scope(conversation) || seq == 0) co_return nullptr;
-  const std::pair<Scope, Seq> place{{bot_, owner, conversation}, seq};
-  auto known = messages_.find(place);
-  if (known == messages_.end()) {
-    const std::vector<StoredRecord> found = co_await read_source(store_, place);
-    KnownMessage read{digest_of_source(found)};
-    if (const std::optional<Message> stored = message_in(found); stored && !has_expired(stored->fields().time)) {
-      const Forgettings* forgotten = co_await forgettings(owner);
-      if (!forgotten->cover(*stored)) read.passage = passage_of(place.first, *stored);
-    }
-    known = messages_.emplace(place, std::move(read)).first;
-  }
+  const Place place{{bot_, owner, conversation}, seq};
+  if (!messages_.contains(place)) co_await read_messages({place});
+  const auto known = messages_.find(place);
   co_return known->second.passage ? &*known->second.passage : nullptr;
+}
+
+Task<> Sources::read_messages(std::vector<Place> places) {
+  for (std::size_t at = 0; at < places.size();) {
+    for (const std::vector<StoredRecord>& found : co_await read_first(store_, std::span(places).subspan(at))) {
+      const Place& place = places[at++];
+      KnownMessage read{digest_of_source(found)};
+      if (const std::optional<Message> stored = message_in(found); stored && co_await may_quote(place.first, *stored))
+        read.passage = passage_of(place.first, *stored);
+      messages_.emplace(place, std::move(read));
+    }
+  }
+}
+
+void Sources::add_places_quoted(const Message& message, std::set<Place>& places) const {
+  const auto add = [&](const std::vector<Quote>& quotes) {
+    for (const Quote& quote : quotes) {
+      const QuoteSource& source = quote.source;
+      if (source.plugin.empty() && names_a_scope(source.owner) && names_a_scope(source.conversation))
+        places.emplace(Scope{bot_, source.owner, source.conversation}, source.number);
+    }
+  };
+  for (const Part& part : message.parts()) {
+    if (const auto* note = part.as<Note>()) add(note->quotes);
+    if (const auto* result = part.as<ToolResult>()) add(result->quotes);
+  }
+}
+
+Task<> Sources::fetch(const std::set<Place>& places) {
+  std::vector<Place> unread;
+  std::ranges::copy_if(places, std::back_inserter(unread),
+                       [this](const Place& one) { return !messages_.contains(one); });
+  if (unread.empty()) co_return;
+  if (messages_.empty()) erasures_ = co_await erasure_count::read(store_, bot_);
+  co_await read_messages(std::move(unread));
+}
+
+Sources Sources::narrowed_to(const std::set<Place>& places) const {
+  Sources copy = *this;
+  std::erase_if(copy.messages_, [&places](const auto& known) { return !places.contains(known.first); });
+  return copy;
+}
+
+Task<bool> Sources::may_quote(const Scope& conversation, const Message& message) {
+  if (has_expired(message.fields().time)) co_return false;
+  const Forgettings* forgotten = co_await forgettings(conversation.owner);
+  co_return !co_await forgotten_turns_.hide(store_, *forgotten, conversation, message);
 }
 
 Task<const StoredFacts*> Sources::facts(const std::string& person, const std::string& plugin) {
@@ -94,9 +144,20 @@ Task<bool> Sources::is_current(std::optional<Time> cutoff) {
   for (const auto& [owner, known] : forgettings_) {
     if (co_await store_.read_state({bot_, owner}, Forgettings::key) != known.stored) co_return false;
   }
+  if (messages_.empty()) co_return true;
+
+  const std::optional<std::uint64_t> erasures = co_await erasure_count::read(store_, bot_);
+  std::vector<Place> doubtful;
   for (const auto& [place, known] : messages_) {
-    if (digest_of_source(co_await read_source(store_, place)) != known.digest) co_return false;
+    // An import may bring back one that is missing.
+    if (!erasures || erasures != erasures_ || known.digest == 0) doubtful.push_back(place);
   }
+  for (std::size_t at = 0; at < doubtful.size();) {
+    for (const std::vector<StoredRecord>& found : co_await read_first(store_, std::span(doubtful).subspan(at))) {
+      if (digest_of_source(found) != messages_.at(doubtful[at++]).digest) co_return false;
+    }
+  }
+  erasures_ = erasures;
   co_return true;
 }
 
