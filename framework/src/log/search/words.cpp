@@ -60,6 +60,12 @@ Kind kind_of(CodePoint point) {
   return category == UTF8PROC_CATEGORY_SO ? Kind::symbol : Kind::separator;
 }
 
+/// An ASCII letter or digit without its case, or else 0.
+char small_letter(char byte) {
+  if (byte >= 'A' && byte <= 'Z') return static_cast<char>(byte - 'A' + 'a');
+  return (byte >= 'a' && byte <= 'z') || (byte >= '0' && byte <= '9') ? byte : '\0';
+}
+
 /// Takes folded code points, and joins them into pieces: a run of letters, or one other character with its marks.
 class Splitter {
  public:
@@ -75,9 +81,20 @@ class Splitter {
     if (kind_ == Kind::separator) return;
     piece_.end = end;
     if (kind == Kind::optional_mark || piece_.folded.size() >= max_word_bytes) return;
+    if (point < 0x80) return piece_.folded.push_back(static_cast<char>(point));
     std::array<utf8proc_uint8_t, 4> bytes{};
     const utf8proc_ssize_t size = utf8proc_encode_char(point, bytes.data());
     for (const utf8proc_uint8_t byte : std::span(bytes).first(size)) piece_.folded += static_cast<char>(byte);
+  }
+
+  /// The ASCII letters and digits from `begin` on, as `add` would take them one by one. Returns where they end.
+  std::size_t add_ascii(std::string_view text, std::size_t begin) {
+    add(Kind::letter, small_letter(text[begin]), begin, begin + 1);
+    std::size_t end = begin + 1;
+    for (; end < text.size() && small_letter(text[end]) != 0; ++end) {
+      if (piece_.folded.size() < max_word_bytes) piece_.folded += small_letter(text[end]);
+    }
+    return piece_.end = end;
   }
 
   void finish() { end_piece(Kind::separator); }
@@ -140,15 +157,14 @@ std::size_t add_character(Splitter& splitter, std::string_view text, std::size_t
 void split_words(std::string_view text, TextKind kind, const std::function<bool(const Word&)>& take) {
   Splitter splitter(kind, take);
   for (std::size_t at = 0; at < text.size() && splitter.is_wanted();) {
-    const auto byte = static_cast<unsigned char>(text[at]);
-    if (byte >= 0x80) {
+    if (static_cast<unsigned char>(text[at]) >= 0x80) {
       at += add_character(splitter, text, at);
-      continue;
+    } else if (small_letter(text[at]) != 0) {
+      at = splitter.add_ascii(text, at);
+    } else {
+      splitter.add(Kind::separator, ' ', at, at + 1);
+      ++at;
     }
-    const CodePoint small = byte >= 'A' && byte <= 'Z' ? byte - 'A' + 'a' : byte;
-    const bool is_letter = (small >= 'a' && small <= 'z') || (small >= '0' && small <= '9');
-    splitter.add(is_letter ? Kind::letter : Kind::separator, small, at, at + 1);
-    ++at;
   }
   splitter.finish();
 }
