@@ -305,7 +305,8 @@ def test_a_slow_service_costs_one_turn_its_timeout(bot, server, embedder):
     assert TOLD in server.requests[0].last_user_text and len(server.requests) == 3
     assert len(embedder.queries) == 1 and result.stderr.count("embeddings.timeout") == 1
     assert "words alone, since embedding failed (timeout)" in bot.run("explain", "--turn", "1", code=0).stdout
-    assert "words alone" in bot.run("explain", code=0).stdout
+    bot.say("And what about soup?")
+    assert len(embedder.queries) == 1 and "words alone" in bot.run("explain", code=0).stdout
 
 
 def test_ask_does_not_wait_long_for_a_service_that_hangs(bot, embedder):

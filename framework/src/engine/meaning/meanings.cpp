@@ -54,17 +54,23 @@ Task<std::optional<Nearness>> Meanings::compare(const std::vector<Scope>& within
   const VectorMemory::Reach reach = co_await memory_->reach(within, end_user, calls_.model().timeout);
   if (!reach.is_whole) remark("searched part of the history by meaning, since the rest is still being read");
   if (reach.runs.empty()) co_return std::nullopt;
-  if (calls_.rest_left(use) > Duration::zero()) {
+  // A timeout is also stored, so that one-shot commands do not each wait it out.
+  const std::string name = "embeddings/" + calls_.model().space;
+  co_await bot_.cooldowns.load(*bot_.store);
+  if (calls_.rest_left(use) > Duration::zero() || bot_.cooldowns.is_cooling(name)) {
     remark("searched by words alone, since the embedding service failed a moment ago");
     co_return std::nullopt;
   }
 
   std::vector<Embedding> vectors;
-  try {
+  const auto ask = [&]() -> Task<> {
     vectors = co_await calls_.embed(texts, EmbedAs::query, payer, calls_.model().timeout);
-  } catch (const Error& error) {
-    if (is_fault_of_service(error)) calls_.note_failure(use, error);
-    throw;
+  };
+  if (const std::optional<Error> error = co_await attempt(ask())) {
+    if (is_fault_of_service(*error)) calls_.note_failure(use, *error);
+    const ReadyModel slow{.model = {.name = name}, .cooldown = calls_.rest_left(use)};
+    if (error->code() == Errc::timeout) co_await bot_.cooldowns.start(*bot_.store, slow, *error);
+    throw Error(*error);
   }
   calls_.note_success(use);
   if (vectors.front().empty()) throw Error(Errc::request_refused, "the embedding service refuses the query");

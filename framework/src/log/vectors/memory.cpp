@@ -94,7 +94,7 @@ Task<VectorMemory::Reach> VectorMemory::reach(const std::vector<Scope>& within,
         bytes += run->bytes;
       }
       // Any more would push these out.
-      if (bytes >= most_bytes) co_return reach;
+      if (bytes >= most_bytes_) co_return reach;
     }
   }
   co_return reach;
@@ -309,7 +309,7 @@ void VectorMemory::remove(Shelf& shelf, const std::string& conversation) {
 }
 
 void VectorMemory::make_room(Shelf& shelf) {
-  while (bytes_ > most_bytes) {
+  while (bytes_ > most_bytes_) {
     Shelf* idlest = nullptr;
     for (const auto& [owner, other] : shelves_) {
       if (other->is_refreshing || other->runs.empty()) continue;
@@ -320,7 +320,7 @@ void VectorMemory::make_room(Shelf& shelf) {
     idlest->count.reset();
     idlest->crowded_out = Time::min();
   }
-  while (bytes_ > most_bytes) {
+  while (bytes_ > most_bytes_) {
     Run* oldest = nullptr;
     for (const auto& [id, run] : shelf.runs) {
       if (run->bytes > 0 && (oldest == nullptr || run->progress.time < oldest->progress.time)) oldest = run.get();

@@ -20,9 +20,6 @@ class VectorMemory {
   struct Shelf;
 
  public:
-  /// Past this, the owners who searched longest ago go, and then the oldest messages.
-  static constexpr std::size_t most_bytes = std::size_t{256} << 20U;
-
   /// The conversations that one search compares.
   struct Reach {
     std::vector<std::shared_ptr<Run>> runs;
@@ -30,8 +27,14 @@ class VectorMemory {
     bool is_whole = true;
   };
 
-  VectorMemory(Environment& environment, Store& store, std::string space)
-      : environment_(environment), store_(store), space_(std::move(space)), tasks_(environment) {}
+  /// Past `most_bytes`, the owners who searched longest ago go, and then the oldest messages.
+  VectorMemory(Environment& environment, Store& store, std::string space,
+               std::size_t most_bytes = std::size_t{256} << 20U)
+      : environment_(environment),
+        store_(store),
+        space_(std::move(space)),
+        most_bytes_(most_bytes),
+        tasks_(environment) {}
 
   /// Those in `within` that have vectors, and if `end_user` is given, for which `end_user_of` gives it. With
   /// `patience`, it waits only for a small history, and for that long.
@@ -59,6 +62,7 @@ class VectorMemory {
   Environment& environment_;
   Store& store_;
   std::string space_;
+  std::size_t most_bytes_;
   std::map<Scope, std::shared_ptr<Shelf>> shelves_;
   std::size_t bytes_ = 0;
   bool is_tidying_ = false;
