@@ -19,7 +19,10 @@ FAULTS = [
     "idempotent restarts",
     "repeated ids",
     "tallies",
+    "vectors checked",
+    "failures to embed",
     "requests after a forgetting",
+    "learned facts forgotten",
 ]
 
 

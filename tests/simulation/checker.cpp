@@ -5,6 +5,7 @@
 
 #include "log/explain/tally.hpp"
 #include "log/transcript/keys.hpp"
+#include "simulation/vectors.hpp"
 
 namespace confab::simulation {
 namespace {
@@ -124,13 +125,18 @@ Task<> Checker::audit(Store& store, Stage stage) {
     if (is_open && !is_marked) world_.fail(2, "no restart would find the open turn of {}", scope.conversation);
     if (is_marked && stage >= Stage::after_resuming) world_.fail(2, "{} is still open", scope.conversation);
     check_errands(at, turns, stage);
+    // A living process may be writing them.
+    if (stage != Stage::after_resuming)
+      co_await check_vectors(world_, store, scope, seen.records, scenario_.has_memory);
     if (scope.conversation == tallied_conversation) co_await check_tally(store, scope, seen);
   }
 }
 
 Task<> Checker::check_tally(Store& store, const Scope& conversation, const Seen& seen) {
   std::int64_t calls = 0;
-  const auto add = [&calls](const SpendingKey&, const Spending& sum) { calls += sum.calls; };
+  const auto add = [&calls](const SpendingKey& key, const Spending& sum) {
+    if (key.model != embedding_model) calls += sum.calls;
+  };
   co_await read_tally(store, {conversation.bot, conversation.owner}, add);
   if (calls > 0) world_.count("tallies");
   if (calls > seen.requests) world_.fail(1, "{} calls are counted, but only {} were made", calls, seen.requests);

@@ -31,6 +31,7 @@ std::string plugin_entries(Dice& dice) {
       "[{budget: {timezone: UTC, limits: [{tokens: 1000000000, per: day}]}}, unruly, {rollback: false}]",
       "[unruly, {record_tools: {exclude: [look], max_result_bytes: 200}}, {trim: {max_messages: 4, cut_to: 1}}]",
       "[{memory: {search: false}}, unruly, {trim: false}]",
+      "[{memory: {search: false, learn: scribe, learn_every: 2}}, unruly]",
       "[{memory: {search: false}}, {summarize: {above_tokens: 400, keep_turns: 1, model: scribe}}, unruly]",
   });
 }
@@ -65,6 +66,7 @@ Scenario::Scenario(Dice& dice, std::string_view store) {
   yaml = fmt::format("name: bot\nsystem: Be brief.\nstore: {{type: {}, path: /simulated/store}}\n", store);
   yaml += "users: {ana: {timezone: UTC}, bo: {timezone: UTC}}\nmodels:\n" + model_entries(dice, window);
   yaml += "plugins: " + plugin_entries(dice) + "\n";
+  if (dice.percent(30)) yaml += "embeddings: {url: 'http://model.invalid/v1', model: embedder}\n";
   has_memory = yaml.find("{memory:") != std::string::npos;
 
   const std::size_t count = dice.between(1, 3);

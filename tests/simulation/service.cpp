@@ -1,8 +1,11 @@
 #include "simulation/service.hpp"
 
 #include <confab/error.hpp>
+#include <sstream>
 #include <stdexcept>
 #include <utility>
+
+#include "simulation/vectors.hpp"
 
 namespace confab::simulation {
 namespace {
@@ -54,6 +57,7 @@ Task<std::unique_ptr<HttpResponse>> ModelService::send(const HttpRequest& reques
   if (!world_.is_alive()) throw Error(Errc::cancelled, "the process is dead");
   // It knows no route that tells of its models.
   if (request.method == "GET") co_return std::make_unique<Response>(dice, *clock_, 404, "");
+  if (request.url.ends_with("/embeddings")) co_return co_await embed(request);
   const Protocol protocol = protocol_of(request.url);
   const HeardRequest heard = hear(protocol, request.body);
   world_.note("request: {}", request.body);
@@ -62,6 +66,7 @@ Task<std::unique_ptr<HttpResponse>> ModelService::send(const HttpRequest& reques
   checker_.saw_request_body(heard, request.body);
   Answer reply = answer(heard);
   if (request.body.find(R"("name":"list_facts","description")") != std::string::npos) use_memory(reply);
+  if (request.body.find("List the new facts now.") != std::string::npos) reply.text = learn_from(heard);
   world_.risk_crash();
 
   co_await clock_->sleep(dice.up_to(Duration(30)));
@@ -83,6 +88,22 @@ Task<std::unique_ptr<HttpResponse>> ModelService::send(const HttpRequest& reques
     default:
       co_return broken(stream_of(protocol, reply));
   }
+}
+
+// No fault here seems to be about a text, so none may cost a message its vector.
+Task<std::unique_ptr<HttpResponse>> ModelService::embed(const HttpRequest& request) {
+  Dice& dice = world_.dice;
+  world_.note("to embed: {}", request.body);
+  world_.risk_crash();
+  std::string body = embeddings_for(request.body);
+  co_await clock_->sleep(dice.up_to(Duration(30)));
+  if (!dice.percent(world_.weather.network)) co_return std::make_unique<Response>(dice, *clock_, 200, std::move(body));
+  world_.count("failures to embed");
+  if (dice.percent(30)) throw Error(Errc::network, "the connection was reset");
+  if (dice.percent(50)) co_return std::make_unique<Response>(dice, *clock_, 429, error_body("rate_limit_error"));
+  body.resize(body.size() / 2);
+  co_return std::make_unique<Response>(dice, *clock_, 200, std::move(body),
+                                       dice.pick({BodyEnd::cut, BodyEnd::stalled}));
 }
 
 Task<Upgrade> ModelService::open_websocket(const HttpRequest&, std::size_t) {
@@ -116,6 +137,25 @@ void ModelService::use_memory(Answer& reply) {
     call.name = world_.dice.pick({"remember", "remember", "list_facts"});
     if (call.name == "remember") call.arguments = fmt::format(R"({{"fact":"Knows secret{}x."}})", ++serial_);
   }
+}
+
+// A message always gives the same fact, so one that is forgotten would show if it were learned again.
+std::string ModelService::learn_from(const HeardRequest& request) {
+  Dice& dice = world_.dice;
+  world_.count("calls to learn");
+  if (dice.percent(15)) return "Nothing new.";
+  std::string facts;
+  std::size_t number = 0;
+  std::istringstream lines(request.items.empty() ? "" : request.items.back().text);
+  for (std::string line; std::getline(lines, line);) {
+    if (!line.starts_with(R"({"message":)")) continue;
+    ++number;
+    const std::optional<std::size_t> errand = errand_in(line);
+    if (!errand) continue;
+    facts += fmt::format(R"({}{{"text":"Told lesson{}x.","message":{},"replaces":[{}]}})", facts.empty() ? "" : ",",
+                         *errand, number, dice.below(12));
+  }
+  return fmt::format(R"({{"facts":[{}]}})", facts);
 }
 
 std::unique_ptr<HttpResponse> ModelService::refusal() {

@@ -21,9 +21,11 @@ class ModelService : public Network {
   Task<Upgrade> open_websocket(const HttpRequest& request, std::size_t max_message_bytes) override;
 
  private:
+  Task<std::unique_ptr<HttpResponse>> embed(const HttpRequest& request);
   Answer answer(const HeardRequest& request);
   /// Turns some calls into calls of the `memory` plugin's tools.
   void use_memory(Answer& reply);
+  std::string learn_from(const HeardRequest& request);
   std::unique_ptr<HttpResponse> refusal();
   std::unique_ptr<HttpResponse> broken(std::string stream);
 
