@@ -4,6 +4,7 @@
 
 #include "base/error_codes.hpp"
 #include "base/time.hpp"
+#include "log/transcript/plain_message.hpp"
 #include "log/transcript/record.hpp"
 #include "log/transcript/shared_fields.hpp"
 
@@ -217,6 +218,7 @@ Estimate read_estimate(const Json& fields) {
 }
 
 Record decode_record(const StoredRecord& stored) {
+  if (std::optional<Record> plain = decode_plain_message(stored)) return std::move(*plain);
   try {
     Json json = parse_json(stored.json, record_depth);
     Record record{.seq = stored.seq, .turn = json.at("turn").get<std::uint64_t>()};
