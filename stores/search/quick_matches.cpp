@@ -15,16 +15,16 @@ namespace {
 
 /// For all words together, how many postings may be listed, and how many passed in looking for pairs, which is some
 /// five times as fast.
-constexpr double listed_postings = 12'000;
+constexpr double listed_postings = 8'000;
 constexpr double paired_postings = 80'000;
 /// What starting a query costs, in postings passed.
 constexpr double postings_per_query = 2'000;
 /// FTS5 can skip whole pages of postings, but within one it passes about so many.
 constexpr double postings_per_skip = 600;
 /// So many of a word's newest postings tell how common it is.
-constexpr std::size_t sample_size = 192;
+constexpr std::size_t sample_size = 128;
 /// Beyond those asked for, so many of the likeliest entries are read and scored in full, up to so many bytes in all.
-constexpr std::size_t spare_entries = 96;
+constexpr std::size_t spare_entries = 64;
 constexpr std::size_t most_bytes_scored = std::size_t{1} << 20;
 
 struct Term {

@@ -1,6 +1,8 @@
 #include "engine/hooks/archive.hpp"
 
 #include <algorithm>
+#include <confab/async.hpp>
+#include <set>
 
 #include "engine/hooks/meaning.hpp"
 #include "engine/hooks/view.hpp"
@@ -46,6 +48,20 @@ Task<bool> VisibleConversations::was_just_undone(const Scope& conversation, Seq 
   co_return undone_[conversation].contains(seq);
 }
 
+Task<> VisibleConversations::foresee(std::vector<Scope> conversations) {
+  constexpr std::size_t most_at_once = 64;
+  const auto find_out = [this](Scope conversation) -> Task<> {
+    if (co_await is_visible(conversation) && index_lags_) co_await was_just_undone(conversation, 0);
+  };
+  TaskGroup reads(bot_.environment);
+  for (const Scope& conversation : std::set(conversations.begin(), conversations.end())) {
+    if (visible_.contains(conversation) || reads.size() == most_at_once) continue;
+    // What fails here is tried again when it is needed.
+    reads.start_now([&find_out, conversation]() -> Task<> { co_await attempt(find_out(conversation)); });
+  }
+  co_await reads.join();
+}
+
 SearchSetting VisibleConversations::setting_for(Sources& sources, std::uint64_t asking_turn, bool with_forgotten) {
   SearchSetting setting{.now = bot_.environment.clock().now(), .marker = is_private_ ? marker_of(end_user_) : ""};
   setting.may_show = [this, &sources, with_forgotten](const Scope& conversation, const Message& message) -> Task<bool> {
@@ -53,6 +69,7 @@ SearchSetting VisibleConversations::setting_for(Sources& sources, std::uint64_t 
     if (index_lags_ && co_await was_just_undone(conversation, message.seq())) co_return false;
     co_return with_forgotten || co_await sources.may_quote(conversation, message);
   };
+  setting.foresee = [this](std::vector<Scope> conversations) { return foresee(std::move(conversations)); };
   setting.may_lend = [this, asking_turn, may_show = setting.may_show](const Scope& conversation,
                                                                       const Message& message) -> Task<bool> {
     if (conversation == here_ && message.turn() == asking_turn) co_return false;

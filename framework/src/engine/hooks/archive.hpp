@@ -33,6 +33,8 @@ class VisibleConversations : public Archive {
   Task<bool> is_visible(const Scope& conversation);
   /// An index that lags does not know of it yet.
   Task<bool> was_just_undone(const Scope& conversation, Seq seq);
+  /// Finds out side by side what those two would for each conversation in turn.
+  Task<> foresee(std::vector<Scope> conversations);
   /// Neither the question that is being answered nor what was forgotten may bring up the messages around it.
   SearchSetting setting_for(Sources& sources, std::uint64_t asking_turn, bool with_forgotten);
   Task<std::optional<Nearness>> nearness(const std::string& query);
