@@ -19,7 +19,7 @@ constexpr std::size_t most_unshown_matches = 8;
 constexpr std::size_t matches_tried_for_date = 104;
 constexpr std::size_t matches_added_for_date = 12;
 constexpr std::size_t matches_by_meaning = 32;
-constexpr double least_standing_of_match = 1;
+constexpr double least_standing_of_match = 0.7;
 /// Messages this close are read as one range. A wider gap holds tool results or undone turns.
 constexpr Seq widest_gap_read = 8;
 

@@ -1,7 +1,9 @@
 #include "log/search/recall.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
+#include <limits>
 #include <map>
 #include <set>
 #include <tuple>
@@ -19,33 +21,38 @@ namespace {
 constexpr std::size_t enough_matches = 16;
 constexpr std::size_t passage_bytes = 700;
 
-// Shares of the query, as in `RankedCandidate::covered`.
-constexpr double covered_for_a_little = 0.15;
-constexpr double covered_for_all = 0.27;
-constexpr double stated_for_remark = 0.45;
+/// What makes a message relevant: a share of the query as in `RankedCandidate`, or else a standing in meaning that is
+/// so far beyond `chance_standing`.
+struct Bar {
+  double share = 0;
+  double beyond_chance = 0;
+};
+/// For a question to get a little, more than that, and all of the budget.
+constexpr Bar low_bar{0.15, -0.3};
+constexpr Bar middle_bar{0.25, 0.5};
+constexpr Bar high_bar{0.5, 1.5};
+constexpr Bar bar_for_remark{0.45, 2};
+/// The part of the budget that "a little" is, though the best hit may take more.
+constexpr double a_little = 0.25;
+
 /// The request holds an answer if a message in it states this much, and no other states more.
 constexpr double stated_by_answer = 0.6;
+/// What a hit must then state, of what that message does.
+constexpr double stated_beside_answer = 0.75;
 /// A reply repeats the words of a question even when it has no answer.
 constexpr double trust_in_reply = 0.6;
 
-// Standings in meaning, beyond `chance_standing`.
-constexpr double beyond_chance_for_a_little = -0.3;
-constexpr double beyond_chance_for_all = 0.5;
-constexpr double beyond_chance_for_remark = 2;
-
 /// Of the best score.
-constexpr double least_score_for_question = 0.15;
+constexpr double least_score_for_much = 0.15;
 constexpr double least_score_for_a_little = 0.5;
-/// "A little" is this part of `max_bytes`, though the best hit may take more.
-constexpr std::size_t parts_of_budget = 4;
 
-/// Which of the ranked messages are worth their bytes.
+/// Which of the ranked messages are worth their bytes. It sees them all first.
 class RecallGate {
  public:
-  RecallGate(Intent::Kind kind, const Nearness* meaning)
-      : is_question_(kind == Intent::Kind::question),
-        chance_(meaning != nullptr ? chance_standing(*meaning) : 0),
-        has_meaning_(meaning != nullptr) {}
+  RecallGate(const Intent& intent, const Topic& topic, const Nearness* meaning)
+      : is_question_(intent.kind == Intent::Kind::question),
+        is_personal_(topic.teller.has_value()),
+        chance_(meaning != nullptr ? chance_standing(*meaning) : 0) {}
 
   void see_in_view(const RankedCandidate& ranked) {
     const bool is_reply = ranked.candidate->message.role() != Role::user;
@@ -55,32 +62,42 @@ class RecallGate {
   void see_new(const RankedCandidate& ranked) {
     best_score_ = std::max(best_score_, ranked.score);
     best_stated_ = std::max(best_stated_, ranked.stated);
-    is_wide_ = is_wide_ || reaches(ranked, ranked.covered >= covered_for_all, beyond_chance_for_all);
+    const auto way = [](double value, double from, double to) { return (value - from) / (to - from); };
+    promise_ = std::max({promise_, way(ranked.covered, middle_bar.share, high_bar.share),
+                         way(beyond_chance(ranked), middle_bar.beyond_chance, high_bar.beyond_chance)});
   }
 
-  /// Whether the budget is there to be filled. Else each hit must be relevant by itself.
-  [[nodiscard]] bool is_wide() const { return is_question_ && is_wide_ && !is_answered(); }
+  [[nodiscard]] double part_of_budget() const {
+    return is_wide() ? std::lerp(a_little, 1, std::min(promise_, 1.0)) : a_little;
+  }
 
   [[nodiscard]] bool admits(const RankedCandidate& ranked) const {
-    if (is_wide()) return ranked.score >= least_score_for_question * best_score_;
+    if (is_wide()) return ranked.score >= least_score_for_much * best_score_;
     if (ranked.score < least_score_for_a_little * best_score_) return false;
-    if (is_answered()) return reaches(ranked, ranked.stated >= 0.75 * stated_in_view_, beyond_chance_for_remark);
-    if (is_question_) return reaches(ranked, ranked.covered >= covered_for_a_little, beyond_chance_for_a_little);
-    return reaches(ranked, ranked.stated >= stated_for_remark, beyond_chance_for_remark);
+    const bool is_very_near = beyond_chance(ranked) >= bar_for_remark.beyond_chance;
+    if (is_answered()) return is_very_near || ranked.stated >= stated_beside_answer * stated_in_view_;
+    if (!is_question_) return is_very_near || ranked.stated >= bar_for_remark.share;
+    // A small model sets a paraphrase no further apart than chance does, and only the past can answer "what is my
+    // job?".
+    if (is_personal_ && ranked.candidate->nearest_piece) return true;
+    return ranked.covered >= low_bar.share || beyond_chance(ranked) >= low_bar.beyond_chance;
   }
 
  private:
+  /// Whether what is around the matches is wanted too. Else each hit must be relevant by itself.
+  [[nodiscard]] bool is_wide() const { return is_question_ && promise_ > 0 && !is_answered(); }
   [[nodiscard]] bool is_answered() const { return stated_in_view_ >= std::max(stated_by_answer, best_stated_); }
 
-  [[nodiscard]] bool reaches(const RankedCandidate& ranked, bool by_words, double beyond_chance) const {
-    return by_words ||
-           (has_meaning_ && ranked.candidate->nearest_piece && ranked.candidate->nearness >= chance_ + beyond_chance);
+  [[nodiscard]] double beyond_chance(const RankedCandidate& ranked) const {
+    return ranked.candidate->nearest_piece ? ranked.candidate->nearness - chance_
+                                           : -std::numeric_limits<double>::infinity();
   }
 
   bool is_question_;
+  bool is_personal_;
   double chance_;
-  bool has_meaning_;
-  bool is_wide_ = false;
+  /// How far the best has come from `middle_bar`, at 0, to `high_bar`, at 1.
+  double promise_ = 0;
   double best_score_ = 0;
   double best_stated_ = 0;
   double stated_in_view_ = 0;
@@ -142,7 +159,7 @@ Task<std::vector<Hit>> recall(Store& store, std::vector<Scope> within, const Cue
   for (RankedCandidate& one : ranked) one.score += std::exchange(one.held_back, 0);
   sort_by_score(ranked);
 
-  RecallGate gate(intent.kind, setting.meaning);
+  RecallGate gate(intent, topic, setting.meaning);
   std::vector<RankedCandidate> chosen;
   for (const RankedCandidate& one : ranked) {
     const auto& [conversation, message] = std::tie(one.candidate->conversation, one.candidate->message);
@@ -155,7 +172,8 @@ Task<std::vector<Hit>> recall(Store& store, std::vector<Scope> within, const Cue
     }
   }
   std::erase_if(chosen, [&gate](const RankedCandidate& one) { return !gate.admits(one); });
-  co_return pack(chosen, topic, gate.is_wide() ? max_bytes : max_bytes / parts_of_budget, max_bytes);
+  const auto budget = static_cast<std::size_t>(gate.part_of_budget() * static_cast<double>(max_bytes));
+  co_return pack(chosen, topic, std::min(budget, max_bytes), max_bytes);
 }
 
 }  // namespace confab
