@@ -1,125 +1,106 @@
 #!/usr/bin/env python3
-"""Measures how much of a question's evidence is within the first 4,000 bytes that `history search --any` finds.
+"""Measures how much of a question's evidence recall finds within 4,000 bytes, and what it adds to ordinary chat.
 
 It takes `locomo10.json` of LoCoMo (Maharana and others, 2024), which is CC BY-NC and so not in this repository.
 That is a list of ten objects, each with `conversation` and `qa`.
-The ranking was tuned on conversations 0 to 4. Exits 1 if 5 to 9 miss the goal.
+The ranking was tuned on conversations 0 to 4. Exits 1 if 5 to 9 miss a goal.
 
-Each chat is imported as one conversation, with its dates but without speakers' names or captions. Each question of
-categories 1 to 4 is asked with `--limit 60`, and whole messages count. The figures in docs/performance.md are for the
-2024 release, `locomo10.zip`, with its ten files joined in order.
+Each chat is imported as one conversation, with its dates but without speakers' names or captions. The questions are
+those of categories 1 to 4, and only whole messages count.
+
+  ranking   The hits of `history search --any --limit 60`.
+  reaching  What the `memory` plugin sends to a model, when the question is all of a new conversation.
+  replayed  The bytes recalled for a line of the chat, sent after the two before it, with the whole chat as history.
+
+The figures in docs/performance.md are for the 2024 release, `locomo10.zip`, with its ten files joined in order.
+tests/outside/embedding_model.py serves the embedding model.
 """
 
+import argparse
 import contextlib
 import json
-import re
-import sqlite3
 import statistics
-import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
-from datetime import UTC, datetime
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple
 
-from driver import Json, argument_parser, write_bot
+import recall_rivals
+from driver import Json, argument_parser
+from recall_bot import RecallingBot
+from recall_data import Turn, questions_of, share_found, turns_of
+from recall_vectors import VectorCache, serving
 
-GOAL = 0.85
-BUDGET_BYTES = 4000
-HITS = 60
+GOAL_BY_WORDS, GOAL_WITH_MEANING = 0.85, 0.90
+MOST_LOST_AT_GATE = 0.03
+MOST_REPLAYED_BYTES = 1000
+MODEL = "e5-small-v2"
 PARTS = {"tuning": range(5), "held-out": range(5, 10)}
 
 
-class Turn(NamedTuple):
-    label: str
-    role: str
-    text: str
-    time: str
-
-
-def turns_of(conversation: Json) -> Iterator[Turn]:
-    """The text alone, without speakers' names or captions, at the time when its session began."""
-    for session in (key for key in conversation if re.fullmatch(r"session_\d+", key)):
-        began = datetime.strptime(conversation[f"{session}_date_time"], "%I:%M %p on %d %B, %Y").replace(tzinfo=UTC)
-        for turn in conversation[session]:
-            role = "user" if turn["speaker"] == conversation["speaker_a"] else "assistant"
-            yield Turn(turn["dia_id"], role, turn["text"], began.isoformat())
-
-
-def questions_of(sample: Json, turns: list[Turn]) -> Iterator[tuple[str, set[str]]]:
-    """With the labels of their evidence. Category 5 has the questions that cannot be answered."""
-    labels = {turn.label for turn in turns}
-    for question in sample["qa"]:
-        evidence = labels.intersection(re.findall(r"D\d+:\d+", " ".join(question["evidence"])))
-        if question["category"] <= 4 and evidence:
-            yield question["question"], evidence
-
-
-def share_found(hits: list[Turn], evidence: set[str]) -> float:
-    used = found = 0
-    for hit in hits:
-        used += len(hit.text.encode())
-        if used > BUDGET_BYTES:
-            break
-        found += hit.label in evidence
-    return found / len(evidence)
-
-
-def plain_bm25(turns: list[Turn], questions: list[str]) -> Iterator[list[Turn]]:
-    """SQLite's, with Porter's stemmer."""
-    with contextlib.closing(sqlite3.connect(":memory:")) as database:
-        database.execute("CREATE VIRTUAL TABLE turns USING fts5(text, tokenize = 'porter unicode61')")
-        database.executemany("INSERT INTO turns (rowid, text) VALUES (?, ?)", enumerate(turn.text for turn in turns))
-        for question in questions:
-            words = " OR ".join(f'"{word}"' for word in sorted(set(re.findall(r"\w+", question.lower()))))
-            rows = database.execute("SELECT rowid FROM turns WHERE turns MATCH ? ORDER BY rank LIMIT ?", (words, HITS))
-            yield [turns[row] for (row,) in rows]
-
-
-def confab(program: Path, bot: Path, turns: list[Turn], questions: list[str]) -> Iterator[list[Turn]]:
-    def history(command: str, *arguments: str, stdin: str = "") -> list[Json]:
-        line: list[str | Path] = [program, "history", command, bot, *arguments]
-        output = subprocess.run(line, input=stdin, capture_output=True, text=True, check=True).stdout
-        return [json.loads(each) for each in output.split("\n") if each.startswith("{")]
-
-    messages = [{"role": turn.role, "content": turn.text, "time": turn.time} for turn in turns]
-    history("import", "-", stdin=json.dumps({"conversation": "default", "messages": messages}))
-    numbers = [record["seq"] for record in history("show", "--json") if "role" in record]
-    by_number = dict(zip(numbers, turns, strict=True))
-    for question in questions:
-        hits = history("search", "--any", "--json", "--limit", str(HITS), "--", question)
-        yield [by_number[hit["seq"]] for hit in hits]
-
-
-def measure(program: Path, store: str, sample: Json) -> list[tuple[float, float]]:
-    """For each question, the shares that confab and plain BM25 find."""
+def measure(arguments: argparse.Namespace, url: str | None, sample: Json) -> Iterator[tuple[str, list[float]]]:
+    """Each measure's name, with its value for each question or line."""
     turns = list(turns_of(sample["conversation"]))
     questions, evidence = map(list, zip(*questions_of(sample, turns), strict=True))
-    model = {"provider": "openai-chat", "url": "http://127.0.0.1:1/v1", "model": "unused", "max_context": 8192}
-    with tempfile.TemporaryDirectory(prefix="confab-recall-") as folder:
-        bot = write_bot(Path(folder), "recall", {"models": {"main": model}}, store)
-        answers = zip(confab(program, bot, turns, questions), plain_bm25(turns, questions), evidence, strict=True)
-        return [(share_found(ours, wanted), share_found(plain, wanted)) for ours, plain, wanted in answers]
+
+    def shares(answers: Iterable[list[Turn]]) -> list[float]:
+        return [share_found(hits, wanted) for hits, wanted in zip(answers, evidence, strict=True)]
+
+    yield "plain BM25", shares(recall_rivals.plain_bm25(turns, questions))
+    if url and arguments.mem0:
+        yield "Mem0", shares(recall_rivals.mem0(arguments.mem0, url, MODEL, turns, questions))
+    embeddings = {"url": url, "model": MODEL, "timeout": "60s"} if url else None
+    with (
+        tempfile.TemporaryDirectory(prefix="confab-recall-") as folder,
+        contextlib.closing(
+            RecallingBot(arguments.program.resolve(), Path(folder), arguments.store, embeddings, turns)
+        ) as bot,
+    ):
+        yield "ranking", shares(bot.search(questions))
+        with bot.serving() as recalled:
+            by_text, lines = {turn.text: turn for turn in turns}, [turn.text for turn in turns]
+            passages = (recalled([question]) for question in questions)
+            yield "reaching", shares([by_text[text] for text in texts if text in by_text] for texts in passages)
+            chats = (lines[at - 2 : at + 1] for at in range(2, len(lines), arguments.every))
+            yield "replayed", [sum(len(text.encode()) for text in recalled(chat)) for chat in chats]
+
+
+def report(arguments: argparse.Namespace, url: str | None, name: str) -> bool:
+    """Returns whether the goals are met."""
+    samples = json.loads(arguments.data.read_text())
+    values: dict[str, list[float]] = defaultdict(list)
+    for at in PARTS[name]:
+        for what, each in measure(arguments, url, samples[at]):
+            values[what] += each
+    means = {what: statistics.mean(each) for what, each in values.items()}
+    replayed, goal = means.pop("replayed"), GOAL_WITH_MEANING if url else GOAL_BY_WORDS
+    print(
+        f"{name}, {len(values['ranking'])} questions: "
+        + ", ".join(f"{what} {share:.1%}" for what, share in means.items())
+        + f" (goal: {goal:.0%}); {len(values['replayed'])} lines replayed, {replayed:.0f} bytes each",
+        flush=True,
+    )
+    lost = means["ranking"] - means["reaching"]
+    return bool(means["ranking"] >= goal and lost <= MOST_LOST_AT_GATE and replayed <= MOST_REPLAYED_BYTES)
 
 
 def main() -> int:
     parser = argument_parser(__doc__)
     parser.add_argument("data", type=Path, help="locomo10.json")
     parser.add_argument("--store", choices=["json", "rocksdb"], default="json")
-    parser.add_argument("--tuning", action="store_true", help="measure, and judge by, conversations 0 to 4 alone")
+    parser.add_argument("--part", choices=PARTS, help="measure, and judge by, those conversations alone")
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="replay only every Nth line")
+    parser.add_argument("--embeddings", metavar="URL", help=f"rank by meaning too, with {MODEL} at this base URL")
+    parser.add_argument("--vectors", type=Path, default=":memory:", help="a file that keeps vectors between runs")
+    parser.add_argument("--mem0", type=Path, metavar="PYTHON", help="one that has mem0ai; it needs --embeddings")
     arguments = parser.parse_args()
-    samples, found = json.loads(arguments.data.read_text()), 0.0
-    for name in ["tuning"] if arguments.tuning else PARTS:
-        part = PARTS[name]
-        shares = [pair for at in part for pair in measure(arguments.program.resolve(), arguments.store, samples[at])]
-        found, plain = map(statistics.mean, zip(*shares, strict=True))
-        print(
-            f"conversations {part[0]} to {part[-1]} ({name}), {len(shares)} questions: "
-            f"confab {found:.1%}, plain BM25 {plain:.1%} (goal: {GOAL:.0%})",
-            flush=True,
-        )
-    return 0 if found >= GOAL else 1
+    with contextlib.ExitStack() as stack:
+        url = None
+        if arguments.embeddings:
+            url = stack.enter_context(serving(VectorCache(arguments.embeddings, arguments.vectors)))
+        verdicts = [report(arguments, url, name) for name in ([arguments.part] if arguments.part else PARTS)]
+    return 0 if verdicts[-1] else 1
 
 
 if __name__ == "__main__":
