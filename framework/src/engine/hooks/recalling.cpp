@@ -7,6 +7,7 @@
 #include <span>
 
 #include "engine/hooks/archive.hpp"
+#include "log/search/intent.hpp"
 
 namespace confab {
 namespace {
@@ -34,14 +35,20 @@ class InView {
         continue;
       first_ = std::min(first_, message.seq());
       for (const Part& part : stored->parts()) {
-        if (const auto* note = part.as<Note>()) add(note->quotes);
+        if (const auto* note = part.as<Note>()) add(*note);
       }
+      if (stored->role() == Role::user) ++turns_;
     }
   }
 
   [[nodiscard]] Seq first() const { return first_; }
   [[nodiscard]] bool holds(const Scope& conversation, Seq seq) const {
     return (conversation == here_ && seq >= first_) || quoted_.contains({conversation, seq});
+  }
+  /// Whether notes fill a window of `room` tokens so fast that its cuts would spoil the provider's cache. At four bytes
+  /// to a token, they may take a fiftieth of it for each turn.
+  [[nodiscard]] bool is_crowded(std::int64_t room) const {
+    return recalled_bytes_ > (turns_ + 1) * static_cast<std::size_t>(room) * 4 / 50;
   }
   /// As when a fork has a copy, or a client sends its history along.
   [[nodiscard]] bool holds_text(const std::string& text) const {
@@ -54,8 +61,10 @@ class InView {
 
  private:
   /// Of a long message, another passage may be wanted later.
-  void add(const std::vector<Quote>& quotes) {
-    for (const Quote& quote : quotes) {
+  void add(const Note& note) {
+    if (!note.quotes.empty() && note.quotes.front().source.plugin.empty()) recalled_bytes_ += note.text.size();
+    for (const Quote& quote : note.quotes) {
+      if (quote.source.plugin.empty()) recalled_bytes_ += quote.size;
       if (quote.source.plugin.empty() && quote.form != Quote::Form::derived && quote.from == 0 &&
           quote.size < longest_whole_passage)
         quoted_.emplace(Scope{here_.bot, quote.source.owner, quote.source.conversation}, quote.source.number);
@@ -67,6 +76,8 @@ class InView {
   const Scope& here_;
   std::span<const Message> sent_;
   Seq first_;
+  std::size_t turns_ = 0;
+  std::size_t recalled_bytes_ = 0;
   std::set<std::pair<Scope, Seq>> quoted_;
 };
 
@@ -91,6 +102,7 @@ Task<std::vector<Hit>> recall_for(TurnState& turn, const Asker& asker, const Req
   const InView in_view(turn, sent);
   const Cue cue{turn.prompt.text(), messages_before(turn.prompt, view.messages),
                 [&in_view](const Scope& conversation, Seq seq) { return in_view.holds(conversation, seq); }};
+  if (in_view.is_crowded(turn.model->model.room()) && intent_of(cue).kind != Intent::Kind::question) co_return hits;
   VisibleConversations archive(turn.bot, asker);
   const auto look = [&]() -> Task<> {
     const auto is_new = [&in_view](const std::string& text) { return !in_view.holds_text(text); };
