@@ -45,8 +45,8 @@ class Talk(NamedTuple):
 
 
 @contextlib.contextmanager
-def talk(program: Path, bot: Path) -> Iterator[Talk]:
-    """One `confab batch` process. A failed turn ends the benchmark."""
+def talk(program: Path, bot: Path, **fields: str) -> Iterator[Talk]:
+    """One `confab batch` process, which gets `fields` with each line. A failed turn ends the benchmark."""
     environment = {"PATH": "/usr/bin:/bin", "HOME": str(bot.parent), "TMPDIR": str(bot.parent)}
     log = bot.with_suffix(".log")
     with (
@@ -63,7 +63,7 @@ def talk(program: Path, bot: Path) -> Iterator[Talk]:
 
         def say(text: str) -> Json:
             assert process.stdin and process.stdout
-            print(json.dumps({"conversation": "default", "text": text}), file=process.stdin, flush=True)
+            print(json.dumps({"conversation": "default", "text": text} | fields), file=process.stdin, flush=True)
             outcome: Json = json.loads(process.stdout.readline() or "{}")
             if outcome.get("status") != "completed":
                 sys.exit(f"a turn failed: {outcome}\n{log.read_text()}")
