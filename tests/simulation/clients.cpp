@@ -122,7 +122,9 @@ Task<> Clients::forget_a_fact(BotService& bot, const Address& address) {
     const std::size_t bracket = line.find(']');
     world_.note("forget {} in {}", line, address.conversation);
     co_await bot.door(this_program).run_command({.to = address, .line = "/forget " + line.substr(1, bracket - 1)});
-    if (world_.is_alive()) checker_.saw_forgetting(line.substr(bracket + 2));
+    const std::size_t source = line.find(" (said ");
+    if (source != std::string::npos) world_.count("learned facts forgotten");
+    if (world_.is_alive()) checker_.saw_forgetting(line.substr(0, source).substr(bracket + 2));
   } catch (const Error& error) {
     world_.note("the command failed: {}", error.what());
   }

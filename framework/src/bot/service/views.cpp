@@ -28,9 +28,7 @@ Task<Seq> History::revision(Scope conversation) const {
 }
 
 Task<std::optional<std::uint64_t>> History::open_turn(Scope conversation) const {
-  if (!co_await has_open_turn(store_, allowed(conversation))) co_return std::nullopt;
-  const auto newest = co_await store_.read(conversation, {.direction = Direction::backward, .limit = 1});
-  co_return newest.empty() ? std::nullopt : std::optional(decode_record(newest.front()).turn);
+  co_return co_await open_turn_number(store_, allowed(std::move(conversation)));
 }
 
 Task<TurnView> History::view_of(Scope conversation, std::vector<Record> turn) const {
@@ -110,7 +108,8 @@ Task<> History::read_log(Scope conversation, std::function<void(const LogEntry&)
 
 Task<Explanation> History::explain(Scope conversation, std::optional<std::uint64_t> turn) const {
   require_admin("explanations");
-  const TurnReport report = co_await read_turn_report(store_, allowed(std::move(conversation)), turn);
+  const TurnReport report = co_await read_turn_report(store_, allowed(std::move(conversation)), turn,
+                                                      config_.expiry_cutoff(environment_.clock()));
   co_return Explanation{as_text(report), dump_json(as_json(report))};
 }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <atomic>
 
+#include "log/conversations/end_users.hpp"
+#include "log/quotes/erasure_count.hpp"
 #include "log/quotes/first_release.hpp"
 #include "log/quotes/forgettings.hpp"
 #include "log/transcript/images.hpp"
@@ -177,13 +179,14 @@ std::size_t Window::bytes() const {
 
 Task<Window> read_window(Store& store, const Scope& conversation, const Horizon& horizon) {
   Window window;
-  if (co_await store.read_state(conversation, keys::draft)) co_await store.erase(conversation);
+  if (co_await store.read_state(conversation, keys::draft)) co_await erase_draft(store, conversation);
   window.revision = co_await store.revision(conversation);
   if (window.revision == 0) co_return window;
 
   if (const auto stored = co_await store.read_state(conversation, keys::checkpoint)) {
     window.checkpoint = Checkpoint::decode(*stored);
   }
+  co_await recover_end_user(store, conversation, window.checkpoint);
   for (const StoredRecord& last : co_await store.read(conversation, {.direction = Direction::backward, .limit = 1})) {
     window.turn = decode_record(last).turn;
   }

@@ -8,6 +8,7 @@
 #include "base/time.hpp"
 #include "log/conversations/conversations.hpp"
 #include "log/explain/spending.hpp"
+#include "log/quotes/filling.hpp"
 #include "log/transcript/reader.hpp"
 
 namespace confab {
@@ -64,6 +65,26 @@ void take(TurnReport& report, const Record& record) {
   }
 }
 
+Task<> add_recalled(TurnReport& report, Sources& sources, const Note& note) {
+  for (const Quote& quote : note.quotes) {
+    if (!quote.source.plugin.empty() || quote.form == Quote::Form::derived) continue;
+    const std::string* whole = co_await sources.text_of(quote.source);
+    Recalled& recalled = report.recalled.emplace_back(Recalled{quote.source});
+    if (whole != nullptr && quote.from <= whole->size())
+      recalled.text = quoted_as(Quote::Form::plain, std::string_view(*whole).substr(quote.from, quote.size));
+  }
+}
+
+/// Those that plugins made in the background, from record `from` until the next turn.
+Task<> add_later_calls(Store& store, const Scope& conversation, Seq from, std::vector<Call>& calls) {
+  RecordReader records(store, conversation, {.from = from, .limit = 4});
+  while (const StoredRecord* stored = co_await records.next()) {
+    const Record record = decode_record(*stored);
+    if (record.as<TurnStart>() != nullptr) co_return;
+    if (const auto* later = record.as<SideCall>()) calls.push_back(later->call);
+  }
+}
+
 Json call_as_json(const Call& call) {
   Json json{{"model", call.model}};
   if (!call.by.empty()) json["by"] = call.by;
@@ -85,7 +106,8 @@ Task<Seq> last_record_before_turn(Store& store, Scope conversation, std::uint64_
   co_return (co_await first_record_from(store, conversation, turn, std::move(*last))).seq - 1;
 }
 
-Task<TurnReport> read_turn_report(Store& store, Scope conversation, std::optional<std::uint64_t> turn) {
+Task<TurnReport> read_turn_report(Store& store, Scope conversation, std::optional<std::uint64_t> turn,
+                                  std::optional<Time> cutoff) {
   co_await require_conversation(store, conversation);
   std::optional<Record> last = co_await read_one(store, conversation, {.direction = Direction::backward});
   if (!last || last->turn == 0) throw Error(Errc::not_found, fmt::format("{} has no turn yet", describe(conversation)));
@@ -100,7 +122,12 @@ Task<TurnReport> read_turn_report(Store& store, Scope conversation, std::optiona
 
   report.time = first.time;
   const std::vector<Record> records = co_await read_turn(store, conversation, first.seq);
-  for (const Record& record : records) take(report, record);
+  Sources sources(store, conversation.bot, {}, cutoff);
+  for (const Record& record : records) {
+    take(report, record);
+    if (const auto* note = record.as<Note>()) co_await add_recalled(report, sources, *note);
+  }
+  if (report.end) co_await add_later_calls(store, conversation, records.back().seq + 1, report.end->calls);
   if (report.end && report.end->fill) {
     const Seq oldest = report.end->fill->fingerprint.first;
     if (const auto sent = co_await read_one(store, conversation, {.from = oldest, .to = oldest}))
@@ -125,6 +152,13 @@ Json as_json(const TurnReport& report) {
                {"calls", Json::array()}});
   for (const Change& change : end.changes) json["changes"].push_back({{"by", change.by}, {"what", change.what}});
   for (const Call& call : end.calls) json["calls"].push_back(call_as_json(call));
+  for (const auto& [source, text] : report.recalled) {
+    json["recalled"].push_back({{"user", source.owner},
+                                {"conversation", source.conversation},
+                                {"message", source.number},
+                                {"time", format_time(source.time)},
+                                {"text", text ? Json(*text) : Json()}});
+  }
   if (const std::optional<Fill>& fill = end.fill) {
     json["window"] = {{"size", fill->window},
                       {"system", fill->system},
