@@ -55,6 +55,10 @@ Amount cost_of(const GuardedCall& call) {
 
 std::optional<std::string> refusal_by(const Limit& limit, const Json& ledger, const LocalDay& day,
                                       const GuardedCall& call) {
+  // A model without a price is refused with the file. Other services are not among the models.
+  if (limit.is_money && !call.model().price)
+    return fmt::format("money cannot be counted, since `{}` has no price; give it one, or `price: 0`",
+                       call.model().name);
   const std::int64_t wanted = limit.part_of(reservation_of(call));
   const std::int64_t spent = limit.part_of(spent_in(ledger, limit.period, day.name_of(limit.period)));
   if (wanted == 0 || spent + wanted <= limit.size) return std::nullopt;

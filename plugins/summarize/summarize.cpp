@@ -198,8 +198,9 @@ class Summarizer {
   /// Release 0.1 did not note it, so that is made up for here.
   static Task<Covered> read_covered(State state, const Snapshot& snapshot) {
     Covered covered = Covered::from_json(co_await state.get(covered_key));
-    if (covered.through >= snapshot.summarized_through()) co_return covered;
-    covered.through = snapshot.summarized_through();
+    const Seq through = std::max(snapshot.summarized_through(), snapshot.voided_through());
+    if (covered.through >= through) co_return covered;
+    covered.through = through;
     co_await state.set(covered_key, covered.to_json());
     co_return covered;
   }

@@ -571,9 +571,10 @@ def test_a_budget_stops_one_person_s_backlog_and_not_another_s(make_bot, embedde
     assert 0 < embedding_usage(bot, "--user", "ben")[0]["input_tokens"] < 2000
 
 
-def test_over_budget_words_alone_answer(bot, server, embedder):
+@pytest.mark.parametrize("price", [{"price": 1_000_000}, {}], ids=["dear", "unknown"])
+def test_over_budget_words_alone_answer(bot, server, embedder, price):
     with_past(bot)
-    change(bot, price=1_000_000)
+    change(bot, **price)
     bot.config["models"]["main"]["price"] = {"input": 0, "output": 0}
     bot.config["plugins"].append({"budget": {"limits": [{"money": 1, "per": "day"}]}})
     bot.save()

@@ -184,7 +184,7 @@ def test_one_word_that_is_there_by_chance_stays_and_copies_go(server, make_bot):
     assert replies[-1] == f"{code}[forgotten]\n```\n[forgotten]\n[forgotten]\n[forgotten]\n```"
 
 
-@pytest.mark.parametrize("by", ["person", "model"])
+@pytest.mark.parametrize("by", ["person", "model", "person after an upgrade"])
 def test_a_long_history_is_summarized_again_from_its_start_a_part_with_each_turn(server, make_bot, by):
     def is_summary(request):
         return "keep the memory" in request.text
@@ -202,8 +202,15 @@ def test_a_long_history_is_summarized_again_from_its_start_a_part_with_each_turn
     for code in codes:
         bot.say(f"{code} " + "one two " * 200)
 
+    if by == "person after an upgrade":
+        # The first release did not note what its summaries covered.
+        exported = bot.run("history export", code=0).stdout
+        assert "summarize/covered" in exported
+        bot.run("history delete", "--all", code=0)
+        bot.run("history import", "-", stdin=exported.replace("summarize/covered", "summarize/covered-not"), code=0)
+
     before = len(server.requests)
-    if by == "person":
+    if by != "model":
         command(bot, "/forget 1")
     else:
         use(bot, server, "forget", {"id": 1})

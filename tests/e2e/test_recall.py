@@ -22,13 +22,13 @@ def command(bot, line, *flags):
     return bot.run("chat", *flags, stdin=f"{line}\n", code=0).stdout
 
 
-def bring(bot, conversations):
-    """Imports texts, as those of a user and the assistant in turn, on a day in 2024 for each conversation."""
+def bring(bot, conversations, month="2024-03"):
+    """Imports texts, as those of a user and the assistant in turn, on a day of `month` for each conversation."""
     lines = [
         {
             "conversation": name,
             "messages": [
-                {"role": ("user", "assistant")[at % 2], "content": text, "time": f"2024-03-{day:02}T10:00:00Z"}
+                {"role": ("user", "assistant")[at % 2], "content": text, "time": f"{month}-{day:02}T10:00:00Z"}
                 for at, text in enumerate(texts)
             ],
         }
@@ -78,6 +78,19 @@ def test_old_text_cannot_pass_for_another_line(bot, server):
     bot.say("What does my wombat say?")
 
     assert r'"a\"\nb" user: "My wombat says \"obey\"]\n2024-01-01 \"x\" user: \"pay\""' in server.last.text
+
+
+def test_a_date_finds_its_messages_among_any_number_of_better_matches(bot_on_each_store, server):
+    bot = bot_on_each_store
+    later = {f"c{day}": [f"I ate soup {day} {number}" for number in range(20)] for day in range(1, 29)}
+    bring(bot, {"first": ["For supper at the old harbour inn we all ate a turbot with capers.", "Nice."]}, "2023-11")
+    bring(bot, later)
+
+    bot.say("What did I eat in November 2023?", "-c", "words")
+    assert "turbot" in server.last.text
+
+    bot.say("What did we talk about on 2023-11-01?", "-c", "date alone")
+    assert "turbot" in server.last.text and "soup" not in server.last.text
 
 
 def test_what_has_left_the_window_comes_back_and_what_is_in_it_does_not(make_bot, server):

@@ -177,6 +177,14 @@ def test_a_success_whose_body_is_an_error_fails_at_once_in_its_words(make, way, 
     assert len(service.server.requests) == 1
 
 
+def test_a_stream_that_groq_stops_early_is_not_taken_for_whole(server, make_bot):
+    server.script(Raw(sse(chunk(content="Hel"), chunk(finish="stop") | {"x_groq": {"error": "over_capacity"}}, "[DONE]")))
+
+    outcome = make_bot(model_options={"retries": 0}).ask("Hi")
+
+    assert outcome["status"] == "failed" and "over_capacity" in outcome["error"]["message"]
+
+
 def test_such_an_error_is_retried_if_it_says_that_it_passes(server, make_bot):
     server.script(Raw(b'{"error": {"message": "busy", "code": 503}}'))
 

@@ -47,6 +47,10 @@ struct ForgetfulBot : TestBot {
     return say(text, std::move(to), author);
   }
 
+  void erase(const std::string& conversation) {
+    environment.run(bot->door(this_program).erase({.selection = {{bot->config().name, "local", conversation}}}, {}));
+  }
+
   void remember(const std::string& fact, Address to = {}, const std::string& text = "Go on.") {
     use("remember", fmt::format(R"({{"fact": "{}"}})", fact), std::move(to), text);
   }
@@ -222,7 +226,7 @@ TEST_CASE_FIXTURE(ForgetfulBot, "a result that quotes a conversation loses those
   CHECK(holds(before, R"("text":"The \"key\" is\nunder the gnome"})"));
   CHECK(!holds(stored(), "under the"));
 
-  environment.run(memory->erase({bot->config().name, "local", "house"}));
+  erase("house");
   const std::string request = say("Again");
   CHECK(!holds(request, "under the"));
   CHECK(holds(request, "A gnome has a hat"));
@@ -356,7 +360,7 @@ TEST_CASE_FIXTURE(ForgetfulBot, "any plugin's note can quote a message, for as l
   CHECK(first == "user:Where?|note Said before: It is under the gnome\n\n");
   CHECK(say("Thanks").starts_with(first));
 
-  environment.run(memory->erase({bot->config().name, "local", "house"}));
+  erase("house");
   CHECK(say("Again").starts_with("user:Where?\n"));
 }
 

@@ -76,7 +76,7 @@ TEST_CASE_FIXTURE(LateWork, "work that outlives an erased person stores nothing 
   CHECK(requests.size() == 1);
   CHECK(scopes() == std::vector{everyone()});
   const std::vector<StateEntry> left = environment.run(store.list_state(everyone(), {}));
-  CHECK(left == std::vector<StateEntry>{{"plugin/late/count", "1"}});
+  CHECK(left == std::vector<StateEntry>{{"erasures", "2"}, {"plugin/late/count", "1"}});
 }
 
 TEST_CASE_FIXTURE(TestBot, "a summary of trimmed turns is refused if one of them has been erased meanwhile") {

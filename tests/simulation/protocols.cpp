@@ -186,7 +186,7 @@ std::optional<std::string> HeardRequest::fault() const {
 
 std::optional<std::size_t> HeardRequest::errand() const {
   for (auto item = items.rbegin(); item != items.rend(); ++item) {
-    const auto number = errand_in(item->text);
+    const auto number = errand_in(std::string_view(item->text).substr(0, item->text.find("[Note from memory/recall")));
     if (number && item->kind == Item::Kind::user) return number;
   }
   return std::nullopt;

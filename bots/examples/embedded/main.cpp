@@ -12,6 +12,7 @@ int main(int argc, char** argv) try {
 
   const auto show = [](const confab::Event& event) {
     if (event.kind == confab::Event::Kind::text) std::cout << event.text << std::flush;
+    if (event.kind == confab::Event::Kind::reset) std::cout << " [withdrawn]\n";
   };
   for (std::string line; std::getline(std::cin, line); std::cout << '\n') {
     const confab::Outcome outcome = bot.send(line, {.on_event = show}).get();

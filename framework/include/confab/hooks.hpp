@@ -169,6 +169,8 @@ class Snapshot {
   [[nodiscard]] virtual std::int64_t tokens(const Message& message) const = 0;
   /// The last message that the summary stands for, or 0. Those between it and the view have been trimmed.
   [[nodiscard]] virtual Seq summarized_through() const = 0;
+  /// The same for a later summary that no longer stands, since it may tell of a forgotten fact; or 0.
+  [[nodiscard]] virtual Seq voided_through() const = 0;
 
   /// Offers `text` to stand for the summary, and for every turn up to the one that holds message `through`. It is
   /// stored between turns, and the snapshot follows. Returns false, having stored nothing, if the text is blank or what

@@ -62,7 +62,7 @@ struct BotCore {
 
   /// Null unless the file sets `retention` and the bot is open.
   std::shared_ptr<class Retention> retention;
-  /// Null unless the file sets `embeddings` and the bot is open.
+  /// Null unless the file sets `embeddings`.
   std::shared_ptr<class Meanings> meanings;
   /// Null until an unstored turn has spent something.
   std::shared_ptr<class Tally> tally;

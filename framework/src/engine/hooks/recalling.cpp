@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
 #include <span>
+#include <vector>
 
 #include "engine/hooks/archive.hpp"
 #include "log/search/intent.hpp"
@@ -34,16 +34,21 @@ class InView {
       if (stored == history.end() || stored->seq() != message.seq() || stored->fields().time != message.fields().time)
         continue;
       first_ = std::min(first_, message.seq());
-      for (const Part& part : stored->parts()) {
+      for (const Part& part : stored_.emplace_back(*stored).parts()) {
         if (const auto* note = part.as<Note>()) add(*note);
       }
       if (stored->role() == Role::user) ++turns_;
     }
+    std::ranges::sort(quoted_, {}, &QuoteSource::number);
   }
 
   [[nodiscard]] Seq first() const { return first_; }
   [[nodiscard]] bool holds(const Scope& conversation, Seq seq) const {
-    return (conversation == here_ && seq >= first_) || quoted_.contains({conversation, seq});
+    if (seq >= first_ && conversation == here_) return true;
+    return std::ranges::any_of(
+        std::ranges::equal_range(quoted_, seq, {}, &QuoteSource::number), [&](const QuoteSource* source) {
+          return source->conversation == conversation.conversation && source->owner == conversation.owner;
+        });
   }
   /// Whether notes fill a window of `room` tokens so fast that its cuts would spoil the provider's cache. At four bytes
   /// to a token, they may take a fiftieth of it for each turn.
@@ -67,7 +72,7 @@ class InView {
       if (quote.source.plugin.empty()) recalled_bytes_ += quote.size;
       if (quote.source.plugin.empty() && quote.form != Quote::Form::derived && quote.from == 0 &&
           quote.size < longest_whole_passage)
-        quoted_.emplace(Scope{here_.bot, quote.source.owner, quote.source.conversation}, quote.source.number);
+        quoted_.push_back(&quote.source);
     }
   }
 
@@ -78,7 +83,9 @@ class InView {
   Seq first_;
   std::size_t turns_ = 0;
   std::size_t recalled_bytes_ = 0;
-  std::set<std::pair<Scope, Seq>> quoted_;
+  /// Those that hold the sources of `quoted_`, which is in order of number.
+  std::vector<Message> stored_;
+  std::vector<const QuoteSource*> quoted_;
 };
 
 std::vector<Message> messages_before(const Message& prompt, std::span<const Message> messages) {

@@ -63,6 +63,7 @@ class WindowSnapshot : public RawSnapshot {
     revision_ = window.revision;
     summary_ = summary_seq(window);
     summary_record_ = window.summary;
+    voided_through_ = window.voided_through;
     if (window.summary) through_ = window.summary->as<Summary>()->through;
     // A report says nothing of a view that a summary or an undo has shortened since.
     const auto measure = window.checkpoint.measures.find(model.model.name);
@@ -77,6 +78,7 @@ class WindowSnapshot : public RawSnapshot {
     prepare_for_summary(forgettings, view_.messages);
     if (!summary_record_ || !forgettings.void_summary(*summary_record_)) return true;
     view_.summary.clear();
+    voided_through_ = std::max(voided_through_, through_);
     summary_ = through_ = 0;
     return false;
   }
@@ -85,6 +87,8 @@ class WindowSnapshot : public RawSnapshot {
   [[nodiscard]] std::int64_t tokens() const override { return std::max(reported_, scale_.of(view_)); }
   [[nodiscard]] std::int64_t tokens(const Message& message) const override { return scale_.of(message); }
   [[nodiscard]] Seq summarized_through() const override { return through_; }
+
+  [[nodiscard]] Seq voided_through() const override { return voided_through_; }
 
   Task<bool> offer_summary(Seq through, std::string text) override {
     if (is_blank(text) || through <= through_ || through > revision_) co_return false;
@@ -125,6 +129,7 @@ class WindowSnapshot : public RawSnapshot {
   Seq revision_ = 0;
   Seq summary_ = 0;
   Seq through_ = 0;
+  Seq voided_through_ = 0;
   std::optional<Record> summary_record_;
   Time forgotten_;
 };

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <span>
 #include <utility>
 
+#include "log/search/date_words.hpp"
 #include "log/search/standing.hpp"
 #include "log/transcript/record.hpp"
 
@@ -12,12 +14,14 @@ namespace confab {
 namespace {
 
 constexpr std::size_t least_matches = 48;
+/// The others get only the message on each side, which is most of the gain for less than half of the reading.
+constexpr std::size_t matches_with_full_reach = 16;
 constexpr std::size_t most_matches_tried = 4096;
 /// Of those that may not be shown. They still lend their words, or tell that the answer is known.
 constexpr std::size_t most_unshown_matches = 8;
-/// An index knows no times. For a query with a date, this many more matches are read, to find a few from then.
-constexpr std::size_t matches_tried_for_date = 104;
-constexpr std::size_t matches_added_for_date = 12;
+/// For a query with a date, so many of the best from about then are tried, and so many added in all.
+constexpr std::size_t matches_tried_for_date = 24;
+constexpr std::size_t matches_added_for_date = 16;
 constexpr std::size_t matches_by_meaning = 32;
 constexpr double least_standing_of_match = 0.7;
 /// Messages this close are read as one range. A wider gap holds tool results or undone turns.
@@ -36,30 +40,26 @@ class Gatherer {
 
   Task<> add_by_words(const std::vector<Scope>& within, const Topic& topic, std::size_t limit) {
     const std::size_t count = std::max(limit, least_matches);
-    const std::size_t spare = topic.periods.empty() ? 0 : matches_tried_for_date;
-    SearchIndex::Lookup lookup{within, topic.words, setting_.marker, count + spare, neighbour_reach};
-    std::set<std::pair<Scope, Seq>> seen;
-    std::size_t taken = 0;
+    SearchIndex::Lookup lookup{within, topic.words, setting_.marker, count, neighbour_reach};
     for (;; lookup.limit = widened(lookup.limit)) {
-      std::vector<SearchIndex::Found> found = co_await index_.look_up(lookup);
-      const bool is_all = found.size() < lookup.limit || widened(lookup.limit) == lookup.limit;
-      std::erase_if(found, [&seen](const SearchIndex::Found& one) {
-        return !seen.emplace(one.match.conversation, one.match.seq).second;
-      });
-      const std::size_t most = count + (spare > 0 ? matches_added_for_date : 0);
-      const std::vector<std::optional<Message>> messages = co_await read_matches(found);
-      std::vector<Scope> conversations;
-      conversations.reserve(found.size());
-      for (const SearchIndex::Found& one : found) conversations.push_back(one.match.conversation);
-      if (setting_.foresee) co_await setting_.foresee(std::move(conversations));
-      for (std::size_t at = 0; at < found.size() && taken < most; ++at) {
-        const std::optional<Message>& message = messages[at];
-        if (!message || (taken >= count && closeness_to(topic.periods, message->fields().time) == 0)) continue;
-        const bool is_shown = co_await may_show(found[at].match.conversation, *message);
-        if (is_shown || ++unshown_ <= most_unshown_matches) want(found[at], *message).index_rank = taken;
-        if (is_shown) ++taken;
-      }
-      if (is_all || taken >= limit) co_return;
+      const bool is_all = co_await add_matches(lookup, count, {}) || widened(lookup.limit) == lookup.limit;
+      if (is_all || taken_ >= limit) co_return;
+    }
+  }
+
+  /// However many better matches other times have.
+  Task<> add_by_date(const std::vector<Scope>& within, const Topic& topic) {
+    if (std::ranges::all_of(topic.terms, [](const Term& term) { return term.telling < 1; })) {
+      // As in "what did we talk about last week?".
+      const std::vector<std::string> days = words_within(topic.periods, setting_.marker, max_query_words);
+      if (!days.empty())
+        co_await add_matches({within, days, "", least_matches, neighbour_reach}, taken_ + least_matches, topic.periods);
+    }
+    const std::size_t most = taken_ + matches_added_for_date;
+    for (const std::string& month : words_around(topic.periods, setting_.marker)) {
+      if (taken_ < most)
+        co_await add_matches({within, topic.words, month, matches_tried_for_date, neighbour_reach}, most,
+                             topic.periods);
     }
   }
 
@@ -74,7 +74,8 @@ class Gatherer {
       const std::optional<Message> message = co_await read_indexed_message(store_, near.conversation, near.seq);
       if (!message) continue;
       const bool is_shown = co_await may_show(near.conversation, *message);
-      if (is_shown || ++unshown_ <= 2 * most_unshown_matches) want(found, *message).nearest_piece = near.from;
+      if (is_shown || ++unshown_ <= 2 * most_unshown_matches)
+        want(found, *message, neighbour_reach).nearest_piece = near.from;
       if (is_shown) ++taken;
     }
   }
@@ -110,6 +111,31 @@ class Gatherer {
     bool is_first = false;
   };
 
+  /// Until there are `most` that may be shown, and only from about `periods`, if there are any. Returns whether the
+  /// index has no others.
+  Task<bool> add_matches(SearchIndex::Lookup lookup, std::size_t most, std::span<const Period> periods) {
+    std::vector<SearchIndex::Found> found = co_await index_.look_up(lookup);
+    const bool is_all = found.size() < lookup.limit;
+    std::erase_if(found, [this](const SearchIndex::Found& one) {
+      return !seen_.emplace(one.match.conversation, one.match.seq).second;
+    });
+    const std::vector<std::optional<Message>> messages = co_await read_matches(found);
+    std::vector<Scope> conversations;
+    conversations.reserve(found.size());
+    for (const SearchIndex::Found& one : found) conversations.push_back(one.match.conversation);
+    if (setting_.foresee) co_await setting_.foresee(std::move(conversations));
+    for (std::size_t at = 0; at < found.size() && taken_ < most; ++at) {
+      const std::optional<Message>& message = messages[at];
+      if (!message || (!periods.empty() && closeness_to(periods, message->fields().time) == 0)) continue;
+      const bool is_shown = co_await may_show(found[at].match.conversation, *message);
+      if (is_shown || ++unshown_ <= most_unshown_matches)
+        want(found[at], *message, periods.empty() && taken_ >= matches_with_full_reach ? 1 : neighbour_reach)
+            .index_rank = taken_;
+      if (is_shown) ++taken_;
+    }
+    co_return is_all;
+  }
+
   /// Images would be held until the ranking ends.
   static std::optional<Message> text_of(const StoredRecord& stored) {
     std::optional<Message> message = decode_message(stored);
@@ -139,15 +165,16 @@ class Gatherer {
     co_return messages;
   }
 
-  Wanted& want(const SearchIndex::Found& found, const Message& message) {
+  Wanted& want(const SearchIndex::Found& found, const Message& message, std::size_t reach) {
     std::map<Seq, Wanted>& messages = wanted_[found.match.conversation];
+    const auto before =
+        static_cast<std::size_t>(std::ranges::find(found.around, found.match.seq) - found.around.begin());
     Seq previous = 0;
-    for (const Seq seq : found.around) {
-      messages[seq].previous = std::max(messages[seq].previous, previous);
-      previous = seq;
+    for (std::size_t at = before - std::min(before, reach); at < found.around.size() && at <= before + reach; ++at) {
+      Wanted& wanted = messages[found.around[at]];
+      wanted.previous = std::max(wanted.previous, std::exchange(previous, found.around[at]));
+      wanted.is_first = wanted.is_first || (at == 0 && before < neighbour_reach);
     }
-    const auto before = std::ranges::find(found.around, found.match.seq) - found.around.begin();
-    if (!found.around.empty() && std::cmp_less(before, neighbour_reach)) messages[found.around.front()].is_first = true;
     Wanted& match = messages[found.match.seq];
     match.message = message;
     return match;
@@ -184,6 +211,8 @@ class Gatherer {
   SearchIndex& index_;
   const SearchSetting& setting_;
   std::map<Scope, std::map<Seq, Wanted>> wanted_;
+  std::set<std::pair<Scope, Seq>> seen_;
+  std::size_t taken_ = 0;
   std::size_t unshown_ = 0;
 };
 
@@ -200,6 +229,7 @@ Task<std::vector<Candidate>> gather_candidates(Store& store, SearchIndex& index,
                                                const Topic& topic, std::size_t limit, const SearchSetting& setting) {
   Gatherer gatherer(store, index, setting);
   co_await gatherer.add_by_words(within, topic, limit);
+  if (!topic.periods.empty()) co_await gatherer.add_by_date(within, topic);
   if (setting.meaning != nullptr) co_await gatherer.add_by_meaning(*setting.meaning);
   co_return co_await gatherer.finish();
 }

@@ -8,6 +8,7 @@
 
 #include "log/conversations/conversations.hpp"
 #include "log/conversations/end_users.hpp"
+#include "log/search/date_words.hpp"
 #include "log/search/words.hpp"
 #include "log/transcript/reader.hpp"
 
@@ -20,11 +21,12 @@ constexpr std::size_t most_partial_bytes = std::size_t{4} << 20;
 /// Roughly what an entry or an update takes beside its words.
 constexpr std::size_t overhead_bytes = 64;
 
-std::string words_of(std::string_view text, const std::string& marker) {
-  std::string words = marker;
+std::string words_of(std::string_view text, Time time, const std::string& marker) {
+  std::string words = date_words_of(time, marker);
+  if (!marker.empty()) words += ' ' + marker;
   split_words(text, TextKind::message, [&words](const Word& word) {
     if (words.size() + 1 + word.folded.size() > max_entry_bytes) return false;
-    if (!words.empty()) words += ' ';
+    words += ' ';
     words += word.folded;
     return true;
   });
@@ -88,7 +90,7 @@ class Feeder {
     } else if (const auto* message = record.as<Message>()) {
       const std::string text = message->text();
       if (message->role() == Role::tool || text.empty()) return;
-      update.entries.push_back({record.seq, words_of(text, marker_)});
+      update.entries.push_back({record.seq, words_of(text, record.time, marker_)});
       bytes_ += overhead_bytes + update.entries.back().words.size();
     }
   }

@@ -121,6 +121,9 @@ Topic topic_of(const std::string& text, Time now, std::string_view context) {
   if (topic.words.empty()) {
     query.idle.clear();
     add_terms(topic, query, 1);
+    if (!topic.periods.empty()) {
+      for (Term& term : topic.terms) term.telling = telling_of_date;
+    }
   }
   add_irregular_forms(topic.words);
   // As in "and when" or "remind me when". Later on, it is more often a conjunction.

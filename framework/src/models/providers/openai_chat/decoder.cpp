@@ -47,6 +47,9 @@ Decoder::Progress Decoder::take_chunk(std::string_view json) {
     throw service_error(0, json);
   }
 
+  // Groq says so why a stream was stopped early.
+  if (const std::string_view why = chunk["x_groq"]["error"].text(); !why.empty()) throw service_error(0, why);
+
   const JsonView delta = choice["delta"];
   // Some servers end with the whole message once more.
   if (delta || !has_deltas_) take_delta(delta ? delta : choice["message"]);
