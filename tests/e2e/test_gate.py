@@ -157,3 +157,31 @@ def test_meaning_finds_a_paraphrase_among_five_messages_whatever_the_model_s_ran
 
     assert recalled(question) == [fact]
     assert recalled("Who won the cup?") == []
+
+
+@pytest.mark.parametrize(
+    ("asked", "told"),
+    [
+        ("Suggest a gift for my wife", "My wife Sarah loves orchids and old maps."),
+        ("Write a birthday card for Sarah", "My wife Sarah loves orchids and old maps."),
+        ("Give me a satay recipe with peanuts", "I'm allergic to peanuts."),
+        ("Do I have any allergies?", "I'm allergic to peanuts."),
+        ("What's my favorite color?", "My favourite colour is green."),
+    ],
+)
+def test_an_order_or_another_spelling_recalls_too(past, asked, told):
+    assert told in past([told, "Noted."], [DOG, "Nice."])(asked)
+
+
+def test_asking_for_help_or_giving_thanks_at_more_length_recalls_nothing(past):
+    chat = ["Can you help me with this?", "Sure, I can help. Good luck, and see you soon!", "That worked, I am sure."]
+    recalled = past(chat, ["I work as a nurse.", "Good work."])
+
+    for line in ("Can you help me?", "Are you sure?", "thanks, that worked!", "see you soon", "good luck"):
+        assert recalled(line) == [], line
+
+
+def test_the_same_short_answer_is_quoted_for_each_question(past):
+    recalled = past(["Hi.", "Are you allergic to penicillin?", "Yes"], ["Hello.", "Are you allergic to latex?", "Yes"])
+
+    assert recalled("What am I allergic to?").count("Yes") == 2

@@ -125,6 +125,18 @@ def test_a_fact_that_has_changed_is_replaced_and_the_prefix_stays_otherwise(lear
     assert "I live in Porto." in server.last.text
 
 
+def test_a_remembered_fact_returns_when_the_source_of_its_replacement_is_erased(learning, server):
+    bot = learning()
+    server.script(Reply(Call("remember", {"fact": "Lives in Rome."})), "Noted.")
+    bot.say("Hello")
+    bot.say("I moved to Oslo.", "-c", "later")
+    assert facts(bot) == ["Lives in Oslo."]
+
+    bot.run("history delete", "-c", "later", code=0)
+
+    assert facts(bot) == ["Lives in Rome."]
+
+
 def test_an_old_message_does_not_replace_a_newer_fact(learning, server):
     bot = learning(every=2)
     bot.say("I live in Porto.")

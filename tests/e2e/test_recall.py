@@ -205,6 +205,35 @@ def test_recall_does_not_undo_forgetting(bot, server):
         assert "Gustav" not in sent(server.last)
 
 
+def test_nor_do_the_answers_that_gave_the_fact_away_or_the_message_that_was_to_be_remembered(bot, server):
+    bot.say("The door code at my flat is 4417.", "-c", "told")
+    server.script(Reply(Call("remember", {"fact": "The user's apartment entry code is 4417."})), "Noted.", "It's 4417.")
+    bot.say("Remember that.", "-c", "told")
+    bot.say("What is my door code?", "-c", "asked")
+    bot.say("The code of my bike lock is on the door.", "-c", "other")
+
+    command(bot, "/forget 1")
+
+    bot.say("Which code opens my door?")
+    assert "4417" not in server.last.text and "bike lock" in server.last.text
+
+
+def test_a_client_s_own_tool_round_keeps_what_was_recalled(bot, server):
+    api = Api(Serving(bot))
+    server.script(Reply(Call("remember", {"fact": "Cycles a lot."})), "Fine.", Reply(Call("weather", {})))
+    api.create("My home town is Tampere.")
+    tools = [{"type": "function", "function": {"name": "weather", "parameters": {"type": "object"}}}]
+    asked = user("What is the weather in my home town?")
+    calling = api.chat([asked], tools=tools)["choices"][0]["message"]
+    before = server.last.messages
+
+    result = {"role": "tool", "tool_call_id": calling["tool_calls"][0]["id"], "content": "Sunny."}
+    api.chat([asked, calling, result], tools=tools)
+
+    assert "Tampere" in server.last.text and "Cycles" in server.last.text
+    assert server.last.messages[: len(before)] == before
+
+
 def test_a_person_gets_the_past_of_all_their_ids_and_nobody_else_s(make_bot, server):
     bot = make_bot(plugins=["memory"], users={"ana": {"ids": ["local"]}})
     bot.say(TOLD)
@@ -286,10 +315,26 @@ def test_a_chain_stays_its_end_user_s_until_another_writes_in_it(bot, server):
     assert "Gustav" in server.last.last_user_text
 
     api.create("What is my numbat called? My quoll is called Quentin.", previous_response_id=chain["id"], user="bo")
-    assert "Note from" not in server.last.last_user_text
+    assert "Note from" not in server.last.text
 
     api.chat([user("What is my quoll called?")], user="ada")
     assert "Quentin" not in sent(server.last)
+
+
+def test_a_chain_stays_its_end_user_s_when_the_turn_that_named_them_is_erased(bot, server):
+    serving = Serving(bot)
+    api = Api(serving)
+    first = api.create("Hello.", user="ada")
+    api.create(TOLD, previous_response_id=first["id"])
+    api.call("DELETE", f"/v1/responses/{first['id']}")
+
+    for _ in ("as it is", "imported"):
+        for who in (None, "ada"):
+            api.chat([user(ASKED)], user=who)
+            assert ("Gustav" in server.last.text) == (who == "ada")
+        exported = bot.run("history export", code=0).stdout
+        bot.run("history delete", "--all", code=0)
+        bot.run("history import", "-", stdin=exported, code=0)
 
 
 def test_a_large_backlog_holds_up_no_turn_and_is_indexed_meanwhile(make_bot, server):

@@ -150,7 +150,8 @@ std::string join_instructions(const std::string& own, std::vector<std::string> d
   return fmt::to_string(fmt::join(directives, "\n\n"));
 }
 
-std::string describe_request(const TurnRequest& request, const Step* step_before) {
+std::string describe_request(const TurnRequest& request, const Window& window) {
+  const auto* step_before = last_of<Step>(window.open_turn);
   Json data = Json::object();
   if (!request.settings.instructions.empty()) data["instructions"] = request.settings.instructions;
   if (request.metadata != "{}") data["metadata"] = parse_json(request.metadata);
@@ -160,7 +161,13 @@ std::string describe_request(const TurnRequest& request, const Step* step_before
   if (!request.is_stored) data["store"] = false;
   if (!request.tool_choice.empty()) data["tool_choice"] = parse_json(request.tool_choice);
   if (request.user) data["user"] = *request.user;
-  if (request.settings.end_user != request.user.value_or("")) data["end_user"] = request.settings.end_user;
+  if (const auto& known = window.checkpoint.end_user; request.settings.end_user != request.user.value_or("") ||
+                                                      (known && *known != end_user_named(request.settings.end_user))) {
+    // So that it is known whichever other turns are erased.
+    Checkpoint checkpoint{.end_user = known};
+    checkpoint.apply({.body = request.settings});
+    data["end_user"] = checkpoint.end_user.value_or("");
+  }
   if (request.key) data["digest"] = request.digest;
   if (step_before != nullptr) data["usage_before"] = usage_as_array(step_before->usage);
   return dump_json(data);
@@ -221,7 +228,7 @@ Task<Opening> compose_opening(Engine& bot, std::shared_ptr<Conversation> convers
   opening.undoing = composer.directives.undoing();
   if (request.key) composer.commit.state.push_back(keys::mark_id(conversation->scope(), *request.key, start));
 
-  Annex annex{response_annex, first, describe_request(request, last_of<Step>(conversation->window().open_turn))};
+  Annex annex{response_annex, first, describe_request(request, conversation->window())};
   request.settings.instructions = join_instructions(request.settings.instructions, composer.directives.texts());
   composer.commit.add(std::move(request.settings));
   opening.response = composer.next();

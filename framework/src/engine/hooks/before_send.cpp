@@ -140,7 +140,7 @@ class SendContext : public TurnContextOf<BeforeSend> {
     }
     const bool is_outdated = newest == nullptr || newest->text != standing_note_.text();
     // Once the message has been sent, a note may join it only where a cut has changed the request anyway.
-    const bool may_attach = last_reply_of(turn().records()) == nullptr || !turn().new_cuts.empty() ||
+    const bool may_attach = !has_been_sent(turn().records()) || !turn().new_cuts.empty() ||
                             (newest == nullptr && last_of<Cut>(turn().records()) != nullptr);
     const bool will_be_cut = tokens_sent > turn().proven_room.value_or(turn().model->model.room());
     if ((is_outdated && may_attach) || will_be_cut) attach_note(standing_note_);

@@ -102,7 +102,7 @@ std::vector<Message> messages_before(const Message& prompt, std::span<const Mess
 
 Task<std::vector<Hit>> recall_for(TurnState& turn, const Asker& asker, const Request& view, std::size_t max_bytes) {
   std::vector<Hit> hits;
-  if (last_reply_of(turn.records()) != nullptr || !turn.ticket.is_null()) co_return hits;
+  if (has_been_sent(turn.records()) || !turn.ticket.is_null()) co_return hits;
   // The view may be made anew while this waits.
   const std::span<const Message> sure = sure_to_be_sent(turn, view, max_bytes);
   const std::vector<Message> sent(sure.begin(), sure.end());

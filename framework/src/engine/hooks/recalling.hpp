@@ -5,6 +5,9 @@
 
 namespace confab {
 
+/// Whether a model has answered the turn's message with calls. Those that a client sends along do not count.
+inline bool has_been_sent(TurnRecords turn) { return last_of<Step>(turn) != nullptr; }
+
 /// See `BeforeSend::recall`. A failure is remarked on, and the turn goes on without.
 Task<std::vector<Hit>> recall_for(TurnState& turn, const Asker& asker, const Request& view, std::size_t max_bytes);
 

@@ -95,6 +95,31 @@ Task<std::shared_ptr<ShownTurns>> still_current(std::shared_ptr<ShownTurns> earl
   co_return std::make_shared<ShownTurns>(bot, first);
 }
 
+/// What was brought in for one end user, before another wrote here.
+void withhold_what_is_personal(std::vector<Message>& messages, const Scope& here) {
+  const auto is_personal = [&here](const Part& part) {
+    const auto is_from_elsewhere = [&here](const Quote& quote) {
+      return quote.source.conversation != here.conversation || quote.source.owner != here.owner;
+    };
+    if (const auto* note = part.as<Note>()) return std::ranges::any_of(note->quotes, is_from_elsewhere);
+    return part.as<ToolResult>() != nullptr && std::ranges::any_of(part.as<ToolResult>()->quotes, is_from_elsewhere);
+  };
+  for (Message& message : messages) {
+    if (std::ranges::none_of(message.parts(), is_personal)) continue;
+    std::vector<Part> parts;
+    for (const Part& part : message.parts()) {
+      const auto* result = part.as<ToolResult>();
+      if (!is_personal(part)) {
+        parts.push_back(part);
+      } else if (result != nullptr) {
+        parts.emplace_back(
+            ToolResult{result->call_id, "[This is not shown in a shared conversation.]", result->is_error});
+      }
+    }
+    message = message.with_parts(std::move(parts));
+  }
+}
+
 }  // namespace
 
 Task<Request> shown_view(TurnState& turn) {
@@ -105,6 +130,7 @@ Task<Request> shown_view(TurnState& turn) {
   const bool may_have_changed = window.checkpoint.has_quotes || window.has_copies || window.summary ||
                                 window.voided_through != 0 || !turn.bot.assembly.tools.specs().empty();
   if (!may_have_changed || view.messages.empty()) co_return view;
+  if (turn.has_several_end_users) withhold_what_is_personal(view.messages, conversation.scope());
 
   const std::shared_ptr<ShownTurns> shown =
       co_await still_current(conversation.shown, turn.bot, window, view.messages.front().seq());

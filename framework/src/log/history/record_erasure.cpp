@@ -6,6 +6,7 @@
 #include <boost/asio/use_awaitable.hpp>
 #include <utility>
 
+#include "log/conversations/end_users.hpp"
 #include "log/conversations/vector_marks.hpp"
 #include "log/history/derived.hpp"
 #include "log/history/draft.hpp"
@@ -117,6 +118,11 @@ Task<Plan> make_plan(Store& store, const Scope& conversation, const Doomed& doom
     }
     if (checkpoint.apply(record)) has_checkpoint = true;
     last_kept = record.seq;
+  }
+  // The turn that named its end user may be among those that go.
+  if (std::string end_user = co_await end_user_of(store, conversation); !end_user.empty()) {
+    checkpoint.end_user = std::move(end_user);
+    has_checkpoint = true;
   }
   if (has_checkpoint) plan.checkpoint = checkpoint.encode();
   co_return plan;

@@ -65,6 +65,18 @@ std::vector<TurnMark> take_out_replaced(StoredFacts& stored, const std::string& 
   return turns;
 }
 
+/// What is to be `StoredFact::replaced`.
+std::vector<StoredFact> kept_in_reserve(const StoredFacts& stored, const std::string& text,
+                                        const std::vector<std::int64_t>& replaced) {
+  std::vector<StoredFact> reserve;
+  for (const StoredFact& old : stored.facts) {
+    if (old.text == text || std::ranges::count(replaced, old.id) == 0) continue;
+    if (!old.is_learned) reserve.push_back(old);
+    reserve.insert(reserve.end(), old.replaced.begin(), old.replaced.end());
+  }
+  return reserve;
+}
+
 /// Of the user's message that is stored in that place, if it is still there.
 Task<std::optional<TurnMark>> read_mark(Store& store, const Scope& conversation, Seq seq, Time time) {
   for (const StoredRecord& stored : co_await store.read(conversation, {.from = seq, .to = seq, .limit = 1})) {
@@ -143,6 +155,7 @@ class StoredFactBook : public FactBook {
       const std::optional<TurnMark> mark = co_await read_mark(store_, conversation, source.number, source.time);
       if (!mark) co_return std::nullopt;
 
+      std::vector<StoredFact> dormant = kept_in_reserve(stored, text, replaced);
       const std::vector<TurnMark> earlier = take_out_replaced(stored, text, replaced);
       const auto [fact, is_new] = find_or_add(stored, text, most, source.owner);
       if (is_new) {
@@ -150,6 +163,7 @@ class StoredFactBook : public FactBook {
         fact->kept = source.time;
         fact->is_learned = true;
       }
+      std::ranges::move(dormant, std::back_inserter(fact->replaced));
       for (const TurnMark& other : earlier) note_turn(*fact, other);
       note_turn(*fact, *mark);
       writes.front().value = stored.encode();
@@ -166,6 +180,9 @@ class StoredFactBook : public FactBook {
       if (stored.find(id) == nullptr)
         throw Error(Errc::not_found, fmt::format("there is no fact {}; list them to see their numbers", id));
       const StoredFact fact = *stored.find(id);
+      const Trace trace = Trace::of(fact.text, {});
+      for (StoredFact& other : stored.facts)
+        std::erase_if(other.replaced, [&trace](const StoredFact& old) { return trace.is_repeated_by(old.text); });
       const std::vector<StoredFact> taken = take_out(stored, fact);
       writes.front().value = stored.encode();
 

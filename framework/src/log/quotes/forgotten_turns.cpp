@@ -31,6 +31,48 @@ bool may_have_given(const Message& message, const Forgetting& forgetting) {
   });
 }
 
+/// For a message with a rare word of the fact: whether it is a reply that names it, tells it together with its
+/// question, or is what a "remember that" just after it meant.
+Task<bool> gives_away(Store& store, const Scope& conversation, const Message& message, const TextWords& words,
+                      const Forgetting& forgetting) {
+  constexpr std::size_t records_on_each_side = 12;
+  constexpr std::uint64_t turns_referred_to = 2;
+  const bool is_reply = message.role() != Role::user;
+  if (is_reply && message.fields().time >= forgetting.since() && words.names(forgetting.trace)) co_return true;
+  const bool may_be_meant = std::ranges::any_of(forgetting.turns, [&](const TurnMark& mark) {
+    return mark.turn > message.turn() && mark.turn - message.turn() <= turns_referred_to;
+  });
+  if (!is_reply && !may_be_meant) co_return false;
+
+  const Seq from = message.seq() - std::min<Seq>(message.seq() - 1, records_on_each_side);
+  RecordReader records(store, conversation, {.from = from, .to = message.seq() + records_on_each_side});
+  while (const StoredRecord* stored = co_await records.next()) {
+    const Record record = decode_record(*stored);
+    const auto* other = record.as<Message>();
+    if (other == nullptr || other->role() != Role::user) continue;
+    if (may_be_meant && other->turn() > message.turn() && forgetting.came_from(*other)) co_return true;
+    if (is_reply && other->turn() == message.turn() &&
+        TextWords(other->text() + ' ' + message.text()).tells(forgetting.trace)) {
+      co_return true;
+    }
+  }
+  co_return false;
+}
+
+Task<bool> gives_any_away(Store& store, const Scope& conversation, const Message& message, const Forgettings& all) {
+  // The turn that forgets a fact may name it once more in its reply.
+  const Duration leeway = message.role() == Role::user ? Duration(0) : std::chrono::minutes(10);
+  if (message.fields().time > all.latest() + leeway) co_return false;
+  const TextWords words(message.text());
+  for (const Forgetting& one : all.list) {
+    if (message.fields().time > one.at + leeway || !words.touches(one.trace)) continue;
+    if (!co_await gives_away(store, conversation, message, words, one)) continue;
+    const std::string end_user = co_await end_user_of(store, conversation);
+    if (end_user == several_end_users || end_user == one.end_user()) co_return true;
+  }
+  co_return false;
+}
+
 }  // namespace
 
 void ForgottenTurns::Traits::add(const Record& record) {
@@ -97,7 +139,7 @@ Task<bool> ForgottenTurns::hide(Store& store, const Forgettings& forgettings, co
       }
       if (turns_.at(place).gave(one, message.turn())) co_return true;
     }
-    co_return false;
+    co_return co_await gives_any_away(store, conversation, message, forgettings);
   } catch (const Error& error) {
     // Damage to one conversation must not brick those that quote it.
     if (error.code() != Errc::store_unreadable) throw;

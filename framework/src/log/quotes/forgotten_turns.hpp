@@ -9,8 +9,9 @@
 
 namespace confab {
 
-/// Tells which stored messages a forgotten fact keeps from being quoted: those that repeat it, and all of each turn
-/// that it came from, in whatever words. It reads a turn only if that may be one, and remembers what it has read.
+/// Tells which stored messages a forgotten fact keeps from being quoted: those that repeat it, all of each turn that
+/// it came from, in whatever words, and those that give it away. It reads a turn only if that may be one, and remembers
+/// what it has read.
 class ForgottenTurns {
  public:
   /// `forgettings` are those of the conversation's owner.

@@ -26,7 +26,15 @@ Task<> erase_from_book(Store& store, Scope person, std::string plugin, const Sco
     std::vector<StateWrite> writes;
     writes.push_back(co_await read_for_change(store, person, StoredFacts::key(plugin)));
     StoredFacts stored = StoredFacts::decode(writes.front().value);
+    std::vector<StoredFact> returning;
+    for (const StoredFact& fact : stored.facts) {
+      if (is_doomed(fact)) returning.insert(returning.end(), fact.replaced.begin(), fact.replaced.end());
+    }
     if (std::erase_if(stored.facts, is_doomed) == 0) co_return;
+    for (StoredFact& old : returning) {
+      if (std::ranges::count(stored.facts, old.text, &StoredFact::text) == 0) stored.facts.push_back(std::move(old));
+    }
+    std::ranges::sort(stored.facts, {}, &StoredFact::id);
     writes.front().value = stored.encode();
     if (co_await store.write_state(writes)) co_return;
   }

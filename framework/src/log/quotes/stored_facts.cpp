@@ -24,6 +24,7 @@ StoredFact decode_fact(const Json& json) {
   fact.groups = json.value("groups", std::vector<std::string>());
   fact.turns = marks_in(json);
   fact.is_learned = fact.origin && json.value("learned", false);
+  for (const Json& old : json.value("replaced", Json::array())) fact.replaced.push_back(decode_fact(old));
   return fact;
 }
 
@@ -39,7 +40,9 @@ Json encode_fact(const StoredFact& fact) {
   }
   if (!fact.groups.empty()) json["groups"] = fact.groups;
   put_marks(json, fact.turns);
-  if (fact.is_learned) json["learned"] = true;
+  if (!fact.is_learned) return json;
+  json["learned"] = true;
+  for (const StoredFact& old : fact.replaced) json["replaced"].push_back(encode_fact(old));
   return json;
 }
 
@@ -73,13 +76,15 @@ const StoredFact* StoredFacts::find(std::int64_t id) const {
 }
 
 bool StoredFacts::bring_up_to_date(Time now, std::optional<Time> cutoff) {
-  bool has_dated = false;
+  const auto has_expired = [cutoff](const StoredFact& fact) { return fact.kept < cutoff; };
+  bool has_changed = false;
   for (StoredFact& fact : facts) {
+    has_changed = std::erase_if(fact.replaced, has_expired) > 0 || has_changed;
     if (fact.kept != Time()) continue;
     fact.kept = now;
-    has_dated = true;
+    has_changed = true;
   }
-  return std::erase_if(facts, [cutoff](const StoredFact& fact) { return fact.kept < cutoff; }) > 0 || has_dated;
+  return std::erase_if(facts, has_expired) > 0 || has_changed;
 }
 
 Task<StateWrite> read_for_change(Store& store, Scope scope, std::string key) {

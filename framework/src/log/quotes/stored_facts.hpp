@@ -26,6 +26,8 @@ struct StoredFact {
   std::vector<TurnMark> turns;
   /// Then it has an `origin`, and is `kept` from that message's time.
   bool is_learned = false;
+  /// The facts that were added outright, and that this learned one has replaced. They return if its source is erased.
+  std::vector<StoredFact> replaced;
 };
 
 /// What one plugin remembers of one person. docs/formats/records.md gives the stored form.

@@ -185,6 +185,30 @@ bool Trace::is_repeated_by(std::string_view fact) const {
   return std::ranges::includes(words, own) && 3 * weight_of(own) >= 2 * weight_of(words);
 }
 
+TextWords::TextWords(std::string_view text) : words_(digests_in(text, TextKind::message)) {
+  split_words(text, TextKind::message, [&](const Word& word) {
+    const bool is_within_sentence = word.begin > 1 && text[word.begin - 1] == ' ' &&
+                                    std::string_view(".!?").find(text[word.begin - 2]) == std::string_view::npos;
+    const bool has_capital = text[word.begin] >= 'A' && text[word.begin] <= 'Z';
+    if ((has_capital && is_within_sentence) || word.folded.find_first_of("0123456789") != std::string_view::npos)
+      names_.push_back(digest_of_word(word.folded));
+    return true;
+  });
+}
+
+bool TextWords::touches(const Trace& trace) const {
+  return std::ranges::any_of(trace.rare,
+                             [this](std::uint32_t word) { return std::ranges::binary_search(words_, word); });
+}
+
+bool TextWords::names(const Trace& trace) const {
+  return std::ranges::find_first_of(names_, trace.rare) != names_.end();
+}
+
+bool TextWords::tells(const Trace& trace) const {
+  return is_told_in(trace, std::array{Sentence{.words = words_}}, false);
+}
+
 std::string without_traces(std::string_view text, std::span<const Trace* const> traces) {
   return with_marks_for(text, telling_sentences(text, traces));
 }

@@ -29,6 +29,23 @@ struct Trace {
   [[nodiscard]] bool is_repeated_by(std::string_view fact) const;
 };
 
+/// The words of a whole text, whatever its sentences.
+class TextWords {
+ public:
+  explicit TextWords(std::string_view text);
+
+  /// Whether it has any of the rare words.
+  [[nodiscard]] bool touches(const Trace& trace) const;
+  /// Whether it has one as a name or a number.
+  [[nodiscard]] bool names(const Trace& trace) const;
+  /// Whether it has one, and with others more than half of the weight.
+  [[nodiscard]] bool tells(const Trace& trace) const;
+
+ private:
+  std::vector<std::uint32_t> words_;
+  std::vector<std::uint32_t> names_;
+};
+
 /// `text` with a mark for each sentence that holds a rare word of a trace and more than half of its words' weight.
 /// A trace of several sentences is looked for in as many.
 std::string without_traces(std::string_view text, std::span<const Trace* const> traces);

@@ -33,7 +33,10 @@ constexpr std::string_view irregular_words =
     "go/went/gone/going/goes grow/grew/grown hear/heard hold/held keep/kept know/knew/known leave/left lose/lost "
     "make/made meet/met pay/paid ride/rode run/ran say/said see/saw/seen sell/sold send/sent sing/sang/sung "
     "sleep/slept speak/spoke/spoken spend/spent swim/swam take/took/taken teach/taught tell/told think/thought "
-    "wear/wore/worn win/won write/wrote/written  dig/dug feed/fed fight/fought hang/hung hide/hid/hidden "
+    "wear/wore/worn win/won write/wrote/written "
+    "allergy/allergies/allergic center/centre color/colour/colors/colours favorite/favourite/favorites/favourites "
+    "flavor/flavour gray/grey mom/mum neighbor/neighbour/neighbors/neighbours theater/theatre  dig/dug feed/fed "
+    "fight/fought hang/hung hide/hid/hidden "
     "lend/lent shoot/shot sit/sat stand/stood steal/stole/stolen throw/threw/thrown wake/woke/woken ";
 
 std::vector<std::string_view> parts_of_list(std::string_view list, char separator) {

@@ -19,7 +19,8 @@ bool is_greeting(std::string_view word);
 /// Whether it places an event in time, as "yesterday" and "Friday" do.
 bool is_time_word(std::string_view word);
 
-/// The forms that no ending gives, with the plain one first: "buy" and "bought" for either. Empty for most words.
+/// The forms and spellings that no ending gives, with the plain one first: "buy" and "bought" for either. Empty for
+/// most words.
 std::span<const std::string_view> irregular_forms(std::string_view word);
 
 /// What the forms of a word share, which need not be a word. One in another script is its own stem.

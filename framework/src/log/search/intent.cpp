@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <confab/text.hpp>
 #include <initializer_list>
+#include <set>
 #include <span>
 #include <string_view>
 #include <utility>
@@ -56,6 +57,11 @@ std::size_t subjects_in(std::string_view text) {
 bool is_small_talk(std::string_view text) {
   const std::vector<std::string> words = words_in_order(text);
   if (std::ranges::all_of(words, is_pleasantry)) return true;
+  constexpr std::size_t words_of_thanks = 5;
+  const bool thanks = words.front() == "thanks" || words.front() == "thank" || words.front() == "thx";
+  if (thanks && words.size() <= words_of_thanks && subjects_in(text) <= 1 && text.find('?') == std::string_view::npos)
+    return true;
+  if (words.size() <= 3 && (has_pair(words, {"see"}, {"you"}) || has_pair(words, {"good"}, {"luck"}))) return true;
   const bool asks_after = has_pair(words, {"how"}, {"are", "s", "have"}) || has_pair(words, {"s", "whats"}, {"up"}) ||
                           has_pair(words, {"wie"}, {"geht", "gehts"}) || has_pair(words, {"ca"}, {"va"}) ||
                           has_pair(words, {"como", "que"}, {"estas", "tal"}) || has_pair(words, {"как"}, {"дела"});
@@ -82,6 +88,16 @@ bool asks(const Sentence& sentence, std::span<const std::string> words) {
   return !is_closed && first != words.end() && opens_question(*first);
 }
 
+/// "Suggest a gift for my wife" needs the past as much as "what does my wife like?".
+bool requests(std::span<const std::string> words) {
+  static const std::set<std::string_view> orders{"book",      "choose",  "describe",  "draft",     "find",
+                                                 "give",      "list",    "order",     "pick",      "plan",
+                                                 "recommend", "suggest", "summarise", "summarize", "write"};
+  const auto first =
+      std::ranges::find_if_not(words, [](const std::string& word) { return is_pleasantry(word) || word == "please"; });
+  return first != words.end() && orders.contains(*first);
+}
+
 /// The sentences of a message that want an answer.
 struct Asking {
   explicit Asking(std::string_view message) {
@@ -89,7 +105,8 @@ struct Asking {
       const std::vector<std::string> words = words_in_order(sentence.text);
       if (words.empty() || is_small_talk(sentence.text)) continue;
       const bool recalls = asks_to_recall(words);
-      if (!recalls && !asks(sentence, words)) continue;
+      if (!recalls && !asks(sentence, words) && !requests(words)) continue;
+      recalls_outright = recalls_outright || recalls || has_pair(words, {"my"}, {"name"});
       text += sentence.text;
       is_of_past = is_of_past || recalls || std::ranges::any_of(words, is_first_person);
       is_of_listener = is_of_listener || std::ranges::count(words, "you") + std::ranges::count(words, "your") > 0;
@@ -103,6 +120,7 @@ struct Asking {
   std::string text;
   std::size_t subjects = 0;
   bool is_of_past = false;
+  bool recalls_outright = false;
   bool is_of_listener = false;
   /// It makes sense only with what came before.
   bool leans = false;
@@ -138,6 +156,8 @@ Intent intent_of(const Cue& cue) {
     if (context.empty() && subjects == 0 && !asking.is_of_past) return {};
     return {Intent::Kind::question, std::move(asking.text), std::move(context)};
   }
+  // As in "can you help me?".
+  if (subjects == 0 && asking.is_of_listener && !asking.recalls_outright) return {};
   if (is_all) return {Intent::Kind::question, std::move(asking.text)};
   // After news, "and you?" or "isn't it?" only keeps the talk going.
   if (!asking.is_of_past && (asking.is_of_listener || asking.leans)) return {Intent::Kind::remark, std::move(message)};

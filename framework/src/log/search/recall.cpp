@@ -20,6 +20,8 @@ namespace {
 /// With fewer matches of use than this, the index is asked for more.
 constexpr std::size_t enough_matches = 16;
 constexpr std::size_t passage_bytes = 700;
+/// The same "yes" may answer two questions, so a text this short is no copy of another.
+constexpr std::size_t bytes_of_short_answer = 16;
 
 /// What makes a message relevant: a share of the query as in `RankedCandidate`, or else a standing in meaning that is
 /// so far beyond `chance_standing`.
@@ -113,7 +115,8 @@ std::vector<Hit> pack(const std::vector<RankedCandidate>& chosen, const Topic& t
   std::size_t misses = 0;
   for (const RankedCandidate& ranked : chosen) {
     Hit hit = hit_of(*ranked.candidate, topic.words, hits.empty() ? std::min(passage_bytes, max_bytes) : passage_bytes);
-    if (hit.passage.text.empty() || !texts.insert(hit.passage.text).second) continue;
+    const bool may_repeat = ranked.is_nearby && hit.passage.text.size() <= bytes_of_short_answer;
+    if (hit.passage.text.empty() || (!texts.insert(hit.passage.text).second && !may_repeat)) continue;
     if (!hits.empty() && used + hit.passage.text.size() > budget) {
       if (++misses == most_misses) break;
       continue;

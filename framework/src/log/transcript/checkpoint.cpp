@@ -60,7 +60,7 @@ void apply_turn_end(Checkpoint& checkpoint, const TurnEnd& end, Seq seq) {
 std::string end_user_of_response(const Annex& response) {
   if (response.data.find(R"(user":)") == std::string::npos) return {};
   const Json data = parse_json(response.data);
-  return end_user_named(data.value("end_user", data.value("user", "")));
+  return data.value("end_user", end_user_named(data.value("user", "")));
 }
 
 bool apply_end_user(std::optional<std::string>& known, const std::string& named) {
