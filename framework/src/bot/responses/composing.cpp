@@ -161,13 +161,10 @@ std::string describe_request(const TurnRequest& request, const Window& window) {
   if (!request.is_stored) data["store"] = false;
   if (!request.tool_choice.empty()) data["tool_choice"] = parse_json(request.tool_choice);
   if (request.user) data["user"] = *request.user;
-  if (const auto& known = window.checkpoint.end_user; request.settings.end_user != request.user.value_or("") ||
-                                                      (known && *known != end_user_named(request.settings.end_user))) {
-    // So that it is known whichever other turns are erased.
-    Checkpoint checkpoint{.end_user = known};
-    checkpoint.apply({.body = request.settings});
-    data["end_user"] = checkpoint.end_user.value_or("");
-  }
+  // So that it is known whichever other turns are erased.
+  Checkpoint checkpoint{.end_user = window.checkpoint.end_user};
+  checkpoint.apply({.body = request.settings});
+  data["end_user"] = checkpoint.end_user.value_or("");
   if (request.key) data["digest"] = request.digest;
   if (step_before != nullptr) data["usage_before"] = usage_as_array(step_before->usage);
   return dump_json(data);

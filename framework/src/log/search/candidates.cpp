@@ -47,14 +47,17 @@ class Gatherer {
     }
   }
 
+  /// For "what did we talk about last week?". Returns whether anything was said then.
+  Task<bool> add_by_date_alone(const std::vector<Scope>& within, const Topic& topic) {
+    const std::vector<std::string> days = words_within(topic.periods, setting_.marker, max_query_words);
+    if (days.empty() || std::ranges::any_of(topic.terms, [](const Term& term) { return term.telling >= 1; }))
+      co_return false;
+    co_await add_matches({within, days, "", least_matches, neighbour_reach}, least_matches, topic.periods);
+    co_return taken_ > 0;
+  }
+
   /// However many better matches other times have.
-  Task<> add_by_date(const std::vector<Scope>& within, const Topic& topic) {
-    if (std::ranges::all_of(topic.terms, [](const Term& term) { return term.telling < 1; })) {
-      // As in "what did we talk about last week?".
-      const std::vector<std::string> days = words_within(topic.periods, setting_.marker, max_query_words);
-      if (!days.empty())
-        co_await add_matches({within, days, "", least_matches, neighbour_reach}, taken_ + least_matches, topic.periods);
-    }
+  Task<> add_by_words_and_date(const std::vector<Scope>& within, const Topic& topic) {
     const std::size_t most = taken_ + matches_added_for_date;
     for (const std::string& month : words_around(topic.periods, setting_.marker)) {
       if (taken_ < most)
@@ -228,8 +231,9 @@ Task<std::optional<Message>> read_indexed_message(Store& store, const Scope& con
 Task<std::vector<Candidate>> gather_candidates(Store& store, SearchIndex& index, const std::vector<Scope>& within,
                                                const Topic& topic, std::size_t limit, const SearchSetting& setting) {
   Gatherer gatherer(store, index, setting);
+  if (co_await gatherer.add_by_date_alone(within, topic)) co_return co_await gatherer.finish();
   co_await gatherer.add_by_words(within, topic, limit);
-  if (!topic.periods.empty()) co_await gatherer.add_by_date(within, topic);
+  co_await gatherer.add_by_words_and_date(within, topic);
   if (setting.meaning != nullptr) co_await gatherer.add_by_meaning(*setting.meaning);
   co_return co_await gatherer.finish();
 }

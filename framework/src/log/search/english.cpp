@@ -35,7 +35,7 @@ constexpr std::string_view irregular_words =
     "sleep/slept speak/spoke/spoken spend/spent swim/swam take/took/taken teach/taught tell/told think/thought "
     "wear/wore/worn win/won write/wrote/written "
     "allergy/allergies/allergic center/centre color/colour/colors/colours favorite/favourite/favorites/favourites "
-    "flavor/flavour gray/grey mom/mum neighbor/neighbour/neighbors/neighbours theater/theatre  dig/dug feed/fed "
+    "flavor/flavour gray/grey mom/mum neighbor/neighbour/neighbors/neighbours theater/theatre dig/dug feed/fed "
     "fight/fought hang/hung hide/hid/hidden "
     "lend/lent shoot/shot sit/sat stand/stood steal/stole/stolen throw/threw/thrown wake/woke/woken ";
 

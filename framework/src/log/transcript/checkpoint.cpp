@@ -56,11 +56,12 @@ void apply_turn_end(Checkpoint& checkpoint, const TurnEnd& end, Seq seq) {
   }
 }
 
-/// The first release kept the name only here.
-std::string end_user_of_response(const Annex& response) {
-  if (response.data.find(R"(user":)") == std::string::npos) return {};
+/// The first release kept only the name, and nothing if there was none.
+std::optional<std::string> end_user_of_response(const Annex& response) {
+  if (response.data.find(R"(user":)") == std::string::npos) return std::nullopt;
   const Json data = parse_json(response.data);
-  return data.value("end_user", end_user_named(data.value("user", "")));
+  if (data.contains("end_user")) return data["end_user"].get<std::string>();
+  return data.contains("user") ? std::optional(end_user_named(data["user"].get<std::string>())) : std::nullopt;
 }
 
 bool apply_end_user(std::optional<std::string>& known, const std::string& named) {
@@ -93,7 +94,8 @@ bool Checkpoint::apply(const Record& record) {
   } else if (const auto* settings = record.as<TurnSettings>()) {
     return !settings->end_user.empty() && apply_end_user(end_user, end_user_named(settings->end_user));
   } else if (const auto* annex = record.as<Annex>(); annex != nullptr && annex->name == "response") {
-    return apply_end_user(end_user, end_user_of_response(*annex));
+    const std::optional<std::string> named = end_user_of_response(*annex);
+    return named && apply_end_user(end_user, *named);
   } else if (!has_quotes && quotes_something(record)) {
     has_quotes = true;
   } else {
