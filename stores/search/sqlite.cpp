@@ -116,7 +116,8 @@ Connection::Connection(const std::string& path, Use use) : database_(nullptr, sq
     changed = use_log();
   }
   checked(changed);
-  execute("PRAGMA synchronous = NORMAL");
+  // Up to 8 MiB of pages, so that the postings of common words are not read anew for each turn.
+  execute("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -8192");
 }
 
 void Connection::go_gently(std::function<void()> step) {

@@ -178,7 +178,9 @@ def test_a_success_whose_body_is_an_error_fails_at_once_in_its_words(make, way, 
 
 
 def test_a_stream_that_groq_stops_early_is_not_taken_for_whole(server, make_bot):
-    server.script(Raw(sse(chunk(content="Hel"), chunk(finish="stop") | {"x_groq": {"error": "over_capacity"}}, "[DONE]")))
+    server.script(
+        Raw(sse(chunk(content="Hel"), chunk(finish="stop") | {"x_groq": {"error": "over_capacity"}}, "[DONE]"))
+    )
 
     outcome = make_bot(model_options={"retries": 0}).ask("Hi")
 

@@ -7,9 +7,9 @@
 
 #include "log/conversations/listing.hpp"
 #include "log/history/export.hpp"
+#include "log/quotes/erasure_count.hpp"
 #include "log/transcript/keys.hpp"
 #include "log/transcript/reader.hpp"
-#include "log/quotes/erasure_count.hpp"
 
 namespace confab::testing {
 namespace {
