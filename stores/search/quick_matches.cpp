@@ -97,7 +97,8 @@ class Matcher {
       double estimate = 0;
       scan(stretch, stretch.first, {term.word}, [&](std::uint64_t id) {
         candidates_.push_back({id, std::uint64_t{1} << index});
-        if (++count < std::max(sample_size, limit_) || extrapolated(stretch, count, id) <= most) return true;
+        ++count;
+        if (count < std::max(sample_size, limit_) || extrapolated(stretch, count, id) <= most) return true;
         estimate = extrapolated(stretch, count, id);
         term.is_listed = false;
         return false;
