@@ -118,6 +118,7 @@ def main() -> int:
     parser.add_argument("--messages", type=int, default=300_000, help="in the large store; the small one has a tenth")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--seconds", type=float, default=20, help="of each window")
+    parser.add_argument("--only", choices=EVENTS, help="measure this event alone")
     arguments = parser.parse_args()
     sizes = (arguments.messages // 10, arguments.messages)
     with contextlib.ExitStack() as stack:
@@ -135,7 +136,7 @@ def main() -> int:
             sites.append(Site(program, config_for(server, []) | {"store": store}, size, arguments.rounds))
 
         worst = 0.0
-        for event in EVENTS:
+        for event in [arguments.only] if arguments.only else EVENTS:
             rounds = [[site.measure(event, n, arguments.seconds) for site in sites] for n in range(arguments.rounds)]
             small, large = (statistics.median(times) for times in zip(*rounds, strict=True))
             print(
