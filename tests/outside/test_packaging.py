@@ -90,7 +90,7 @@ def test_the_examples_build_and_pass_against_the_installed_package(installed, se
 
     build(examples, f"-DCMAKE_PREFIX_PATH={installed}")
 
-    assert "0 tests failed out of 3" in run("ctest", "--test-dir", "build", "--output-on-failure", cwd=examples)
+    assert "0 tests failed out of 4" in run("ctest", "--test-dir", "build", "--output-on-failure", cwd=examples)
     check_embedded_example(examples / "build/embedded/embedded_bot", examples / "embedded", server)
 
 
