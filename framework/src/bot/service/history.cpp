@@ -66,8 +66,8 @@ Task<std::vector<Hit>> History::search(std::vector<Scope> within, SearchQuery qu
 }
 
 Task<bool> History::is_empty(Scope within) const {
-  const std::vector<Scope> first = co_await store_.list(allowed(std::move(within)), std::nullopt, 1);
-  co_return first.empty();
+  const bool has_none = (co_await store_.list(allowed(std::move(within)), std::nullopt, 1)).empty();
+  co_return has_none;
 }
 
 Task<> History::require(Scope conversation) const {
