@@ -65,6 +65,8 @@ void ReplyView::show(const Event& event) {
       return aside(Tone::dim, printable_line(fmt::format("✗ {}: {}", event.text, event.detail), tool_line_characters));
     case Event::Kind::notice:
       return aside(Tone::dim, fmt::format("({})", event.text));
+    case Event::Kind::steered:
+      break;
     case Event::Kind::recovering:
       return aside(Tone::dim,
                    fmt::format("(finishing the interrupted reply to \"{}\")", printable_line(event.text, 40)));

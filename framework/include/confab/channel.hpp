@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -73,6 +74,12 @@ struct Incoming {
   std::string apology;
   std::vector<Quotation> quotations;
   std::vector<RemoteFile> files;
+  /// The platform's name for the message in its room, which its edits share. For a press, that of the bot's message.
+  std::string message_id;
+  /// It is the whole new content of the message with that `message_id`, under an `id` of its own.
+  bool is_edit = false;
+  /// For the press of a button, which has no text: its `Button::value`.
+  std::string pressed;
 };
 
 /// Text without markup, and how to show its parts.
@@ -93,6 +100,20 @@ struct StyledText {
   std::vector<Span> spans;
 };
 
+struct Button {
+  std::string label;
+  /// Comes back as `Incoming::pressed`: up to 64 of `A-Za-z0-9_:-`.
+  std::string value;
+};
+
+/// A slash command, for the platform's own menu.
+struct MenuEntry {
+  /// As in `Command`.
+  std::string name;
+  std::string argument;
+  std::string help;
+};
+
 /// One message of a reply.
 struct Outgoing {
   /// The same on every try, across restarts too, and for no other message: up to 32 of `0-9a-f-`.
@@ -104,6 +125,10 @@ struct Outgoing {
   std::size_t piece = 0;
   /// Not blank, within `Channel::max_length`, and with at most 100 spans.
   StyledText content;
+  /// What `Channel::show_draft` last gave for this key, or empty. The message takes that draft's place.
+  std::string draft;
+  /// Up to five, in one row; none unless `Channel::has_buttons`.
+  std::vector<Button> buttons;
 };
 
 class Inbox {
@@ -147,6 +172,21 @@ class Channel {
   virtual Task<> send_file(const Outgoing& /*message*/, const Attachment& /*file*/) {
     throw Error(Errc::request_refused, "this channel cannot carry files");
   }
+
+  /// The least time between two drafts in `chat`. Nothing, if the channel shows none there.
+  [[nodiscard]] virtual std::optional<Duration> draft_interval(const Chat& /*chat*/) const { return std::nullopt; }
+  /// Shows a message that is still being written: a new one, or in place of `message.draft`. Returns what names it,
+  /// which is not empty and is stored. After a lost outcome it is called again with the same key and no `draft`, and
+  /// should then find the first. A failure only costs that draft, and its `retry_after` is kept.
+  virtual Task<std::string> show_draft(const Outgoing& /*message*/) { co_return ""; }
+  /// Takes back a draft that no message replaces. One that is gone already counts as taken back.
+  virtual Task<> withdraw_draft(const Chat& /*chat*/, const std::string& /*draft*/) { co_return; }
+
+  [[nodiscard]] virtual bool has_buttons() const { return false; }
+  /// Called once a press has settled what the buttons were for. A failure is ignored.
+  virtual Task<> remove_buttons(const Chat& /*chat*/, const std::string& /*message_id*/) { co_return; }
+  /// Called beside `receive` whenever the channel starts. Leave out an entry whose name the platform would refuse.
+  virtual Task<> offer_commands(const std::vector<MenuEntry>& /*menu*/) { co_return; }
 };
 
 /// `allow`, which every channel has among its options. `check` judges an id, and is not asked about `*`.

@@ -90,6 +90,25 @@ struct Sampling {
   std::optional<std::string> safety_identifier;
 };
 
+/// What a reply that calls no tool must be: JSON that fits a schema.
+struct OutputFormat {
+  /// A JSON Schema.
+  std::string schema = R"({"type":"object"})";
+  /// For the model; either may be empty.
+  std::string name;
+  std::string description;
+
+  bool operator==(const OutputFormat&) const = default;
+};
+
+/// The reply must call a tool.
+struct RequiredCall {
+  /// Any of those offered, if empty.
+  std::string tool;
+
+  bool operator==(const RequiredCall&) const = default;
+};
+
 /// What one model call is sent.
 struct Request {
   std::string system;
@@ -98,6 +117,10 @@ struct Request {
   std::string summary;
   std::vector<Message> messages;
   Sampling sampling;
+  /// A provider sees these two only as its `ProviderRules` allow; else the final pass puts them in words. Either way,
+  /// confab checks the reply.
+  std::optional<OutputFormat> output;
+  std::optional<RequiredCall> required_call;
 };
 
 enum class Stop : std::uint8_t {

@@ -21,6 +21,9 @@ struct ProviderRules {
   /// The most that the PDFs of one request may have together, for a model that reads them; 0 if it cannot send any.
   std::size_t max_pdf_bytes = 0;
   std::size_t max_pdf_pages = 0;
+  /// It passes on `Request::output`, and `Request::required_call`.
+  bool takes_output_format = false;
+  bool takes_required_call = false;
 };
 
 /// What a provider may keep when its call belongs to a turn. All of it is a cache: a fork has none, and the request

@@ -33,6 +33,10 @@ struct TurnSettings {
   /// For a caller that serves many people as one user: which of them this is. A conversation belongs to the one that
   /// its first settings name, and recalls only theirs. Once another is named in it, it is treated as a group's.
   std::string end_user;
+  /// Takes the place of the file's `output`. The outcome's text then fits it, or the turn fails with `invalid_output`.
+  std::optional<OutputFormat> output;
+  /// For the next reply alone, and enforced likewise.
+  std::optional<RequiredCall> required_call;
 };
 
 struct Prompt {
@@ -45,6 +49,9 @@ struct Prompt {
   /// A JSON object, or empty.
   std::string metadata;
   std::optional<TurnSettings> settings;
+  /// It joins its author's running turn at the next model call, or else is answered together with their messages that
+  /// wait next to it and steer too.
+  bool steers = false;
 };
 
 /// A slash command as someone typed it.
@@ -108,6 +115,8 @@ struct Outcome {
   std::vector<std::string> unseen;
   /// What the turn's tools sent to the user. From a `Bot` or a `Host`, each has its `bytes`.
   std::vector<Attachment> files;
+  /// Its message joined a turn that another had opened. The outcome of that one has the same reply: show it once.
+  bool joined = false;
 };
 
 /// For people: each call with its exact arguments, and who can settle it.
@@ -128,6 +137,8 @@ struct Event {
     notice,
     /// An open turn is being finished; `text` is its message.
     recovering,
+    /// A message has joined the turn; `text` is that message, and `detail` its id, if it has one.
+    steered,
   };
 
   Kind kind = Kind::text;

@@ -51,6 +51,7 @@ struct Config {
   std::optional<Options> embeddings;
   /// See config/transcription.hpp.
   std::optional<Options> transcription;
+  std::optional<OutputFormat> output;
 
   const StoreType* store = nullptr;
   Options store_options;
