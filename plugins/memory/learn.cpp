@@ -21,18 +21,24 @@ namespace confab::memory {
 namespace {
 
 /// A reminder or a scheduled prompt stands in the history as a user's message.
-bool is_typed(const AfterTurn& turn) { return !turn.metadata().contains("posted"); }
+bool is_typed(const Message& message) {
+  return message.fields().metadata.empty() || !parse_json(message.fields().metadata).contains("posted");
+}
 
 class Learner {
  public:
   explicit Learner(Learning learning) : learning_(std::move(learning)) {}
 
   Task<> after_turn(AfterTurn& turn) {
-    if (turn.error() != nullptr || !is_typed(turn) || !turn.archive()->is_private()) co_return;
-    const Quotable said = passage_of(turn.conversation(), turn.message());
-    if (said.text.empty()) co_return;
+    if (turn.error() != nullptr || !turn.archive()->is_private()) co_return;
+    std::vector<QuoteSource> said;
+    for (const Message& message : turn.messages()) {
+      Quotable passage = passage_of(turn.conversation(), message);
+      if (is_typed(message) && !passage.text.empty()) said.push_back(std::move(passage.source));
+    }
+    if (said.empty()) co_return;
     const LearnQueue queue(turn, learning_.every);
-    if (!co_await queue.add(said.source)) co_return;
+    if (!co_await queue.add(std::move(said))) co_return;
 
     // One run at a time for a person, so that each knows the facts of the one before.
     const auto [run, is_first] = runs_.try_emplace({turn.user().name, turn.end_user()});

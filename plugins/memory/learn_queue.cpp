@@ -67,11 +67,11 @@ LearnQueue::LearnQueue(const Context& context, std::size_t every)
       clock_(context.environment().clock()),
       every_(every) {}
 
-Task<bool> LearnQueue::add(QuoteSource message) const {
+Task<bool> LearnQueue::add(std::vector<QuoteSource> messages) const {
   const std::size_t most = std::max<std::size_t>(64, 4 * every_);
   bool is_due = false;
   co_await change_queue(state_, key_, [&](Queue& queue) {
-    queue.messages.push_back({message});
+    for (const QuoteSource& message : messages) queue.messages.push_back({message});
     while (queue.messages.size() > most) queue.messages.erase(queue.messages.begin());
     is_due = ++queue.turns >= every_;
   });

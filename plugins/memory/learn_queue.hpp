@@ -14,8 +14,8 @@ class LearnQueue {
  public:
   LearnQueue(const Context& context, std::size_t every);
 
-  /// The oldest go if learning has long been failing. Returns whether it is time to learn.
-  Task<bool> add(QuoteSource message) const;
+  /// Those of one turn. The oldest go if learning has long been failing. Returns whether it is time to learn.
+  Task<bool> add(std::vector<QuoteSource> messages) const;
   /// If it is time to learn, all that no other run has taken, oldest first. They are then this run's, for as long as a
   /// hook can last.
   Task<std::vector<QuoteSource>> take() const;

@@ -73,9 +73,11 @@ class Context {
 /// turn, under its plugin's name. To refuse a message, throw an `Error` with the code `refused`.
 class TurnContext : public Context {
  public:
-  /// The user's message that opened the turn.
+  /// The user's message that opened the turn, with the parts of those that have joined it since.
   [[nodiscard]] virtual const Message& message() const = 0;
-  /// What the caller sent with that message: an object, maybe empty.
+  /// Each of those by itself, as it is stored: quote these.
+  [[nodiscard]] virtual std::vector<Message> messages() const = 0;
+  /// What the caller sent with the first: an object, maybe empty.
   [[nodiscard]] virtual const Json& metadata() const = 0;
   /// The model chosen so far.
   [[nodiscard]] virtual const Model& model() const = 0;
@@ -83,6 +85,7 @@ class TurnContext : public Context {
 
 class BeforeSend : public TurnContext {
  public:
+  /// It is `first_call` again after a message has joined the turn.
   enum class Occasion : std::uint8_t { first_call, tool_round, fallback, recovery };
 
   [[nodiscard]] virtual Occasion occasion() const = 0;
@@ -99,7 +102,7 @@ class BeforeSend : public TurnContext {
   /// Drops the `count` oldest messages, and with a call its results, but nothing of the current turn.
   /// The cut is recorded, and is made again before this plugin next runs with the same options and window size.
   virtual void cut(std::size_t count) = 0;
-  /// Attaches text to the current message, for good. Only a plugin's first note in a turn counts.
+  /// Attaches text to the current message, for good. Only a plugin's first note for a message counts.
   virtual void attach_note(std::string text) = 0;
   virtual void attach_note(QuotingText text) = 0;
   /// For a plugin with several kinds of note: each `topic`, a plain word, counts as if it were another plugin's.

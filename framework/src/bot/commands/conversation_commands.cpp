@@ -171,7 +171,7 @@ Task<CommandReply> take_back(Engine& bot, CommandContext& context, bool send_aga
   require_closed_turn(*conversation);
   const std::vector<Record> turn = co_await last_turn(bot, *conversation);
   if (turn.empty()) throw Error(Errc::not_found, "there is no turn to take back in this conversation");
-  const Message prompt = prompt_of(turn) != nullptr ? *prompt_of(turn) : Message(MessageFields{});
+  const Message prompt = whole_prompt_of(turn);
   require_right_to_turn(bot, context, prompt, send_again);
   const std::optional<std::string> tool = tool_with_effects(bot, turn);
   if (send_again && tool) {
@@ -188,9 +188,10 @@ Task<CommandReply> take_back(Engine& bot, CommandContext& context, bool send_aga
   if (send_again) co_return CommandReply{.send = prompt.parts()};
 
   const std::string text = prompt.text();
-  const std::string start = abbreviated(text, std::min<std::size_t>(text.find('\n'), 60));
-  if (is_rolled_back) co_return CommandReply{.text = fmt::format("Took back \"{}\", which had no reply.", start)};
-  co_return CommandReply{.text = fmt::format("Took back \"{}\" and its reply.{}", start,
+  std::string what = fmt::format("\"{}\"", abbreviated(text, std::min<std::size_t>(text.find('\n'), 60)));
+  if (const std::size_t count = prompts_of(turn).size(); count > 1) what += fmt::format(" ({} messages)", count);
+  if (is_rolled_back) co_return CommandReply{.text = fmt::format("Took back {}, which had no reply.", what)};
+  co_return CommandReply{.text = fmt::format("Took back {} and its reply.{}", what,
                                              tool ? fmt::format(" What the tool {} did stays done.", *tool) : "")};
 }
 

@@ -8,14 +8,17 @@
 #include "base/message_cache.hpp"
 #include "base/strings.hpp"
 #include "engine/hooks/contexts.hpp"
+#include "engine/hooks/demands.hpp"
 #include "engine/hooks/file_tools.hpp"
 #include "engine/hooks/hooks.hpp"
 #include "engine/hooks/passages.hpp"
 #include "engine/hooks/recalling.hpp"
+#include "engine/hooks/resent_view.hpp"
 #include "engine/hooks/view.hpp"
 #include "engine/window/aside.hpp"
 #include "log/transcript/images.hpp"
 #include "models/request/file_forms.hpp"
+#include "models/request/output_check.hpp"
 #include "models/request/unseen.hpp"
 
 namespace confab {
@@ -53,8 +56,9 @@ struct Shaping : Shaped {
   std::vector<std::string> file_tools;
 };
 
-void add_to_prompt(std::vector<Message>& messages, const Message& prompt, const Note& note) {
-  const std::size_t at = current_turn_start(messages, prompt);
+/// To the newest of the turn's messages, as `view_of` will once the note is stored.
+void add_to_prompt(std::vector<Message>& messages, const TurnState& turn, const Note& note) {
+  const std::size_t at = current_turn_start(messages, turn.prompts.empty() ? turn.prompt : turn.prompts.back());
   if (at == messages.size()) return;
   std::vector<Part> parts = messages[at].parts();
   parts.emplace_back(note);
@@ -64,7 +68,7 @@ void add_to_prompt(std::vector<Message>& messages, const Message& prompt, const 
 void add_note(TurnState& turn, Shaping& shaped, const std::string& from, QuotingText text) {
   text.edit(excerpt(turn.bot.environment.redact_content(text.text()), limits::message_bytes));
   turn.new_notes.push_back({from, text.own_words(), text.quotes()});
-  add_to_prompt(shaped.view.messages, turn.prompt, shaped.notes.emplace_back(Note{from, text.text()}));
+  add_to_prompt(shaped.view.messages, turn, shaped.notes.emplace_back(Note{from, text.text()}));
 }
 
 std::int64_t tokens_only_named(const Message& message) {
@@ -190,6 +194,10 @@ class SendContext : public TurnContextOf<BeforeSend> {
     const Request& before = *before_edits_;
     if (view().system != before.system) changed_view("changed the system prompt");
     if (view().summary != before.summary) changed_view("changed the summary");
+    if (view().output != before.output || view().required_call != before.required_call) {
+      if (shaped_->view.output) check_output_format(*shaped_->view.output);
+      changed_view("changed what the reply must be");
+    }
     if (view().tools != before.tools) {
       check_added_tools(shaped_->view, turn().bot.assembly);
       changed_view("changed the tools");
@@ -211,7 +219,7 @@ class SendContext : public TurnContextOf<BeforeSend> {
 
  private:
   [[nodiscard]] bool has_note(const std::function<bool(const Note*)>& fits) const {
-    return std::ranges::any_of(turn().records(), fits, &Record::as<Note>) ||
+    return std::ranges::any_of(since_last_prompt(turn().records()), fits, &Record::as<Note>) ||
            std::ranges::any_of(turn().new_notes, [&fits](const Note& note) { return fits(&note); });
   }
 
@@ -281,10 +289,12 @@ class Shaper {
     std::vector<Note> notes = shaped_ ? shaped_->notes : std::vector<Note>();
     shaped_ = std::make_shared<Shaping>(Shaping{{co_await shown_view(turn_)}});
     shaped_->notes = std::move(notes);
+    show_as_resent(turn_, shaped_->view);
+    add_demands(turn_, shaped_->view);
     const bool has_lent = co_await lend_side_turns(*turn_.bot.store, turn_.conversation->scope(),
                                                    shaped_->view.messages, expiry_cutoff(turn_.bot));
     if (has_lent) shaped_->note_change(turn_, "confab", "added what was said on the side");
-    for (const Note& note : shaped_->notes) add_to_prompt(shaped_->view.messages, turn_.prompt, note);
+    for (const Note& note : shaped_->notes) add_to_prompt(shaped_->view.messages, turn_, note);
     const bool has_files = std::ranges::any_of(shaped_->view.messages, has_attachments);
     if (has_files) co_await choose_document_forms(turn_, shaped_->view);
     if (const std::size_t count = cut_old_images(turn_, shaped_->view); count > 0)

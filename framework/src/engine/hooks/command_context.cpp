@@ -2,6 +2,7 @@
 
 #include "base/scope_exit.hpp"
 #include "engine/hooks/snapshot.hpp"
+#include "engine/window/waiting.hpp"
 #include "log/conversations/end_users.hpp"
 
 namespace confab {
@@ -85,6 +86,12 @@ Task<CommandReply> invoke_command(BotCore& bot, const Owned<Command>& command, C
                                   bool as_admin) {
   const auto context = std::make_shared<Invocation>(bot, *command.plugin, typed, argument);
   if (as_admin) context->count_as_admin();
+  // What is written after an /undo must not join the turn that it is to take back.
+  std::optional<Conversations::Lease> busy;
+  std::optional<InLine> place;
+  if (const Conversation* found = bot.conversations->find(context->conversation());
+      found != nullptr && (found->running || !found->waiting.empty()))
+    place.emplace(*busy.emplace(*bot.conversations, context->conversation()));
   // It may undo a turn or forget a fact, even if it then fails.
   const ScopeExit update([&] { update_vectors(bot, context->conversation(), context->user()); });
   // Built-in commands write to the store, which a deadline must not cut in half.

@@ -114,13 +114,14 @@ template <class Interface>
 class TurnContextOf : public ContextOf<Interface> {
  public:
   TurnContextOf(TurnState& turn, const ReadyPlugin& plugin)
-      : ContextOf<Interface>(turn.bot, plugin), turn_(turn.shared_from_this()) {}
+      : ContextOf<Interface>(turn.bot, plugin), turn_(turn.shared_from_this()), message_(turn.whole_prompt) {}
 
   [[nodiscard]] const Scope& conversation() const override { return turn_->conversation->scope(); }
   [[nodiscard]] const User& user() const override { return turn_->user; }
   [[nodiscard]] std::string end_user() const override { return turn_->end_user; }
   [[nodiscard]] bool has_several_end_users() const override { return turn_->has_several_end_users; }
-  [[nodiscard]] const Message& message() const override { return turn_->whole_prompt; }
+  [[nodiscard]] const Message& message() const override { return message_; }
+  [[nodiscard]] std::vector<Message> messages() const override { return turn_->prompts; }
   [[nodiscard]] const Json& metadata() const override { return turn_->metadata(); }
   [[nodiscard]] const Model& model() const override { return turn_->model->model; }
   [[nodiscard]] Origin origin() const override { return origin_of(*turn_); }
@@ -143,6 +144,8 @@ class TurnContextOf : public ContextOf<Interface> {
 
  private:
   std::shared_ptr<TurnState> turn_;
+  /// Its own, since a tool that overruns may still be reading it when another message joins.
+  Message message_;
 };
 
 template <class Interface>

@@ -61,9 +61,10 @@ std::size_t cut_old_documents(TurnState& turn, Request& view) {
     return count;
   };
   const bool is_crowded = is_crowded_from(first);
-  std::size_t count = is_crowded || pdfs.is_past(turn.model->provider->rules()) ? cut(newest, FileForm::text) : 0;
+  const Seq latest = first_sent_with(view, newest);
+  std::size_t count = is_crowded || pdfs.is_past(turn.model->provider->rules()) ? cut(latest, FileForm::text) : 0;
   // Freeing half keeps the next cut far off.
-  if (is_crowded && tokens_from(turn, view, first) > room / 2) count = std::max(count, cut(newest, FileForm::name));
+  if (is_crowded && tokens_from(turn, view, first) > room / 2) count = std::max(count, cut(latest, FileForm::name));
 
   // What has just been sent matters more than old text, so it gives way only to the rest of its own turn.
   const Seq start = newest >= turn.prompt.seq() ? turn.prompt.seq() : first;

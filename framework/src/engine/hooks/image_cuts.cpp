@@ -33,6 +33,13 @@ Seq first_sent(const TurnState& turn) {
   return first;
 }
 
+Seq first_sent_with(const Request& view, Seq seq) {
+  auto first = std::ranges::find(view.messages, seq, &Message::seq);
+  if (first == view.messages.end() || first->role() != Role::user) return seq;
+  while (first != view.messages.begin() && first[-1].role() == Role::user && first[-1].turn() == first->turn()) --first;
+  return first->seq();
+}
+
 std::int64_t tokens_from(const TurnState& turn, const Request& view, Seq first) {
   const TokenScale scale = turn.scale();
   std::int64_t tokens = scale.of_fixed(view);
@@ -64,7 +71,7 @@ std::size_t cut_old_images(TurnState& turn, Request& view) {
     return count;
   };
   const std::size_t too_heavy = load.is_too_heavy() ? cut(image_limit, newer_half) : 0;
-  return too_heavy + (fits_model(turn, view, first) ? 0 : cut(limit_of_room, newest));
+  return too_heavy + (fits_model(turn, view, first) ? 0 : cut(limit_of_room, first_sent_with(view, newest)));
 }
 
 bool is_cut_of_images(const Cut& cut) {

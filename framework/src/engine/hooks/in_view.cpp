@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <string_view>
 
+#include "engine/hooks/recalling.hpp"
 #include "log/conversations/file_scopes.hpp"
 #include "log/search/document_words.hpp"
 
@@ -18,12 +19,20 @@ std::span<const Message> sure_to_be_sent(const TurnState& turn, const Request& v
   return tokens > turn.proven_room.value_or(turn.model->model.room()) ? sent.subspan(sent.size() / 2) : sent;
 }
 
-std::vector<Message> messages_before(const Message& prompt, std::span<const Message> messages) {
+/// What joins a turn later is looked up by itself, since the words before it have been.
+std::string unsent_words(const TurnState& turn) {
+  const TurnRecords records = turn.records();
+  const auto first = std::ranges::find(records, first_unsent(turn), &Record::seq);
+  return whole_prompt_of(TurnRecords(first, records.end())).text();
+}
+
+std::vector<Message> messages_before(const TurnState& turn, std::span<const Message> messages) {
   constexpr std::size_t most = 4;
+  const Seq unsent = first_unsent(turn);
   std::vector<Message> earlier;
   for (auto message = messages.rbegin(); message != messages.rend() && earlier.size() < most; ++message) {
-    if (message->turn() != prompt.turn() && message->role() != Role::tool && message->has<Text>())
-      earlier.push_back(*message);
+    const bool is_earlier = message->turn() != turn.prompt.turn() || message->seq() < unsent;
+    if (is_earlier && message->role() != Role::tool && message->has<Text>()) earlier.push_back(*message);
   }
   return earlier;
 }
@@ -32,7 +41,7 @@ std::vector<Message> messages_before(const Message& prompt, std::span<const Mess
 
 InView::InView(const TurnState& turn, const Request& view, std::size_t note_bytes)
     : here_(turn.conversation->scope()),
-      cue_{turn.prompt.text(), messages_before(turn.prompt, view.messages),
+      cue_{unsent_words(turn), messages_before(turn, view.messages),
            [this](const Scope& conversation, Seq seq) { return holds(conversation, seq); },
            [this](const QuoteSource& passage) { return passages_.contains(passage); }},
       first_(turn.prompt.seq()) {
@@ -52,6 +61,12 @@ InView::InView(const TurnState& turn, const Request& view, std::size_t note_byte
       if (const auto* note = part.as<Note>()) add(*note);
     }
     if (stored->role() == Role::user) ++turns_;
+  }
+  for (const Message& own : view_of(turn.records(), false)) {
+    if (own.seq() >= first_unsent(turn)) break;
+    for (const Part& part : stored_.emplace_back(own).parts()) {
+      if (const auto* note = part.as<Note>()) add(*note);
+    }
   }
   for (const Note& note : turn.new_notes) add_passages(note.quotes);
   std::ranges::sort(quoted_, {}, &QuoteSource::number);

@@ -19,7 +19,7 @@ bool has_note_of_own_documents(const TurnState& turn, const ReadyPlugin& plugin)
              return std::ranges::count(plugin.collections, quote.source.owner, &Scope::owner) > 0;
            });
   };
-  return std::ranges::any_of(turn.records(), quotes_them, &Record::as<Note>) ||
+  return std::ranges::any_of(since_last_prompt(turn.records()), quotes_them, &Record::as<Note>) ||
          std::ranges::any_of(turn.new_notes, [&quotes_them](const Note& note) { return quotes_them(&note); });
 }
 

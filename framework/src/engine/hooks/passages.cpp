@@ -27,7 +27,7 @@ constexpr std::size_t max_passage_note_bytes = 8000;
 constexpr std::size_t shortest_beginning = 200;
 
 bool has_passage_note(const TurnState& turn) {
-  return std::ranges::any_of(turn.records(), [](const Record& record) {
+  return std::ranges::any_of(since_last_prompt(turn.records()), [](const Record& record) {
     return record.as<Note>() != nullptr && record.as<Note>()->from == passage_note_source;
   });
 }
@@ -138,7 +138,7 @@ Task<QuotingText> note_of_passages(TurnState& turn, const Request& view, std::ve
   std::vector<Scope> texts;
   std::vector<std::size_t> brought;
   for (const FileUse& use : documents) {
-    if (use.message.seq() == turn.prompt.seq()) brought.push_back(texts.size());
+    if (use.message.role() == Role::user && use.message.seq() >= first_unsent(turn)) brought.push_back(texts.size());
     texts.push_back(text_scope(use.conversation, use.file));
   }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <set>
 #include <utility>
 #include <vector>
@@ -28,6 +29,13 @@ Task<std::set<Scope>> texts_at_hand(TurnState& turn, const InView& in_view) {
 }
 
 }  // namespace
+
+Seq first_unsent(const TurnState& turn) {
+  const Message* reply = last_reply_of(turn.records());
+  const auto is_later = [reply](const Message& prompt) { return reply == nullptr || prompt.seq() > reply->seq(); };
+  const auto first = std::ranges::find_if(turn.prompts, is_later);
+  return first != turn.prompts.end() ? first->seq() : turn.prompt.seq();
+}
 
 Task<std::vector<Hit>> recall_with(TurnState& turn, const Asker& asker, const Request& view, std::size_t max_bytes,
                                    Recollection look) {

@@ -6,7 +6,9 @@
 namespace confab {
 
 /// Whether a model has answered the turn's message with calls. Those that a client sends along do not count.
-inline bool has_been_sent(TurnRecords turn) { return last_of<Step>(turn) != nullptr; }
+inline bool has_been_sent(TurnRecords turn) { return last_of<Step>(since_last_prompt(turn)) != nullptr; }
+/// The number of the first of the user's messages that the turn's next request is the first to carry.
+Seq first_unsent(const TurnState& turn);
 
 class InView;
 struct Intent;

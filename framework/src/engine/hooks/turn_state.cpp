@@ -17,12 +17,6 @@
 namespace confab {
 namespace {
 
-/// An import can leave an open turn with no message of the user's.
-Message prompt_or_blank(TurnRecords turn) {
-  const Message* prompt = prompt_of(turn);
-  return prompt != nullptr ? *prompt : Message(MessageFields{.seq = turn.front().seq, .turn = turn.front().turn});
-}
-
 /// A caller's `truncation: disabled` is passed over for old turns, which are cut as ever, but holds for its message.
 bool wants_whole_prompt(TurnRecords turn) {
   const auto* settings = last_of<TurnSettings>(turn);
@@ -56,7 +50,8 @@ TurnState::TurnState(BotCore& owner, std::shared_ptr<Conversation> open_conversa
       conversation(std::move(open_conversation)),
       stop(conversation->running),
       listener(std::move(turn_listener)),
-      prompt(prompt_or_blank(records())),
+      prompts(prompts_of(records())),
+      prompt(whole_prompt_of(records())),
       user(bot.config.user(prompt.fields().author.empty() ? conversation->scope().owner : prompt.fields().author)) {
   const Window& window = conversation->window();
   auto [usual, why] = bot.usual_model(window);
@@ -128,6 +123,7 @@ void TurnState::settle_stream() {
 }
 
 void TurnState::on_text(std::string_view text) {
+  if (output || required_call) return;
   has_streamed_ = true;
   streamed += text;
   emit(Event::Kind::text, text);
@@ -161,6 +157,7 @@ void TurnState::on_request(const FittedRequest& fitted, const Target& target) {
 }
 
 bool TurnState::has_shown_text() const {
+  if (output || required_call) return false;
   return (listener.on_event && listener.shows_text) || (progress && progress->text_is_seen);
 }
 

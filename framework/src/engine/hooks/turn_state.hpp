@@ -49,7 +49,10 @@ class TurnState : public CallObserver, public std::enable_shared_from_this<TurnS
   Listener listener;
   /// Null unless the bot is watched.
   std::shared_ptr<Progress> progress;
-  const Message prompt;
+  /// The user's messages so far, as they are stored.
+  std::vector<Message> prompts;
+  /// The first of them, with the parts of all.
+  Message prompt;
   /// With the `data` of its images, from before the first hook.
   Message whole_prompt = prompt;
   const User user;
@@ -72,6 +75,11 @@ class TurnState : public CallObserver, public std::enable_shared_from_this<TurnS
   bool has_failed_try = false;
   /// The current model call's provisional text.
   std::string streamed;
+  /// What the next reply is checked against. While either is set, the model's text is held back.
+  std::optional<OutputFormat> output;
+  std::optional<RequiredCall> required_call;
+  /// Ends the next request, after a reply that did not fit. It is never stored.
+  std::vector<Message> correction;
   /// Stored before the next model call.
   std::vector<Note> new_notes;
   /// Stored with the next reply, so only if the request that they shaped succeeds.
@@ -81,6 +89,8 @@ class TurnState : public CallObserver, public std::enable_shared_from_this<TurnS
   std::optional<std::int64_t> proven_room;
   /// The last request that got a reply.
   std::optional<Fingerprint> previous_request;
+  /// Those that the bot's `turn_tool_finders` gave.
+  std::vector<std::shared_ptr<const ReadyTool>> own_tools;
   /// The tools of the latest request.
   std::vector<std::shared_ptr<const ToolSpec>> offered_tools;
   /// It is being recovered, and has no id under which its sender would try again.

@@ -23,6 +23,8 @@ Task<> choose_document_forms(TurnState& turn, Request& view);
 
 /// Where the turn's requests start, by the cuts so far.
 Seq first_sent(const TurnState& turn);
+/// The number of the first of the messages that were sent together with message `seq`, as those of an album are.
+Seq first_sent_with(const Request& view, Seq seq);
 /// The view's size without the messages before record `first`.
 std::int64_t tokens_from(const TurnState& turn, const Request& view, Seq first);
 

@@ -7,17 +7,21 @@
 #include <nlohmann/json.hpp>
 
 #include "base/limits.hpp"
+#include "base/scope_exit.hpp"
 #include "base/strings.hpp"
 #include "engine/files/take_in.hpp"
 #include "engine/history/retention.hpp"
 #include "engine/turn/turn.hpp"
 #include "engine/window/aside.hpp"
 #include "engine/window/retried_turn.hpp"
+#include "engine/window/waiting.hpp"
+#include "log/conversations/conversations.hpp"
 #include "log/transcript/keys.hpp"
 #include "log/transcript/reader.hpp"
 #include "log/transcript/same_content.hpp"
 #include "log/transcript/shared_fields.hpp"
 #include "log/transcript/turn_view.hpp"
+#include "models/request/output_check.hpp"
 #include "models/request/reply.hpp"
 #include "models/schema/schema.hpp"
 
@@ -71,15 +75,28 @@ Error id_conflict(const std::string& id) {
           fmt::format("the id \"{}\" belongs to another message in this conversation; use a new id", id)};
 }
 
+/// The turn's outcome might then not fit.
+bool asks_for_other_output(TurnRecords turn, const Prompt& prompt) {
+  const auto* stored = last_of<TurnSettings>(turn);
+  return prompt.settings && prompt.settings->output && (stored == nullptr || stored->output != prompt.settings->output);
+}
+
 /// The turn that has the prompt's id; none if the id is free, or if its message `went_aside`. Throws `id_conflict`.
 Task<std::vector<Record>> turn_with_id(BotCore& bot, const Scope& scope, const Prompt& prompt, bool& went_aside) {
   IdUse use = co_await look_up_id(*bot.store, scope, *prompt.id);
   went_aside = use.went_aside;
   std::vector<Record> turn = std::move(use.turn);
-  const auto* opening = last_of<TurnStart>(turn);
-  if (opening == nullptr || opening->id != prompt.id || prompt_of(turn) == nullptr) co_return std::vector<Record>();
-  if (!is_same_content(prompt_of(turn)->parts(), prompt.parts)) throw id_conflict(*prompt.id);
+  const Message* stored = last_of<TurnStart>(turn) != nullptr ? prompt_with_id(turn, *prompt.id) : nullptr;
+  if (stored == nullptr) co_return std::vector<Record>();
+  if (!is_same_content(stored->parts(), prompt.parts) || asks_for_other_output(turn, prompt))
+    throw id_conflict(*prompt.id);
   co_return turn;
+}
+
+/// For a prompt that is sent again, of the settled turn that has its id.
+Outcome repeated_outcome(const Scope& scope, TurnRecords turn, const Prompt& prompt) {
+  Outcome outcome = recorded_outcome(scope, turn);
+  return outcome.id == prompt.id ? std::move(outcome) : joined_outcome(std::move(outcome), prompt.id);
 }
 
 /// Closes the last turn, which a crash left open or which is parked, unless it is parked for someone else. Returns its
@@ -90,11 +107,14 @@ Task<std::optional<Outcome>> clear_the_way(BotCore& bot, const Lease& conversati
   const Running running(bot, *conversation);
   Outcome outcome;
   if (parking_of(turn) == nullptr) {
+    const bool is_in_it = prompt.id && prompt_with_id(turn, *prompt.id) != nullptr;
     outcome = co_await recover_turn(bot, conversation.shared(),
                                     {.on_event = listener.on_event, .shows_text = listener.shows_text});
     if (prompt.id && outcome.id == prompt.id) co_return outcome;
     outcome.recovered = true;
     if (listener.on_recovered) listener.on_recovered(outcome);
+    outcome.recovered = false;
+    if (is_in_it) co_return joined_outcome(std::move(outcome), prompt.id);
   }
   const std::string& author = prompt.author.empty() ? prompt.to.owner : prompt.author;
   if (must_go_aside(bot.config, awaited_calls(conversation->scope(), turn), author)) co_return std::nullopt;
@@ -116,8 +136,13 @@ Task<Outcome> answer_aside(BotCore& bot, const Lease& conversation, Prompt promp
   }
   prompt.to.conversation = aside_of(prompt.to.conversation);
   const Lease aside(*bot.conversations, bot.scope_of(prompt.to));
-  // Its sender knows only the address that it gave, and cancels by that.
+  const bool others_follow = !conversation->window().open_turn.empty();
+  const ScopeExit unlink([&] {
+    if (aside->diverted_from == &*conversation) aside->diverted_from = nullptr;
+  });
+  // Its sender knows only the address that it gave, and cancels and steers by that.
   listener.on_opened = [&, next = std::move(listener.on_opened)](std::uint64_t turn, Seq start) {
+    if (others_follow) aside->diverted_from = &*conversation;
     if (conversation->running->requested()) aside->running->request();
     conversation->running = aside->running;
     if (next) next(turn, start);
@@ -128,26 +153,35 @@ Task<Outcome> answer_aside(BotCore& bot, const Lease& conversation, Prompt promp
 Task<Outcome> answer_in_order(BotCore& bot, const Lease& conversation, Prompt prompt, Listener listener) {
   // The place in line is taken before anything is awaited, so that messages keep their order of arrival.
   Hold hold = bot.hold(conversation->scope());
+  const InLine place(*conversation, prompt, listener);
+  // Those that were sent with it get in line too.
+  if (prompt.steers) co_await let_turns_run();
   const Scope& scope = conversation->scope();
   std::vector<Record> earlier;
   bool went_aside = false;
   if (prompt.id) earlier = co_await turn_with_id(bot, scope, prompt, went_aside);
-  if (is_settled(earlier)) co_return recorded_outcome(scope, earlier);
+  if (is_settled(earlier)) co_return repeated_outcome(scope, earlier, prompt);
+  if (!earlier.empty()) place.leave();
   co_await hold.wait();
+  if (place->failure) throw Error(*place->failure);
+  if (place->outcome) co_return std::move(*place->outcome);
+  // While it finishes an open turn, neither it nor a later message may join that.
+  place->steering = nullptr;
   // Its turn was open, and someone ahead in the line may have finished it.
   if (!earlier.empty()) earlier = co_await read_turn(*bot.store, scope, earlier.front().seq);
-  if (is_settled(earlier)) co_return recorded_outcome(scope, earlier);
+  if (is_settled(earlier)) co_return repeated_outcome(scope, earlier, prompt);
 
   std::optional<Running> running(std::in_place, bot, *conversation);
   co_await prepare_for_turn(bot, *conversation);
   // Another process may have answered it while this one waited for the claim.
   if (prompt.id && bot.store->is_shared()) earlier = co_await turn_with_id(bot, scope, prompt, went_aside);
-  if (is_settled(earlier)) co_return recorded_outcome(scope, earlier);
+  if (is_settled(earlier)) co_return repeated_outcome(scope, earlier, prompt);
   if (!went_aside && !conversation->window().open_turn.empty()) {
     running.reset();
     if (auto outcome = co_await clear_the_way(bot, conversation, prompt, listener)) co_return std::move(*outcome);
     running.emplace(bot, *conversation);
   }
+  place.leave();
   if (went_aside || !conversation->window().open_turn.empty())
     co_return co_await answer_aside(bot, conversation, std::move(prompt), std::move(listener));
   co_await restore_unless_sent_again(*bot.store, *conversation, prompt.parts);
@@ -187,6 +221,8 @@ Outcome failed_outcome(const BotCore& bot, const Address& address, std::optional
 }
 
 void check_settings(TurnSettings& settings) {
+  if (settings.output) check_output_format(*settings.output);
+  if (settings.required_call) settings.required_call->tool = valid_utf8(std::move(settings.required_call->tool));
   settings.instructions = valid_utf8(std::move(settings.instructions));
   for (auto* texts : {&settings.sampling.stop, &settings.passed_over}) {
     for (std::string& text : *texts) text = valid_utf8(std::move(text));
@@ -212,6 +248,7 @@ void check_settings(TurnSettings& settings) {
 
 Task<> hold_conversation(BotCore& bot, Scope scope, std::function<Task<>(const std::shared_ptr<Conversation>&)> work) {
   Hold conversation = bot.hold(scope);
+  const InLine place(*conversation);
   co_await conversation.wait();
   std::optional<Running> running(std::in_place, bot, *conversation);
   co_await prepare_for_turn(bot, *conversation);

@@ -12,6 +12,9 @@
 #include "engine/hooks/file_tools.hpp"
 #include "engine/hooks/hooks.hpp"
 #include "engine/hooks/own_documents.hpp"
+#include "engine/hooks/turn_tools.hpp"
+#include "engine/turn/joining.hpp"
+#include "engine/turn/misfits.hpp"
 #include "engine/turn/steps.hpp"
 #include "engine/window/retried_turn.hpp"
 #include "log/conversations/restored_turns.hpp"
@@ -25,11 +28,6 @@ namespace {
 using Occasion = BeforeSend::Occasion;
 
 constexpr std::ptrdiff_t max_recoveries = 3;
-
-template <class T>
-std::ptrdiff_t count_of(TurnRecords records) {
-  return std::ranges::count_if(records, [](const Record& record) { return record.as<T>() != nullptr; });
-}
 
 /// The crashes since the turn was opened, or last taken out of its parking.
 std::ptrdiff_t count_recoveries(TurnRecords turn) {
@@ -65,7 +63,8 @@ class Turn {
   }
 
   Task<Outcome> run(Occasion occasion) {
-    state_->is_unattended = occasion == Occasion::recovery && !id_;
+    state_->is_unattended = occasion == Occasion::recovery &&
+                            ids_of(state_->records()).size() < std::max<std::size_t>(state_->prompts.size(), 1);
     if (const std::optional<Error> error = co_await attempt(converse(occasion))) co_await fail(*error, true);
     co_return outcome();
   }
@@ -94,32 +93,46 @@ class Turn {
   Task<> converse(Occasion occasion) {
     TurnState& turn = *state_;
     co_await turn.bot.assembly.tools.refresh(turn.bot.environment, turn.bot.supervisor, turn.stop.get());
+    co_await find_turn_tools(turn);
     co_await refresh_documents(turn);
-    if (turn.prompt.has<Image>()) turn.whole_prompt = co_await with_image_data(*turn.bot.store, scope(), turn.prompt);
-    if (std::ranges::any_of(turn.prompt.parts(), is_transcript)) turn.note_change("confab", "transcribed a recording");
+    co_await read_prompt();
     if (occasion == Occasion::recovery) turn.is_restored = co_await has_restored_turn(*turn.bot.store, scope());
     for (;; occasion = Occasion::tool_round) {
       std::vector<Parked::Call> waiting = co_await run_pending_calls(turn);
       if (!waiting.empty()) co_return co_await park(std::move(waiting));
       check_step_limit();
       if (occasion == Occasion::recovery) co_await load_ticket(turn);
+      // A reply that is picked up answers the request as it was.
+      if (turn.ticket.is_null() && co_await joiners_.admit(turn)) {
+        co_await read_prompt();
+        if (occasion == Occasion::tool_round) occasion = Occasion::first_call;
+      }
       Reply reply = co_await ask(turn, occasion);
-      MessageFields message = co_await review(std::move(reply));
-      if (!has_calls(message.parts)) co_return co_await close(with_reply(std::move(message)));
-      co_await store_round(std::move(message));
+      std::optional<MessageFields> message = co_await review(std::move(reply));
+      if (!message) continue;
+      if (!has_calls(message->parts)) co_return co_await close(with_reply(std::move(*message)));
+      co_await store_round(std::move(*message));
     }
+  }
+
+  Task<> read_prompt() {
+    TurnState& turn = *state_;
+    turn.whole_prompt = turn.prompt;
+    if (turn.prompt.has<Image>()) turn.whole_prompt = co_await with_image_data(*turn.bot.store, scope(), turn.prompt);
+    if (std::ranges::any_of(turn.prompt.parts(), is_transcript)) turn.note_change("confab", "transcribed a recording");
   }
 
   void check_step_limit() const {
     const int limit = state_->bot.config.max_steps;
-    if (count_of<Step>(state_->records()) < limit) return;
+    if (count_tool_rounds(state_->records()) < limit) return;
     throw Error(
         Errc::too_many_steps,
         fmt::format("the model was still calling tools after {} steps; raise max_steps if it needs more", limit));
   }
 
-  /// Lets the plugins at the reply, and makes what the listener has seen agree with the result.
-  Task<MessageFields> review(Reply reply) {
+  /// Lets the plugins at the reply, and makes what the listener has seen agree with the result. Nothing if it does
+  /// not fit what was asked for, and is to be asked for again.
+  Task<std::optional<MessageFields>> review(Reply reply) {
     TurnState& turn = *state_;
     prepare_reply(reply);
     try {
@@ -128,6 +141,12 @@ class Turn {
       // The hook that failed may be the one that should have censored it.
       turn.on_reset();
       throw;
+    }
+    if (std::optional<Step> misfit = step_if_misfit(turn, reply)) {
+      Commit commit;
+      commit.add(std::move(*misfit));
+      co_await end_step(std::move(commit));
+      co_return std::nullopt;
     }
     keep_readings_to_their_turn(turn, reply.parts);
     turn.account.stop = reply.stop;
@@ -258,9 +277,10 @@ class Turn {
     if (turn.is_retracted) {
       const Seq from = co_await retraction_start(*turn.bot.store, scope(), turn.records().front().seq);
       commit.add(Retraction{from});
-      if (id_) commit.state.push_back({.scope = scope(), .key = keys::id_prefix + *id_});
+      for (const std::string& id : ids_of(turn.records()))
+        commit.state.push_back({.scope = scope(), .key = keys::id_prefix + id});
     } else if (turn.account.error->code() == Errc::request_refused && turn.prompt.has<Image>()) {
-      commit.add(Omission{turn.model->model.name, turn.prompt.seq(), turn.prompt.seq()});
+      commit.add(Omission{turn.model->model.name, turn.prompt.seq(), turn.prompts.back().seq()});
     }
     co_await close(std::move(commit));
   }
@@ -273,6 +293,7 @@ class Turn {
             : make_outcome(scope(), id_, state_->prompt.turn(), state_->account, std::move(state_->streamed));
     if (result.awaiting.empty()) result.files = std::move(sent_files_);
     if (state_->progress) state_->progress->outcome = result;
+    joiners_.tell(result);
     return result;
   }
 
@@ -280,6 +301,7 @@ class Turn {
   std::optional<std::string> id_;
   std::size_t counted_calls_;
   std::vector<Attachment> sent_files_;
+  Joiners joiners_;
 };
 
 }  // namespace

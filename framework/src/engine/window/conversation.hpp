@@ -54,10 +54,16 @@ class Conversation {
   /// Stops the turn that is running.
   std::shared_ptr<StopSource> running;
   std::map<std::string, std::shared_ptr<Unanswered>> unanswered;
+  /// Those in its line whose order matters, oldest first; see `InLine`.
+  std::list<std::shared_ptr<struct Waiting>> waiting;
+  /// While its turn answers a message that went aside: the conversation to which that was sent.
+  Conversation* diverted_from = nullptr;
   /// Of the turn that is running, in a bot that is watched.
   std::shared_ptr<Progress> progress;
   /// The window's turns as the last request showed them. Null unless they quote something.
   std::shared_ptr<class ShownTurns> shown;
+  /// What the running turn's requests begin with, and is not to be stored.
+  std::vector<Message> lent;
 
  private:
   friend class Hold;

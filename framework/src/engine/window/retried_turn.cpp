@@ -21,6 +21,8 @@ Commit copy_of_turn(TurnRecords turn, const TurnEnd& end) {
   for (const Record& record : turn) {
     if (const auto* message = record.as<Message>()) {
       copy.add(message->fields());
+    } else if (record.as<Joined>() != nullptr) {
+      copy.add(Joined{});
     } else if (record.as<Note>() != nullptr || record.as<ToolStart>() != nullptr) {
       copy.add(record.body);
     }
@@ -78,7 +80,7 @@ Task<> restore_unless_sent_again(Store& store, Conversation& conversation, const
   if (window.revision == window.checkpoint.accepted_through) co_return;
   const std::vector<Record> retried = co_await read_retried_turn(store, conversation.scope(), window.revision + 1);
   const auto* end = last_of<TurnEnd>(retried);
-  if (end != nullptr && prompt_of(retried) != nullptr && !is_same_content(prompt_of(retried)->parts(), message))
+  if (end != nullptr && prompt_of(retried) != nullptr && !is_same_content(whole_prompt_of(retried).parts(), message))
     co_await conversation.commit(copy_of_turn(retried, *end));
 }
 

@@ -62,7 +62,7 @@ void take(TurnReport& report, const Record& record) {
   if (record.as<Retraction>() != nullptr) report.rolled_back = true;
   const auto* message = record.as<Message>();
   if (message == nullptr) return;
-  if (message->role() == Role::user) report.message = message->text();
+  if (message->role() == Role::user) report.messages.push_back(message->text());
   for (const Part& part : message->parts()) {
     if (const auto* call = part.as<ToolCall>()) report.tools.push_back(call->name);
   }
@@ -180,6 +180,7 @@ Json as_json(const TurnReport& report) {
   const TurnEnd end = report.end.value_or(TurnEnd{});
   Json json{{"turn", report.turn}, {"time", format_time(report.time)}};
   if (report.id) json["id"] = *report.id;
+  if (report.messages.size() > 1) json["joined"] = report.messages.size() - 1;
   json.update({{"status", report.end ? to_string(end.status) : (report.is_parked ? "awaiting_approval" : "open")},
                {"rolled_back", report.rolled_back},
                {"recoveries", report.recoveries},

@@ -31,7 +31,8 @@ struct TurnReport {
   std::uint64_t turn = 0;
   Time time;
   std::optional<std::string> id;
-  std::string message;
+  /// The user's: the one that opened it, and those that joined.
+  std::vector<std::string> messages;
   /// Nothing while the turn is open.
   std::optional<TurnEnd> end;
   bool rolled_back = false;

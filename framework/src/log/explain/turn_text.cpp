@@ -114,7 +114,10 @@ std::string as_text(const TurnReport& report) {
       fmt::format("Turn {}, {}: {}{}", report.turn, format_time(report.time).substr(0, 19) + 'Z',
                   report.end ? to_string(report.end->status) : (report.is_parked ? "awaiting approval" : "still open"),
                   report.rolled_back ? ", and rolled back" : "")};
-  add(text, "message", {first_words(report.message)});
+  add(text, "message", {first_words(report.messages.empty() ? "" : report.messages.front())});
+  std::vector<std::string> joined;
+  for (std::size_t at = 1; at < report.messages.size(); ++at) joined.push_back(first_words(report.messages[at]));
+  add(text, "joined", joined);
   if (report.recoveries > 0) add(text, "crashes", {fmt::format("{}, each followed by a recovery", report.recoveries)});
   add(text, "files", describe_files(report.files));
   add(text, "recalled", describe_recalled(report.recalled));

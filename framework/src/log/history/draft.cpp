@@ -1,7 +1,7 @@
 #include "log/history/draft.hpp"
 
-#include <fmt/format.h>
-
+#include <algorithm>
+#include <iterator>
 #include <set>
 #include <span>
 #include <utility>
@@ -16,6 +16,7 @@
 #include "log/history/file_sweep.hpp"
 #include "log/quotes/erasure_count.hpp"
 #include "log/transcript/keys.hpp"
+#include "log/transcript/turn_view.hpp"
 
 namespace confab {
 namespace {
@@ -57,7 +58,8 @@ Draft::Draft(Environment& environment, Store& store, Scope conversation)
 
 Task<> Draft::add(StoredRecord stored, const Record& record) {
   if (checkpoint_.apply(record)) has_checkpoint_ = true;
-  if (const auto* start = record.as<TurnStart>()) open_turn_ = OpenTurn{stored.seq, start->id};
+  if (record.as<TurnStart>() != nullptr) open_turn_ = OpenTurn{stored.seq};
+  if (open_turn_) std::ranges::move(ids_of({&record, 1}), std::back_inserter(open_turn_->ids));
   if (open_turn_ && record.as<Parked>() != nullptr) open_turn_->is_parked = true;
   if (open_turn_ && record.as<Resumed>() != nullptr) open_turn_->is_parked = false;
   if (record.as<TurnEnd>() != nullptr) open_turn_.reset();
@@ -79,7 +81,8 @@ Task<> Draft::add(StateEntry entry) {
   if (entry.key == keys::checkpoint) has_checkpoint_ = true;
   if (entry.key == keys::checkpoint || entry.key == keys::draft || vector_keys::includes(entry.key)) co_return;
   if (record_named_by(entry).value_or(0) > last_ || entry.key.starts_with(file_keys::listing_prefix)) co_return;
-  if (open_turn_ && open_turn_->id && entry.key == keys::id_prefix + *open_turn_->id) co_return;
+  const auto is_its_mark = [&entry](const std::string& id) { return entry.key == keys::id_prefix + id; };
+  if (open_turn_ && std::ranges::any_of(open_turn_->ids, is_its_mark)) co_return;
   batch_.add(StateWrite{conversation_, std::move(entry.key), std::move(entry.value)});
   if (batch_.is_full()) co_await write_unpublished();
 }
@@ -123,10 +126,8 @@ Task<> Draft::fill_and_publish(Task<> filling) {
   if (has_checkpoint_) batch_.add(StateWrite{conversation_, keys::checkpoint, checkpoint_.encode()});
   if (open_turn_) {
     if (!open_turn_->is_parked) batch_.add(mark_restored(conversation_));
-    // State that was read later than the records may already have lost this id to a rollback.
-    if (open_turn_->id) {
-      batch_.add(StateWrite{conversation_, keys::id_prefix + *open_turn_->id, fmt::to_string(open_turn_->start)});
-    }
+    // State that was read later than the records may already have lost these ids to a rollback.
+    for (const std::string& id : open_turn_->ids) batch_.add(keys::mark_id(conversation_, id, open_turn_->start));
   }
   if (is_marked_) batch_.add(StateWrite{conversation_, keys::draft, std::nullopt});
   co_await batch_.write(store_);

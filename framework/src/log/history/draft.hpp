@@ -52,7 +52,7 @@ class Draft {
  private:
   struct OpenTurn {
     Seq start = 0;
-    std::optional<std::string> id;
+    std::vector<std::string> ids;
     bool is_parked = false;
   };
 

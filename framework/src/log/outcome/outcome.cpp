@@ -48,7 +48,7 @@ std::string outcome_line(const Outcome& outcome) {
     }
     out.end_array();
   }
-  return out.field_if_set("recovered", outcome.recovered).end_object().take();
+  return out.field_if_set("joined", outcome.joined).field_if_set("recovered", outcome.recovered).end_object().take();
 }
 
 }  // namespace confab

@@ -110,18 +110,21 @@ class StoredFactBook : public FactBook {
 
   Task<Fact> add(std::string text, std::size_t most) override {
     text = checked(std::move(text));
-    std::optional<TurnMark> mark;
-    if (turn() != nullptr && turn()->message().seq() != 0) {
-      const Message& message = turn()->message();
-      mark = co_await read_mark(store_, context_.conversation(), message.seq(), message.fields().time);
+    std::vector<TurnMark> marks;
+    const std::vector<Message> said = turn() != nullptr ? turn()->messages() : std::vector<Message>();
+    for (const Message& message : said) {
+      if (const auto mark = co_await read_mark(store_, context_.conversation(), message.seq(), message.fields().time))
+        marks.push_back(*mark);
     }
+    // A /retry sends them as one.
+    if (marks.size() > 1) marks.push_back(TurnMark::of(turn()->message()));
     while (true) {
       StoredFacts stored;
       std::vector<StateWrite> writes;
       writes.push_back(co_await read_facts(stored));
       const auto [fact, is_new] = find_or_add(stored, text, most, context_.conversation().owner);
-      if (is_new && turn() != nullptr) fact->origin = passage_of(context_.conversation(), turn()->message()).source;
-      if (mark) note_turn(*fact, *mark);
+      if (is_new && !said.empty()) fact->origin = passage_of(context_.conversation(), said.back()).source;
+      for (const TurnMark& mark : marks) note_turn(*fact, mark);
       fact->kept = now();
       fact->is_learned = false;
       writes.front().value = stored.encode();
@@ -129,7 +132,7 @@ class StoredFactBook : public FactBook {
         for (Forgetting& one : forgettings.list) {
           if (one.end_user() != context_.end_user() || !one.trace.is_restated_by(text)) continue;
           // After a crash, the call that added it runs again.
-          if (turn() != nullptr && one.came_from(turn()->message()))
+          if (std::ranges::any_of(said, [&one](const Message& message) { return one.came_from(message); }))
             throw Error(Errc::refused, "that has been forgotten since this message; leave it so");
           one.trace = {};
         }

@@ -27,7 +27,8 @@ bool may_have_given(const Message& message, const Forgetting& forgetting) {
   if (forgetting.made == Time() && is_earlier) return true;
   return std::ranges::any_of(forgetting.turns, [&](const TurnMark& mark) {
     if (message.turn() != mark.turn) return is_earlier && may_retry(mark, message.turn(), time);
-    return message.role() == Role::user ? mark.is_at(message) : message.seq() > mark.seq && time + slack >= mark.time;
+    if (message.role() == Role::user) return std::chrono::abs(time - mark.time) <= slack;
+    return message.seq() > mark.seq && time + slack >= mark.time;
   });
 }
 

@@ -132,7 +132,7 @@ Task<std::vector<Message>> read_for_summary(Store& store, Scope conversation, Se
   ImageLoad images;
   while (const std::optional<Record> record = co_await reader.next()) {
     const bool has_enough = messages.size() >= limit;
-    if (has_enough && (limit == 0 || messages.back().role() == Role::user || messages.size() - limit >= longest_turn))
+    if (has_enough && (limit == 0 || record->turn != messages.back().turn() || messages.size() - limit >= longest_turn))
       break;
     if (const auto* message = record->as<Message>()) images.add(messages.emplace_back(*message));
     if (images.is_too_heavy()) reader.leave_out_images_before(last_seq);

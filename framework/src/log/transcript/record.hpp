@@ -17,6 +17,11 @@ struct TurnStart {
   std::optional<std::string> id;
 };
 
+/// The user's message that follows has joined a turn which another opened.
+struct Joined {
+  std::optional<std::string> id;
+};
+
 /// Written before an open turn is taken up again, so that crashes can be counted.
 struct Recovery {};
 
@@ -82,11 +87,14 @@ struct SideCall {
   Call call;
 };
 
-/// Written with a reply that calls tools: the turn's account so far, which a crash would otherwise lose.
+/// Written with a reply that calls tools, or in place of one that did not fit: the turn's account so far, which a crash
+/// would otherwise lose.
 struct Step {
   Usage usage;
   std::vector<Change> changes;
   std::vector<Call> calls;
+  /// Why the reply did not fit, in none of its own words; else empty.
+  std::string misfit;
 };
 
 struct TurnEnd {
@@ -114,8 +122,9 @@ struct Annex {
 struct OtherRecord {};
 
 struct Record {
-  using Body = std::variant<OtherRecord, Message, Note, TurnStart, Recovery, ToolStart, Cut, Omission, Summary,
-                            Retraction, ModelChoice, SideCall, Step, TurnEnd, TurnSettings, Parked, Resumed, Annex>;
+  using Body =
+      std::variant<OtherRecord, Message, Note, TurnStart, Recovery, ToolStart, Cut, Omission, Summary, Retraction,
+                   ModelChoice, SideCall, Step, TurnEnd, TurnSettings, Parked, Resumed, Annex, Joined>;
 
   Seq seq = 0;
   /// Counts from 1. A record written between turns has the number of the turn before it.

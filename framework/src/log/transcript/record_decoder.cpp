@@ -148,6 +148,9 @@ TurnSettings read_settings(Json& json) {
   settings.passed_over = json.value("passed_over", std::vector<std::string>());
   settings.end_user = json.value("end_user", "");
   settings.with_bots_tools = !json.value("without_bots_tools", false);
+  if (const auto output = json.find("output"); output != json.end())
+    settings.output = {dump_json(output->at("schema")), take_text(*output, "name"), take_text(*output, "description")};
+  if (json.contains("required_call")) settings.required_call = RequiredCall{take_text(json["required_call"], "tool")};
   for (Json& tool : json["tools"]) {
     settings.tools.push_back({take_text(tool, "name"), take_text(tool, "description"), dump_json(tool["parameters"])});
     if (tool.value("strict", false)) settings.strict_tools.push_back(settings.tools.back().name);
@@ -172,10 +175,11 @@ Record::Body read_body(Json& json, const Record& record) {
   if (kind == "turn_start") return json.contains("id") ? TurnStart{text("id")} : TurnStart{};
   if (kind == "turn_end") return read_turn_end(json);
   if (kind == "note") return Note{text("from"), text("text"), read_quotes(json)};
-  if (kind == "step") return Step{read_usage(json["usage"]), read_changes(json), read_calls(json)};
+  if (kind == "step") return Step{read_usage(json["usage"]), read_changes(json), read_calls(json), text("misfit")};
   if (kind == "side_call") return SideCall{text("user"), read_call(json)};
   if (kind == "settings") return read_settings(json);
   if (kind == "parked") return read_parked(json);
+  if (kind == "joined") return json.contains("id") ? Joined{text("id")} : Joined{};
   if (kind == "resumed") return Resumed{};
   if (kind == "annex") return Annex{text("name"), json.value("from", Seq{0}), dump_json(json["data"])};
   if (kind == "recovery") return Recovery{};

@@ -90,7 +90,7 @@ void write_account(JsonWriter& out, const Usage& usage, const std::vector<Change
 }
 
 void write(JsonWriter& out, const Step& step) {
-  write_account(out.field("kind", "step"), step.usage, step.changes, step.calls);
+  write_account(out.field("kind", "step").field_if_set("misfit", step.misfit), step.usage, step.changes, step.calls);
 }
 
 void write(JsonWriter& out, const SideCall& side) {
@@ -121,6 +121,11 @@ void write(JsonWriter& out, const TurnEnd& end) {
 void write(JsonWriter& out, const TurnStart& start) {
   out.field("kind", "turn_start");
   if (start.id) out.field("id", *start.id);
+}
+
+void write(JsonWriter& out, const Joined& joined) {
+  out.field("kind", "joined");
+  if (joined.id) out.field("id", *joined.id);
 }
 
 void write(JsonWriter& out, const Summary& summary) {
@@ -162,6 +167,12 @@ void write(JsonWriter& out, const TurnSettings& settings) {
   write_texts(out, "passed_over", settings.passed_over);
   out.field_if_set("end_user", settings.end_user);
   out.field_if_set("without_bots_tools", !settings.with_bots_tools);
+  if (const auto& output = settings.output) {
+    out.key("output").begin_object().field_if_set("name", output->name);
+    out.field_if_set("description", output->description).key("schema").raw(output->schema).end_object();
+  }
+  if (settings.required_call)
+    out.key("required_call").begin_object().field_if_set("tool", settings.required_call->tool).end_object();
   out.key("tools").begin_array();
   for (const ToolSpec& tool : settings.tools) {
     out.begin_object().field("name", tool.name).field("description", tool.description);

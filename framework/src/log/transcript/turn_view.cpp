@@ -16,6 +16,12 @@ const Message* message_of(const Record& record, Role role) {
   return message != nullptr && message->role() == role ? message : nullptr;
 }
 
+/// Null unless the record announces a user's message.
+const std::optional<std::string>* id_in(const Record& record) {
+  if (const auto* start = record.as<TurnStart>()) return &start->id;
+  return record.as<Joined>() != nullptr ? &record.as<Joined>()->id : nullptr;
+}
+
 const ToolResult* result_of(const Message& message) {
   return message.role() == Role::tool && !message.parts().empty() ? message.parts().front().as<ToolResult>() : nullptr;
 }
@@ -45,6 +51,49 @@ const Message* prompt_of(TurnRecords turn) {
   return nullptr;
 }
 
+std::vector<Message> prompts_of(TurnRecords turn) {
+  std::vector<Message> prompts;
+  for (const Record& record : turn) {
+    if (const Message* prompt = message_of(record, Role::user)) prompts.push_back(*prompt);
+  }
+  return prompts;
+}
+
+Message whole_prompt_of(TurnRecords turn) {
+  const std::vector<Message> prompts = prompts_of(turn);
+  // An import or an erasure can leave a turn with no message of the user's.
+  if (prompts.empty()) return Message(MessageFields{.seq = turn.front().seq, .turn = turn.front().turn});
+  if (prompts.size() == 1) return prompts.front();
+  std::vector<Part> parts;
+  for (const Message& prompt : prompts) parts.insert(parts.end(), prompt.parts().begin(), prompt.parts().end());
+  return prompts.front().with_parts(std::move(parts));
+}
+
+const Message* prompt_with_id(TurnRecords turn, const std::string& id) {
+  bool is_next = false;
+  for (const Record& record : turn) {
+    if (const std::optional<std::string>* given = id_in(record)) is_next = *given == id;
+    if (const Message* prompt = message_of(record, Role::user); prompt != nullptr && is_next) return prompt;
+  }
+  return nullptr;
+}
+
+std::vector<std::string> ids_of(TurnRecords turn) {
+  std::vector<std::string> ids;
+  for (const Record& record : turn) {
+    const std::optional<std::string>* id = id_in(record);
+    if (id != nullptr && id->has_value()) ids.push_back(**id);
+  }
+  return ids;
+}
+
+TurnRecords since_last_prompt(TurnRecords turn) {
+  for (std::size_t at = turn.size(); at > 0; --at) {
+    if (turn[at - 1].as<Joined>() != nullptr) return turn.subspan(at - 1);
+  }
+  return turn;
+}
+
 const Message* last_reply_of(TurnRecords turn) {
   for (auto record = turn.rbegin(); record != turn.rend(); ++record) {
     if (const Message* reply = message_of(*record, Role::assistant)) return reply;
@@ -61,11 +110,15 @@ bool has_transient_calls(TurnRecords turn) {
 std::vector<Message> view_of(TurnRecords turn, bool over) {
   std::vector<Message> view;
   std::set<std::string> dropped_ids;
+  // A note goes with the message that was the newest when it was made, so that what has been sent stays as it was.
+  std::size_t noted = 0;
   for (const Record& record : turn) {
-    if (const auto* note = record.as<Note>(); note != nullptr && !view.empty() && view.front().role() == Role::user) {
-      std::vector<Part> parts = view.front().parts();
+    if (record.as<Joined>() != nullptr) noted = view.size();
+    if (const auto* note = record.as<Note>();
+        note != nullptr && noted < view.size() && view[noted].role() == Role::user) {
+      std::vector<Part> parts = view[noted].parts();
       parts.emplace_back(*note);
-      view.front() = view.front().with_parts(std::move(parts));
+      view[noted] = view[noted].with_parts(std::move(parts));
     }
     const auto* message = record.as<Message>();
     if (message == nullptr) continue;
@@ -158,6 +211,12 @@ Outcome make_outcome(const Scope& conversation, std::optional<std::string> id, s
           .error = end.error,
           .turn = turn,
           .unseen = unseen_in(end.changes)};
+}
+
+Outcome joined_outcome(Outcome outcome, std::optional<std::string> id) {
+  outcome.id = std::move(id);
+  outcome.joined = true;
+  return outcome;
 }
 
 Outcome recorded_outcome(const Scope& conversation, TurnRecords turn) {

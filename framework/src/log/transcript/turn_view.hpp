@@ -19,8 +19,18 @@ const T* last_of(TurnRecords turn) {
   return nullptr;
 }
 
-/// The user's message, or null.
+/// The user's first message, or null.
 const Message* prompt_of(TurnRecords turn);
+/// All of the user's messages.
+std::vector<Message> prompts_of(TurnRecords turn);
+/// The first of them with the parts of all; one without parts if there is none.
+Message whole_prompt_of(TurnRecords turn);
+/// The user's message that was sent with this id, or null.
+const Message* prompt_with_id(TurnRecords turn, const std::string& id);
+/// The ids that were sent with its messages.
+std::vector<std::string> ids_of(TurnRecords turn);
+/// The records from the newest message that joined it; all of them if none has.
+TurnRecords since_last_prompt(TurnRecords turn);
 /// The newest assistant message, or null.
 const Message* last_reply_of(TurnRecords turn);
 
@@ -54,6 +64,9 @@ Outcome make_outcome(const Scope& conversation, std::optional<std::string> id, s
                      std::string text);
 /// The outcome of a turn that is closed or parked.
 Outcome recorded_outcome(const Scope& conversation, TurnRecords turn);
+
+/// The outcome of a turn, for the sender of a message that joined it.
+Outcome joined_outcome(Outcome outcome, std::optional<std::string> id);
 
 /// Whether it is closed or parked.
 inline bool is_settled(TurnRecords turn) { return last_of<TurnEnd>(turn) != nullptr || parking_of(turn) != nullptr; }

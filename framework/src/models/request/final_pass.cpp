@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <confab/text.hpp>
+#include <functional>
 #include <numeric>
 #include <span>
 
 #include "models/request/file_forms.hpp"
+#include "models/request/output_words.hpp"
 #include "models/request/unseen.hpp"
 
 namespace confab {
@@ -80,14 +82,21 @@ bool fit_by_excerpts(std::vector<Message>& messages, std::int64_t room, const To
   return true;
 }
 
-/// Drops the older half of the tool rounds that follow the first message. Returns false if there is none.
+/// Drops the older half of the tool rounds that follow the first message, and once those are gone, of the messages that
+/// have joined it. Returns false if there is none.
 bool drop_older_rounds(std::vector<Message>& turn) {
   std::vector<std::ptrdiff_t> starts;
   for (std::ptrdiff_t at = 1; at < std::ssize(turn); ++at) {
     if (turn[static_cast<std::size_t>(at)].role() == Role::assistant) starts.push_back(at);
   }
   if (turn.size() <= 1) return false;
-  turn.erase(turn.begin() + 1, starts.size() > 1 ? turn.begin() + starts[starts.size() / 2] : turn.end());
+  const auto older = turn.begin() + 1;
+  if (std::all_of(older, turn.end(), is_users_own)) {
+    turn.erase(older, older + std::ssize(turn) / 2);
+    return true;
+  }
+  const auto newer = starts.size() > 1 ? turn.begin() + starts[starts.size() / 2] : turn.end();
+  turn.erase(std::remove_if(older, newer, std::not_fn(is_users_own)), newer);
   return true;
 }
 
@@ -160,6 +169,10 @@ void fit(FittedRequest& fitted, const Target& target) {
 
 }  // namespace
 
+bool is_users_own(const Message& message) {
+  return message.role() == Role::user && message.seq() != 0 && !is_from_tool(message);
+}
+
 std::size_t current_turn_start(const std::vector<Message>& messages, const Message& prompt) {
   const auto is_user = [](const Message& message) { return message.role() == Role::user; };
   auto found = std::find_if(messages.rbegin(), messages.rend(),
@@ -188,6 +201,12 @@ FittedRequest final_pass(const Request& view, const Target& target) {
   request.sampling = view.sampling;
   if (auto& limit = request.sampling.max_output) limit = std::min(*limit, target.model.max_output);
   if (target.model.tools) request.tools = view.tools;
+  request.output = view.output;
+  if (!request.tools.empty()) request.required_call = view.required_call;
+  if (request.output && !target.rules.takes_output_format) {
+    tell_output(request);
+    request.output.reset();
+  }
   request.messages = repair(view.messages, target);
   if (std::ranges::none_of(request.messages, [](const Message& message) { return message.role() == Role::user; })) {
     const std::vector<Message> prompt = repair({}, target);
@@ -195,6 +214,10 @@ FittedRequest final_pass(const Request& view, const Target& target) {
   }
   fit(fitted, target);
   std::ranges::move(unseen_of(fitted, target), std::back_inserter(fitted.losses));
+  if (request.required_call && !target.rules.takes_required_call) {
+    tell_required_call(request);
+    request.required_call.reset();
+  }
 
   if (!request.summary.empty()) {
     fitted.has_summary = true;

@@ -16,7 +16,8 @@ constexpr std::string_view interrupted_result = "interrupted, outcome unknown";
 struct Target {
   const Model& model;
   const ProviderRules& rules;
-  /// The message that opened the current turn. It is sent even if the view has lost it.
+  /// The message that opened the current turn, with the parts of those that joined. It is sent even if the view has
+  /// lost it.
   Message prompt;
   /// The most tokens that the request may take.
   std::int64_t room = 0;
@@ -45,6 +46,9 @@ std::vector<Message> repair(const std::vector<Message>& messages, const Target& 
 
 /// Whether it is a tool's result, or a user's message in which `repair` has put what a tool gave.
 bool is_from_tool(const Message& message);
+
+/// Whether it is a stored message that the user wrote.
+bool is_users_own(const Message& message);
 
 /// The index of the first message of the turn that `prompt` opened.
 std::size_t current_turn_start(const std::vector<Message>& messages, const Message& prompt);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <span>
 #include <utility>
 
 #include "models/request/file_forms.hpp"
@@ -14,9 +15,14 @@ namespace {
 
 constexpr std::string_view excerpt_mark = "\n[excerpt: ";
 
-const std::vector<Part>& sent_prompt(const FittedRequest& fitted, const Target& target) {
+std::vector<Part> sent_prompt(const FittedRequest& fitted, const Target& target) {
   const std::vector<Message>& messages = fitted.request.messages;
-  return messages.at(current_turn_start(messages, target.prompt)).parts();
+  const std::size_t start = current_turn_start(messages, target.prompt);
+  std::vector<Part> parts = messages.at(start).parts();
+  for (const Message& later : std::span(messages).subspan(start + 1)) {
+    if (is_users_own(later)) parts.insert(parts.end(), later.parts().begin(), later.parts().end());
+  }
+  return parts;
 }
 
 /// A plugin may have edited the prompt too, so a mere difference says nothing.
