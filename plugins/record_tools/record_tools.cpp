@@ -71,6 +71,7 @@ void add_record_tools_plugin(Registry& registry) {
           },
       .on_by_default = true,
       .create = create,
+      .keeps_reply_text = true,
   });
 }
 

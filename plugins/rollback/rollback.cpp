@@ -14,6 +14,7 @@ void add_rollback_plugin(Registry& registry) {
               co_return;
             });
           },
+      .keeps_reply_text = true,
   });
 }
 

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cctype>
+#include <confab/async.hpp>
 #include <confab/multipart.hpp>
 #include <memory>
+#include <optional>
 
 #include "common/builtins.hpp"
 #include "wire.hpp"
@@ -17,6 +19,8 @@ using std::chrono::seconds;
 /// The longest that the server holds a poll.
 constexpr seconds poll_time(50);
 constexpr seconds usual_patience(30);
+/// For what a reply would wait behind, and can do without.
+constexpr seconds short_patience(3);
 /// The parts of one message arrive moments apart. Looks are frequent, so that a command is not held up.
 constexpr Duration between_looks(80);
 constexpr int max_idle_looks = 3;
@@ -41,12 +45,13 @@ class Telegram : public Channel {
     Json updates = co_await poll(may_wait ? poll_time : seconds(0));
     if (may_wait) co_await await_rest(updates);
     for (const Json& update : updates) co_await note_move(inbox, field(update, {"message"}));
-    std::vector<Incoming> messages = read_updates(updates, me_);
+    std::vector<Incoming> messages = read_updates(updates, me_, unfinished_);
     for (Incoming& message : messages) {
       const Json earlier_id = co_await inbox.state().get("moved/" + message.chat.id);
       if (earlier_id.is_string()) message.chat.id = earlier_id;
     }
     co_await inbox.store(std::move(messages), nullptr);
+    for (const Json& update : updates) co_await attempt(end_spinner(text_field(update, {"callback_query", "id"})));
     is_caught_up_ = may_wait || updates.empty();
     if (!updates.empty()) {
       offset_ = updates.back().at("update_id").get<std::int64_t>() + 1;
@@ -56,12 +61,55 @@ class Telegram : public Channel {
   }
 
   Task<> send(const Outgoing& message) override {
-    Json parameters = write_message(message);
-    ApiResponse response = co_await request("sendMessage", parameters);
-    if (follow_move(response, parameters)) response = co_await request("sendMessage", parameters);
-    // One URL that Telegram dislikes would cost the whole message.
-    if (response.status == 400 && drop_links(parameters)) response = co_await request("sendMessage", parameters);
-    result_of(response, "sendMessage");
+    if (is_group(message.chat) && !message.draft.empty()) {
+      const std::optional<Error> failure = co_await attempt(edit(message));
+      if (!failure) co_return;
+      // Someone may have deleted it.
+      if (failure->code() != Errc::request_refused) throw Error(*failure);
+      co_await attempt(withdraw_draft(message.chat, message.draft));
+    }
+    result_of(co_await write("sendMessage", write_message(message)), "sendMessage");
+  }
+
+  /// A group takes 20 messages and edits a minute, of which whole replies need some.
+  [[nodiscard]] std::optional<Duration> draft_interval(const Chat& chat) const override {
+    return is_group(chat) ? seconds(4) : seconds(1);
+  }
+
+  /// A direct chat gets a preview, which the next message replaces. A group has none, and gets a message to be edited.
+  Task<std::string> show_draft(const Outgoing& message) override {
+    if (!is_group(message.chat)) {
+      const std::string draft = std::to_string(std::stol(message.key.substr(0, 7), nullptr, 16) + 1);
+      Json parameters = write_message(message);
+      parameters.erase("link_preview_options");
+      parameters.update(address_of_draft(message.chat, draft));
+      parameters["can_stop"] = parameters["keep_on_stop"] = true;
+      co_await preview(std::move(parameters));
+      co_return draft;
+    }
+    if (message.draft.empty())
+      co_return text_field(result_of(co_await write("sendMessage", write_message(message)), "sendMessage"),
+                           {"message_id"});
+    co_await edit(message);
+    co_return message.draft;
+  }
+
+  /// A preview cannot be deleted, only emptied.
+  Task<> withdraw_draft(const Chat& chat, const std::string& draft) override {
+    if (!is_group(chat)) co_return co_await preview(address_of_draft(chat, draft));
+    const ApiResponse response = co_await write("deleteMessage", address_of_message(chat, draft));
+    if (response.status != 400) result_of(response, "deleteMessage");
+  }
+
+  [[nodiscard]] bool has_buttons() const override { return true; }
+
+  Task<> remove_buttons(const Chat& chat, const std::string& message_id) override {
+    result_of(co_await request("editMessageReplyMarkup", address_of_message(chat, message_id), short_patience),
+              "editMessageReplyMarkup");
+  }
+
+  Task<> offer_commands(const std::vector<MenuEntry>& menu) override {
+    result_of(co_await request("setMyCommands", write_menu(menu)), "setMyCommands");
   }
 
   /// An image goes as a document too, since Telegram shrinks photos.
@@ -77,7 +125,7 @@ class Telegram : public Channel {
     if (!is_typing) co_return;
     Json parameters = address_of(chat);
     parameters["action"] = "typing";
-    co_await request("sendChatAction", std::move(parameters), seconds(3));
+    co_await request("sendChatAction", std::move(parameters), short_patience);
   }
 
   Task<std::string> download(const std::string& id, std::size_t max_bytes) override {
@@ -108,6 +156,44 @@ class Telegram : public Channel {
   Task<ApiResponse> request(std::string_view method, Json parameters, Duration patience = usual_patience) {
     HttpRequest post{.method = "POST", .url = url_of(method), .idle_timeout = patience};
     return call_api(environment_.network(), std::move(post), std::move(parameters), max_answer_bytes);
+  }
+
+  /// For a call with a text.
+  Task<ApiResponse> write(std::string_view method, Json parameters, Duration patience = usual_patience) {
+    ApiResponse response = co_await request(method, parameters, patience);
+    if (follow_move(response, parameters)) response = co_await request(method, parameters, patience);
+    // One URL that Telegram dislikes would cost the whole message.
+    if (response.status == 400 && !is_unchanged(response) && drop_links(parameters))
+      response = co_await request(method, parameters, patience);
+    co_return response;
+  }
+
+  static bool is_unchanged(const ApiResponse& response) {
+    return text_field(response.json(), {"description"}).find("message is not modified") != std::string::npos;
+  }
+
+  Task<> edit(const Outgoing& message) {
+    const ApiResponse response = co_await write("editMessageText", write_edit(message));
+    if (!is_unchanged(response)) result_of(response, "editMessageText");
+  }
+
+  /// A preview leaves nothing behind, so a call whose outcome is unknown needs no remembering.
+  Task<> preview(Json parameters) {
+    const auto show = [&]() -> Task<> {
+      const ApiResponse response = co_await write("sendMessageDraft", parameters, short_patience);
+      if (response.status == 404) throw Error(Errc::request_refused, "this Bot API server has no drafts");
+      result_of(response, "sendMessageDraft");
+    };
+    const std::optional<Error> failure = co_await attempt(show());
+    if (failure && (failure->code() == Errc::rate_limited || failure->code() == Errc::request_refused))
+      throw Error(*failure);
+  }
+
+  /// The button that was pressed shows one until this is called.
+  Task<> end_spinner(std::string query) {
+    if (query.empty()) co_return;
+    const Json parameters{{"callback_query_id", query}};
+    co_await request("answerCallbackQuery", parameters, short_patience);
   }
 
   Task<ApiResponse> upload(const Json& parameters, const Attachment& file) {
@@ -143,7 +229,8 @@ class Telegram : public Channel {
   }
 
   Task<Json> poll(seconds wait) {
-    Json parameters{{"timeout", wait.count()}, {"allowed_updates", Json::array({"message", "edited_message"})}};
+    const Json kinds = Json::array({"message", "edited_message", "callback_query", "stopped_message_generation"});
+    Json parameters{{"timeout", wait.count()}, {"allowed_updates", kinds}};
     // An offset deletes what lies below it. It is used once, since after a silent week ids may start lower.
     if (const auto offset = std::exchange(offset_, std::nullopt)) parameters["offset"] = *offset;
     const ApiResponse response = co_await request("getUpdates", std::move(parameters), poll_time + usual_patience);
@@ -191,6 +278,7 @@ class Telegram : public Channel {
   Secret token_;
   bool removes_webhook_;
   Identity me_;
+  UnfinishedMessages unfinished_;
   std::optional<std::int64_t> offset_;
   /// False after a start or a failure, until nothing is left of what has piled up.
   bool is_caught_up_ = false;
@@ -224,13 +312,13 @@ void create(PluginSetup& setup) {
 /// In a group, `/command` needs no mention, and a forward addresses nobody. A topic's conversation is `topic-ID`. A
 /// group that becomes a supergroup keeps its old id. Someone who writes in the name of a group or a channel has that
 /// one's id. `/start` is `/help`. Links get no preview, and if Telegram refuses one, the message is sent without its
-/// links.
+/// links. A reply streams as a preview in a direct chat, and by edits in a group.
 void add_telegram_channel(Registry& registry) {
   registry.add_channel({
       .name = "telegram",
       .help = "Answers on Telegram, by long polling.",
       .options = {Option::secret("token", "The bot's token, from @BotFather.").required(),
-                  allow_option(telegram::check_id),
+                  allow_option(telegram::check_id), stream_option(),
                   Option::boolean("remove_webhook", "Take the bot's messages from a program that gets them by webhook.")
                       .defaults_to("false"),
                   Option::url("url", "The Bot API server: the part before `/bot<token>`.", {"http", "https"})

@@ -98,13 +98,13 @@ struct Reading {
   Incoming incoming;
   bool is_for_me = false;
   bool is_forward = false;
-  bool is_edit = false;
   std::string album;
   /// In seconds.
   double date = 0;
 
   [[nodiscard]] bool is_command() const {
-    return incoming.text.starts_with('/') && incoming.images.empty() && incoming.files.empty();
+    return !incoming.pressed.empty() ||
+           (incoming.text.starts_with('/') && incoming.images.empty() && incoming.files.empty());
   }
 };
 
@@ -116,24 +116,50 @@ const Json& message_of(const Json& update) {
   return is_correction ? edited : field(update, {"message"});
 }
 
-std::optional<Reading> read_update(const Json& update, const Identity& me) {
-  const Json& message = message_of(update);
-  const Json& author = sender_of(message);
-  if (author.is_null() || field(author, {"is_bot"}) == true) return std::nullopt;
+/// What `author` does in the chat of `message`, without its content.
+Incoming envelope_of(const Json& update, const Json& message, const Json& author, const Identity& me) {
   const std::string room = text_field(message, {"chat", "id"});
   const std::string sender = text_field(author, {"id"});
   const bool is_direct = text_field(message, {"chat", "type"}) == "private";
   const bool is_in_topic = field(message, {"is_topic_message"}) == true;
   const std::string message_id = text_field(message, {"message_id"});
   // After a silent week update ids start anew, at random.
-  Incoming incoming{
-      .id = fmt::format("{}:{}:{}", me.id, text_field(update, {"update_id"}), message_id),
-      .chat = {is_direct ? sender : room, room, is_in_topic ? text_field(message, {"message_thread_id"}) : ""},
-      .sender = sender,
-      .sender_name = name_of(author),
-      .reply_to = message_id};
-  Reading reading{
-      .is_for_me = is_direct, .is_edit = !update.contains("message"), .album = text_field(message, {"media_group_id"})};
+  return {.id = fmt::format("{}:{}:{}", me.id, text_field(update, {"update_id"}), message_id),
+          .chat = {is_direct ? sender : room, room, is_in_topic ? text_field(message, {"message_thread_id"}) : ""},
+          .sender = sender,
+          .sender_name = name_of(author),
+          .reply_to = message_id,
+          .message_id = message_id};
+}
+
+std::optional<Reading> read_press(const Json& update, const Json& query, const Identity& me) {
+  Incoming press = envelope_of(update, field(query, {"message"}), field(query, {"from"}), me);
+  press.pressed = text_field(query, {"data"});
+  if (press.pressed.empty() || press.chat.room.empty()) return std::nullopt;
+  return Reading{.incoming = std::move(press), .is_for_me = true};
+}
+
+/// It names no sender: drafts with a stop button are in direct chats alone.
+std::optional<Reading> read_stop(const Json& update, const Json& stopped, const Identity& me) {
+  if (text_field(stopped, {"chat", "type"}) != "private") return std::nullopt;
+  Incoming stop = envelope_of(update, stopped, field(stopped, {"chat"}), me);
+  stop.chat.topic = text_field(stopped, {"message_thread_id"});
+  stop.text = "/stop";
+  return Reading{.incoming = std::move(stop), .is_for_me = true};
+}
+
+std::optional<Reading> read_update(const Json& update, const Identity& me) {
+  if (const Json& query = field(update, {"callback_query"}); !query.is_null()) return read_press(update, query, me);
+  if (const Json& stopped = field(update, {"stopped_message_generation"}); !stopped.is_null())
+    return read_stop(update, stopped, me);
+  const Json& message = message_of(update);
+  const Json& author = sender_of(message);
+  if (author.is_null() || field(author, {"is_bot"}) == true) return std::nullopt;
+  const bool is_direct = text_field(message, {"chat", "type"}) == "private";
+  Reading reading{.is_for_me = is_direct, .album = text_field(message, {"media_group_id"})};
+  Incoming incoming = envelope_of(update, message, author, me);
+  incoming.is_edit = !update.contains("message");
+  incoming.may_continue = !reading.album.empty();
   if (const Json& date = field(message, {"date"}); date.is_number()) reading.date = date.get<double>();
   // What is forwarded is not said by its sender: it addresses nobody, and gives no command. A channel's post, which
   // Telegram itself forwards to the channel's group, has the channel as its sender.
@@ -154,15 +180,11 @@ std::optional<Reading> read_update(const Json& update, const Identity& me) {
   if (incoming.text == "/start" || incoming.text.starts_with("/start ")) incoming.text = "/help";
   incoming.quotations = read_replied(message, me);
   reading.incoming = std::move(incoming);
-  if (!reading.is_edit) return reading;
-  // An old command must not run now, least of all an approval.
-  if (reading.is_command()) return std::nullopt;
-  reading.incoming.text.insert(0, "[An earlier message was edited, and now reads:]\n");
   return reading;
 }
 
 bool continues(const Reading& next, const Reading& earlier) {
-  if (next.is_edit || earlier.is_edit) return false;
+  if (next.incoming.is_edit || earlier.incoming.is_edit) return false;
   if (!next.album.empty() && next.album == earlier.album) return true;
   // A second may begin between the two.
   return next.is_forward && !earlier.is_command() && std::abs(next.date - earlier.date) <= 1;
@@ -175,11 +197,30 @@ void append(Reading& whole, Reading next) {
   add_line(message.text, next.incoming.text);
   std::ranges::move(next.incoming.images, std::back_inserter(message.images));
   std::ranges::move(next.incoming.files, std::back_inserter(message.files));
+  // An edit of the comment would come without the forwards.
+  if (next.is_forward) message.message_id.clear();
   // Each part of an album replies to the same message.
   if (next.is_forward) std::ranges::move(next.incoming.quotations, std::back_inserter(message.quotations));
   whole.is_for_me = whole.is_for_me || next.is_for_me;
   whole.album = std::move(next.album);
   whole.date = next.date;
+}
+
+/// Has what goes on with a message for the bot count as for the bot too.
+void follow_unfinished(Reading& reading, UnfinishedMessages& unfinished) {
+  // Telegram's apps cut a paste at 4,096 characters, or at a line's end in the second half of that.
+  constexpr std::size_t shortest_cut_piece = 2048;
+  constexpr double most_seconds_apart = 2;
+  const Incoming& message = reading.incoming;
+  if (message.is_edit || reading.is_forward || reading.is_command() || !is_group(message.chat)) return;
+  std::erase_if(unfinished, [&reading](const auto& one) { return one.second.date < reading.date - 60; });
+  const std::string place = fmt::format("{}/{}/{}", message.chat.room, message.chat.topic, message.sender);
+  if (const auto found = unfinished.find(place); found != unfinished.end() && found->second.album == reading.album) {
+    const double gap = reading.date - found->second.date;
+    reading.is_for_me = reading.is_for_me || !reading.album.empty() || (gap >= 0 && gap <= most_seconds_apart);
+  }
+  if (reading.is_for_me && (!reading.album.empty() || message.text.size() >= shortest_cut_piece))
+    unfinished[place] = {reading.album, reading.date};
 }
 
 std::vector<Reading> read_joined(const Json& updates, const Identity& me) {
@@ -203,9 +244,10 @@ std::vector<Reading> read_joined(const Json& updates, const Identity& me) {
 
 }  // namespace
 
-std::vector<Incoming> read_updates(const Json& updates, const Identity& me) {
+std::vector<Incoming> read_updates(const Json& updates, const Identity& me, UnfinishedMessages& unfinished) {
   std::vector<Incoming> messages;
   for (Reading& reading : read_joined(updates, me)) {
+    follow_unfinished(reading, unfinished);
     if (reading.is_for_me) messages.push_back(std::move(reading.incoming));
   }
   return messages;
@@ -213,7 +255,9 @@ std::vector<Incoming> read_updates(const Json& updates, const Identity& me) {
 
 bool may_be_continued(const Json& updates, const Identity& me) {
   const std::vector<Reading> readings = read_joined(updates, me);
-  const auto is_open = [](const Reading& one) { return !one.is_edit && (one.is_for_me || !one.album.empty()); };
+  const auto is_open = [](const Reading& one) {
+    return !one.incoming.is_edit && (one.is_for_me || !one.album.empty());
+  };
   return std::ranges::any_of(readings, is_open) && std::ranges::none_of(readings, &Reading::is_command);
 }
 
@@ -225,7 +269,7 @@ Json address_of(const Chat& chat) {
 
 Json address_of(const Outgoing& message) {
   Json parameters = address_of(message.chat);
-  if (message.chat.room.starts_with('-') && message.piece == 0 && !message.reply_to.empty())
+  if (is_group(message.chat) && message.piece == 0 && !message.reply_to.empty())
     parameters["reply_parameters"] = {{"message_id", number(message.reply_to)}, {"allow_sending_without_reply", true}};
   return parameters;
 }
@@ -237,7 +281,40 @@ Json write_message(const Outgoing& message) {
     parameters["entities"].push_back(entity_of(span, message.content.text));
   // A preview would fetch whatever URL a model was talked into writing.
   parameters["link_preview_options"] = {{"is_disabled", true}};
+  for (const Button& button : message.buttons)
+    parameters["reply_markup"]["inline_keyboard"][0].push_back(
+        {{"text", button.label}, {"callback_data", button.value}});
   return parameters;
+}
+
+Json write_edit(const Outgoing& message) {
+  Json parameters = write_message(message);
+  parameters.erase("message_thread_id");
+  parameters.erase("reply_parameters");
+  parameters["message_id"] = number(message.draft);
+  return parameters;
+}
+
+Json address_of_draft(const Chat& chat, const std::string& draft) {
+  Json parameters = address_of(chat);
+  parameters["draft_id"] = number(draft);
+  return parameters;
+}
+
+Json address_of_message(const Chat& chat, const std::string& message_id) {
+  return {{"chat_id", number(chat.room)}, {"message_id", number(message_id)}};
+}
+
+Json write_menu(const std::vector<MenuEntry>& menu) {
+  constexpr std::size_t max_commands = 100;
+  Json commands = Json::array();
+  for (const MenuEntry& entry : menu) {
+    const bool is_taken = entry.name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") == std::string::npos;
+    if (!is_taken || commands.size() == max_commands) continue;
+    const std::string help = entry.help.empty() ? entry.name : entry.help;
+    commands.push_back({{"command", entry.name}, {"description", std::string(shorten(help, 256))}});
+  }
+  return {{"commands", std::move(commands)}};
 }
 
 Error failure_of(const ApiResponse& response, std::string_view method) {

@@ -5,10 +5,14 @@
 
 #include "base/strings.hpp"
 #include "bot/channels/styled_text.hpp"
+#include "discord/markup.hpp"
+#include "discord/messages.hpp"
 #include "fuzz/target.hpp"
 #include "matrix/events.hpp"
 #include "models/transcription/length.hpp"
 #include "reminders/when.hpp"
+#include "slack/blocks.hpp"
+#include "slack/content.hpp"
 #include "telegram/wire.hpp"
 
 namespace confab::fuzz {
@@ -36,6 +40,14 @@ std::string without_space(std::string text) {
   return text;
 }
 
+std::string text_in(const Json& blocks) {
+  std::string text;
+  for (const Json& part : blocks.at(0).at("elements")) {
+    for (const Json& element : part.at("elements")) text += element.at("text").get<std::string>();
+  }
+  return text;
+}
+
 bool fuzz_markdown(std::string_view input) {
   constexpr std::size_t max_length = 256;
   const StyledText whole = channels::render({{channels::Passage::Form::markdown, valid_utf8(std::string(input))}});
@@ -51,6 +63,8 @@ bool fuzz_markdown(std::string_view input) {
     const Outgoing message{.content = piece};
     require(telegram::write_message(message).at("text") == piece.text, "Telegram gets the text as it is");
     require(is_utf8(matrix::write_content(message).value("formatted_body", "")), "Matrix gets HTML in UTF-8");
+    require(is_utf8(discord::write_markup(piece)), "Discord gets Markdown in UTF-8");
+    require(without_space(text_in(slack::write_blocks(message))) == without_space(piece.text), "Slack gets every word");
   }
   require(without_space(sent) == without_space(whole.text), "splitting loses nothing but white space");
   return !whole.spans.empty();
@@ -58,7 +72,9 @@ bool fuzz_markdown(std::string_view input) {
 
 bool fuzz_telegram(std::string_view input) {
   const Json update = json_in(input);
-  const std::vector<Incoming> messages = telegram::read_updates(Json::array({update, update}), {"1", "the_bot"});
+  telegram::UnfinishedMessages unfinished;
+  const std::vector<Incoming> messages =
+      telegram::read_updates(Json::array({update, update}), {"1", "the_bot"}, unfinished);
   for (const Incoming& message : messages) require(is_utf8(message.text), "a message is UTF-8");
   return !messages.empty();
 }
@@ -73,6 +89,24 @@ bool fuzz_matrix(std::string_view input) {
   const Outgoing reply{.chat = message->chat, .reply_to = message->reply_to, .content = {.text = "Hello."}};
   require(matrix::write_content(reply).at("body") == "Hello.", "it can be answered");
   return true;
+}
+
+bool fuzz_discord(std::string_view input) {
+  const Json event = json_in(input);
+  const discord::Identity me{.id = "1", .name = "Bot", .role = "2"};
+  discord::read_interaction(event, discord::chat_in(event, "3"));
+  require(is_utf8(discord::read_message(event, {}, me).text), "a message is UTF-8");
+  return discord::is_from_person(event) && discord::addresses(event, me);
+}
+
+bool fuzz_slack(std::string_view input) {
+  const Json message = json_in(input);
+  const std::string text = text_field(message, {"text"});
+  slack::forwards_in(message, {}, "U1");
+  slack::key_of(message);
+  require(is_utf8(slack::read_content(message, {}, "U1").text), "a message is UTF-8");
+  require(slack::mentioned_in(slack::write_text(text)).empty(), "written text mentions nobody");
+  return slack::mentioned_in(text).contains("U1");
 }
 
 bool fuzz_recording(std::string_view input) {
@@ -98,10 +132,8 @@ bool fuzz_schedule(std::string_view input) {
 }  // namespace
 
 Targets channel_targets() {
-  return {{"markdown", fuzz_markdown},
-          {"telegram", fuzz_telegram},
-          {"matrix", fuzz_matrix},
-          {"recording", fuzz_recording},
+  return {{"markdown", fuzz_markdown}, {"telegram", fuzz_telegram}, {"matrix", fuzz_matrix},
+          {"discord", fuzz_discord},   {"slack", fuzz_slack},       {"recording", fuzz_recording},
           {"schedule", fuzz_schedule}};
 }
 

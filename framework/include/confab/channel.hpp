@@ -80,6 +80,8 @@ struct Incoming {
   bool is_edit = false;
   /// For the press of a button, which has no text: its `Button::value`.
   std::string pressed;
+  /// More of it may be on its way, as with a photo of an album, so its answer waits a moment. A long text does anyway.
+  bool may_continue = false;
 };
 
 /// Text without markup, and how to show its parts.
@@ -158,6 +160,8 @@ class Channel {
 
   /// For one message, in UTF-16 units, the URLs of links included. At least 256.
   [[nodiscard]] virtual std::size_t max_length() const { return 4096; }
+  /// For a platform whose limit counts markup too: if a message would be too long as it is sent, it is split sooner.
+  [[nodiscard]] virtual bool fits(const StyledText& /*content*/) const { return true; }
   /// Called every four seconds while an answer is made, and then once with `false`. A failure is ignored.
   virtual Task<> show_typing(const Chat& /*chat*/, bool /*is_typing*/) { co_return; }
   /// The bytes of an image or a file. Throws `too_large` past `max_bytes`.
@@ -179,7 +183,8 @@ class Channel {
   /// which is not empty and is stored. After a lost outcome it is called again with the same key and no `draft`, and
   /// should then find the first. A failure only costs that draft, and its `retry_after` is kept.
   virtual Task<std::string> show_draft(const Outgoing& /*message*/) { co_return ""; }
-  /// Takes back a draft that no message replaces. One that is gone already counts as taken back.
+  /// Takes back a draft that no message replaces; its key is not used again. One that is gone already counts as taken
+  /// back.
   virtual Task<> withdraw_draft(const Chat& /*chat*/, const std::string& /*draft*/) { co_return; }
 
   [[nodiscard]] virtual bool has_buttons() const { return false; }
@@ -191,6 +196,8 @@ class Channel {
 
 /// `allow`, which every channel has among its options. `check` judges an id, and is not asked about `*`.
 Option allow_option(Option::Check check = {});
+/// `stream`, for a channel that shows drafts. `run_channel` reads it.
+Option stream_option();
 
 /// For the factory of a type that was added with `Registry::add_channel`: has `confab serve` run `channel`.
 ///

@@ -21,6 +21,8 @@ struct PluginType {
   bool on_by_default = false;
   /// Must not block or start anything: `check` calls it too.
   std::function<void(PluginSetup&)> create;
+  /// Its `after_receive` never changes a reply's text. Channels do not stream past a hook that may.
+  bool keeps_reply_text = false;
 };
 
 /// What a model's `provider` can name. Its options stand beside the keys that every model has.

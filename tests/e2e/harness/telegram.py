@@ -1,4 +1,4 @@
-"""A strict stand-in for Telegram's Bot API: offsets, one poller, lengths, entities and flood limits.
+"""A strict stand-in for Telegram's Bot API: offsets, one poller, lengths, entities, drafts, buttons and flood limits.
 
     def test_it_answers(make_server, make_bot):
         telegram = make_server(Telegram)
@@ -27,6 +27,7 @@ TOKEN = "4242:secret-of-the-bot_XYZ"
 READING_TIME = 0.3  # Seconds.
 ME = {"id": 4242, "is_bot": True, "first_name": "Helper", "username": "Helper_bot"}
 ENTITY_TYPES = {"bold", "italic", "strikethrough", "code", "pre", "blockquote", "text_link"}
+DRAFT_PARAMETERS = {"chat_id", "message_thread_id", "draft_id", "text", "entities", "can_stop", "keep_on_stop"}
 LOSE_ANSWER = "takes the message, and then breaks off its answer"
 
 
@@ -71,6 +72,8 @@ def _fault_in(message):
         return "message is too long"
     if "parse_mode" in message or len(entities) > 100:
         return "can't parse entities"
+    if any(not label or not 1 <= len(value.encode()) <= 64 for label, value in buttons(message).items()):
+        return "BUTTON_DATA_INVALID"
     ranges = [(each["offset"], each["offset"] + each["length"]) for each in entities]
     if any(not 0 <= start < end <= length for start, end in ranges) or any(
         a < c < b < d for (a, b), (c, d) in itertools.permutations(ranges, 2)
@@ -79,12 +82,29 @@ def _fault_in(message):
     return next((f"unsupported entity {kind}" for kind, _ in styled(message) if kind not in ENTITY_TYPES), None)
 
 
+def buttons(message):
+    """The value of each of its buttons, by label."""
+    rows = message.get("reply_markup", {}).get("inline_keyboard", [])
+    return {button["text"]: button["callback_data"] for row in rows for button in row}
+
+
+def _content(message):
+    return message["text"], message.get("entities", []), buttons(message)
+
+
+def _chat(chat):
+    return {"id": chat, "type": "supergroup" if chat < 0 else "private"}
+
+
 class Telegram(HttpServer):
     """`sent` and `documents` have the parameters of what it took, and `calls` each request's (method, parameters).
 
+    An edit changes its message in `sent`, and a deletion takes it out. `previews` has the draft that each direct chat
+    shows now, and `frames` every message, edit and draft that was ever shown, with its time as `at`.
     `files` has the bytes that it serves, by id, or None for a file that has gone.
     `trouble[METHOD]` is a queue of `Raw`s, or `LOSE_ANSWER`, to answer with first.
-    With `flood_limits`, a chat takes one message a second, a group 20 a minute, and all together 30 a second.
+    With `flood_limits`, a chat takes one message or edit a second, a group 20 a minute, and all together 30 a second.
+    Telegram names no limit for drafts, so they count as messages. `floods` counts the answers of 429.
     """
 
     def __init__(self, flood_limits=True):
@@ -93,6 +113,8 @@ class Telegram(HttpServer):
         self.documents, self._last_sent = [], 0
         self.trouble = collections.defaultdict(collections.deque)
         self.files, self.blocked, self.moved = {}, set(), {}
+        self.previews, self.frames, self.floods = {}, [], 0
+        self.menu, self.spinners = None, set()
         self.has_webhook = False
         self.next_update_id = 5000
         self._message_ids, self._polls = itertools.count(1), 0
@@ -120,6 +142,39 @@ class Telegram(HttpServer):
             self.next_update_id += 1
             self.deliver(update)
         return update
+
+    def at_once(self):
+        """What is said in its `with` block comes in one delivery."""
+        return self._changed
+
+    def _update(self, kind, content):
+        with self._changed:
+            self.deliver({"update_id": self.next_update_id, kind: content})
+            self.next_update_id += 1
+
+    def edit(self, update, text=None, **fields):
+        """Changes the message of an update that `say` gave."""
+        changes = ({"text": text} if text else {}) | fields
+        self._update("edited_message", update["message"] | {"edit_date": int(time.time())} | changes)
+
+    def press(self, user, message, value, name="Ana"):
+        """Presses a button of a message from `sent`, as a client may that still shows it."""
+        shown = {"message_id": message["message_id"], "date": 1, "from": ME, "chat": _chat(message["chat_id"])}
+        if "message_thread_id" in message:
+            shown |= {"message_thread_id": message["message_thread_id"], "is_topic_message": True}
+        query = {"id": f"q{self.next_update_id}", "from": {"id": user, "is_bot": False, "first_name": name}}
+        self.spinners.add(query["id"])
+        self._update("callback_query", query | {"message": shown, "chat_instance": "1", "data": value})
+
+    def stop_draft(self, chat):
+        draft = self.previews[chat]
+        assert draft["can_stop"]
+        self._update("stopped_message_generation", {"chat": _chat(chat), "draft_id": draft["draft_id"]})
+
+    def showing(self, chat):
+        """The texts that the chat shows now, with its draft."""
+        with self._changed:
+            return self.texts(chat) + ([self.previews[chat].get("text", "")] if chat in self.previews else [])
 
     def deliver(self, update):
         with self._changed:
@@ -214,6 +269,7 @@ class Telegram(HttpServer):
 
         def is_over():
             self.updates[:] = [update for update in self.updates if update["update_id"] >= offset]
+            self.updates[:] = [update for update in self.updates if update.keys() & set(parameters["allowed_updates"])]
             return self.updates or self.closing.is_set()
 
         self._changed.wait_for(lambda: self._polls != mine or is_over(), min(parameters.get("timeout", 0), 50))
@@ -234,9 +290,10 @@ class Telegram(HttpServer):
         self.documents.append(parameters)
         return _success({"message_id": next(self._message_ids), "from": ME})
 
-    def _sendMessage(self, message):
+    def _show(self, message):
+        """Counts a message, an edit or a draft as shown, or returns the answer that turns it down."""
         chat, now = message["chat_id"], time.monotonic()
-        if fault := _fault_in(message):
+        if message.get("text") != "" and (fault := _fault_in(message)):
             return self._refuse(fault)
         if now < self._not_before.get(chat, 0):
             return self._refuse("sent again before retry_after")
@@ -248,10 +305,72 @@ class Telegram(HttpServer):
         if any(link.scheme.startswith("http") and "." not in link.netloc for link in links):
             return failure(400, "Bad Request: entity URL is invalid: Wrong HTTP URL")
         if (wait := self._flood_wait(chat, now)) > 0:
+            self.floods += 1
             self._not_before[chat] = now + wait - 0.01
             return failure(429, f"Too Many Requests: retry after {wait}", retry_after=wait)
         self._times[chat].append(now)
         self._times[None].append(now)
-        self.sent.append(message)
+        self.frames.append(message | {"at": now})
+        return None
+
+    def _sendMessage(self, message):
+        if refusal := self._show(message) if message["text"] else self._refuse("message text is empty"):
+            return refusal
+        self.sent.append(message | {"message_id": next(self._message_ids)})
+        self.previews.pop(message["chat_id"], None)
         self._last_sent = time.monotonic()
-        return _success({"message_id": next(self._message_ids), "from": ME, "text": message["text"]})
+        return _success({"message_id": self.sent[-1]["message_id"], "from": ME, "text": message["text"]})
+
+    def _sendMessageDraft(self, draft):
+        if draft["chat_id"] < 0 or not isinstance(draft["draft_id"], int) or draft["draft_id"] == 0:
+            return self._refuse("a draft needs a private chat and an id")
+        if unknown := draft.keys() - DRAFT_PARAMETERS:
+            return self._refuse(f"a draft takes no {unknown}")
+        if refusal := self._show({"text": ""} | draft):
+            return refusal
+        self.previews[draft["chat_id"]] = draft
+        return _success(True)
+
+    def _find(self, address):
+        own = (each for each in self.messages(address["chat_id"]) if each["message_id"] == address["message_id"])
+        return next(own, None)
+
+    def _editMessageText(self, edit):
+        if (message := self._find(edit)) is None:
+            return failure(400, "Bad Request: message to edit not found")
+        if _content(edit) == _content(message):
+            return failure(400, "Bad Request: message is not modified: specified new message content is the same")
+        if refusal := self._show(edit) if edit["text"] else self._refuse("message text is empty"):
+            return refusal
+        for name in ("entities", "reply_markup", "link_preview_options"):
+            message.pop(name, None)
+        message.update(edit)
+        self._last_sent = time.monotonic()
+        return _success({"message_id": message["message_id"], "from": ME, "text": message["text"]})
+
+    def _editMessageReplyMarkup(self, edit):
+        if (message := self._find(edit)) is None or buttons(message) == buttons(edit):
+            return failure(400, "Bad Request: message is not modified")
+        message["reply_markup"] = edit.get("reply_markup", {})
+        return _success({"message_id": message["message_id"], "from": ME, "text": message["text"]})
+
+    def _deleteMessage(self, address):
+        if (message := self._find(address)) is None:
+            return failure(400, "Bad Request: message to delete not found")
+        self.sent.remove(message)
+        return _success(True)
+
+    def _answerCallbackQuery(self, answer):
+        if answer["callback_query_id"] not in self.spinners:
+            return failure(400, "Bad Request: query is too old and response timeout expired or query ID is invalid")
+        self.spinners.remove(answer["callback_query_id"])
+        return _success(True)
+
+    def _setMyCommands(self, parameters):
+        menu = {each["command"]: each["description"] for each in parameters["commands"]}
+        if len(menu) > 100 or not all(re.fullmatch(r"[a-z0-9_]{1,32}", name) for name in menu):
+            return self._refuse("BOT_COMMAND_INVALID")
+        if not all(1 <= len(description) <= 256 for description in menu.values()):
+            return self._refuse("BOT_COMMAND_DESCRIPTION_INVALID")
+        self.menu = menu
+        return _success(True)

@@ -7,18 +7,20 @@
 
 #include "base/error_codes.hpp"
 #include "base/strings.hpp"
+#include "bot/channels/buttons.hpp"
 #include "bot/channels/downloads.hpp"
+#include "bot/channels/edits.hpp"
+#include "bot/channels/job.hpp"
+#include "bot/channels/logged_turns.hpp"
+#include "bot/channels/menu.hpp"
 #include "engine/window/aside.hpp"
-#include "log/transcript/reader.hpp"
 #include "log/transcript/turn_view.hpp"
+#include "bot/channels/strangers.hpp"
 
 namespace confab::channels {
 namespace {
 
 using Stage = Errand::Stage;
-
-/// As much of a key as is shown with its call.
-constexpr std::size_t shown_key_size = 6;
 
 bool is_store_fault(const Error& error) {
   return error.code() == Errc::store_failed || error.code() == Errc::store_conflict ||
@@ -27,16 +29,16 @@ bool is_store_fault(const Error& error) {
 
 class Answering {
  public:
-  Answering(Station& station, Head& head)
+  Answering(Station& station, Job& job)
       : station_(station),
         bot_(station.host.bot()),
-        head_(head),
-        errand_(head.errand),
+        job_(job),
+        errand_(job.head.errand),
         owner_(station.queues.full_id(errand_.chat.id)),
         chat_state_(station.queues.state_of(errand_.chat.id)),
         place_key_("place/" + errand_.chat.topic) {}
 
-  Task<> run(bool may_wait) {
+  Task<> run() {
     const bool is_taken_up = errand_.stage != Stage::waiting;
     place_ = co_await chat_state_.get(place_key_);
     if (place_.is_null())
@@ -48,10 +50,12 @@ class Answering {
       co_await begin();
     }
     if (errand_.stage == Stage::asking || errand_.stage == Stage::proceeding) {
-      const std::optional<Error> failure = co_await attempt(take_turn(is_taken_up, may_wait));
+      const std::optional<Error> failure = co_await attempt(take_turn(is_taken_up));
       if (failure && failure->code() != Errc::store_unreadable) throw Error(*failure);
       if (failure) tell_of(*failure);
     }
+    if (job_.is_superseded) errand_.reply.clear();
+    errand_.before.clear();
     errand_.parts.clear();
     errand_.images.clear();
     errand_.files.clear();
@@ -69,7 +73,7 @@ class Answering {
       errand_.after = co_await station_.host.store().revision(scope());
     std::vector<StateWrite> writes = std::exchange(writes_, {});
     if (std::exchange(has_moved_, false)) writes.push_back(chat_state_.as_write(place_key_, place_));
-    co_await station_.queues.save(head_, std::move(writes));
+    co_await station_.queues.save(job_.head, std::move(writes));
   }
 
   void remember(const char* field, Json value) {
@@ -78,25 +82,87 @@ class Answering {
   }
 
   Task<> begin() {
+    if (!job_.joins.empty()) co_return co_await begin_to_steer();
     errand_.conversation = place_.at("conversation");
     if (errand_.is_post) co_await place_post();
     remember("room", errand_.chat.room);
-    if (const std::optional<std::string> line = command_line()) co_return co_await run_command(*line);
+    if (const std::optional<std::string> line = command_line_of(errand_))
+      co_return co_await (errand_.kind == Errand::Kind::press ? answer_press(*line) : run_command(*line));
     if (errand_.is_post || is_from_member()) co_await step_aside();
+    if (errand_.kind == Errand::Kind::edit && !co_await take_up_edit()) co_return;
     if (!errand_.is_post && is_from_member()) co_await withdraw_calls_elsewhere();
 
     if (!errand_.is_post && place_.contains("attach")) {
       const std::vector<Part> attached = decode_parts(place_["attach"]);
-      errand_.parts.insert(errand_.parts.begin(), attached.begin(), attached.end());
+      errand_.before.insert(errand_.before.end(), attached.begin(), attached.end());
       remember("attach", Json::array());
+    }
+    co_await begin_to_ask();
+  }
+
+  /// The errand that it follows has found the conversation. Nothing here may wait in that one's line.
+  Task<> begin_to_steer() {
+    errand_.conversation = job_.joins;
+    errand_.is_ahead = true;
+    if (errand_.kind == Errand::Kind::edit) {
+      if (!job_.edit_steers) co_return writes_.push_back(co_await note_edit(chat_state_, errand_));
+      mark_as_edit(errand_);
+    }
+    co_await begin_to_ask();
+  }
+
+  Task<> begin_to_ask() {
+    if (!errand_.is_post) {
+      if (std::optional<StateWrite> taken = co_await take_noted_edits(chat_state_, errand_))
+        writes_.push_back(std::move(*taken));
     }
     co_await enter(Stage::asking);
   }
 
+  /// Returns whether it is to be answered.
+  Task<bool> take_up_edit() {
+    const Edited edited = co_await match_edit(station_.host.store(), scope(), errand_);
+    if (edited == Edited::unheard_message) mark_as_edit(errand_);
+    if (edited == Edited::acted_on)
+      errand_.say("A tool has already acted on that message, so I do not answer it anew. I have noted your edit.");
+    if (edited == Edited::acted_on || edited == Edited::older_message)
+      writes_.push_back(co_await note_edit(chat_state_, errand_));
+    co_return edited == Edited::last_message || edited == Edited::unheard_message;
+  }
+
+  /// Safe to repeat: `/undo` is refused once that turn is no longer the last.
+  Task<> undo_edited_turn() {
+    co_await dismiss(address(), errand_.after);
+    try {
+      co_await bot_.run_command({.to = address(), .line = "/undo", .author = errand_.author, .turn = errand_.undoes});
+    } catch (const Error& error) {
+      if (is_store_fault(error) || error.code() == Errc::cancelled) throw;
+    }
+  }
+
+  /// `line` has the call's whole key. The command checks who may give it.
+  Task<> answer_press(std::string line) {
+    const std::string key = line.substr(line.find(' ') + 1);
+    errand_.seen = co_await station_.showings.read(station_.queues, errand_.chat);
+    for (const Showing& one : errand_.seen) {
+      if (std::ranges::count(one.keys, key) > 0) errand_.conversation = one.conversation;
+    }
+    const bool is_awaited = std::ranges::count(co_await waiting_calls(address()), key, &AwaitedCall::key) > 0;
+    if (is_awaited) {
+      co_await run_command(std::move(line));
+    } else {
+      errand_.say("That button does nothing any more: its call has been settled or withdrawn.");
+    }
+    if ((is_awaited && errand_.stage != Stage::proceeding) || errand_.message_id.empty()) co_return;
+    if (station_.pace.until_message(errand_.chat.id) > Duration(0)) co_return;
+    if (const auto failure = co_await attempt(station_.channel.remove_buttons(errand_.chat, errand_.message_id)))
+      station_.pace.note_failure(errand_.chat.id, *failure);
+  }
+
   Task<> place_post() {
     errand_.chat.room = place_.value("room", "");
-    if (!errand_.author.empty() && !station_.allows(errand_.author, errand_.chat))
-      throw Error(Errc::request_refused, fmt::format("{} is no longer under `allow`", errand_.author));
+    if (!errand_.author.empty() && !co_await is_let_in(station_, errand_.author, errand_.chat))
+      throw Error(Errc::request_refused, fmt::format("{} is no longer under `allow` or paired", errand_.author));
     errand_.chat.room = co_await station_.channel.find_room(errand_.chat);
   }
 
@@ -134,8 +200,8 @@ class Answering {
     if (left.size() < showings.size()) writes_.push_back(write_showings(station_.queues, errand_.chat, left));
   }
 
-  Task<> dismiss(Address where) {
-    const std::optional<Outcome> dismissed = co_await bot_.dismiss(where);
+  Task<> dismiss(Address where, Seq begun_by = last_seq) {
+    const std::optional<Outcome> dismissed = co_await bot_.dismiss(where, begun_by);
     if (dismissed && dismissed->error && is_store_fault(*dismissed->error)) throw Error(*dismissed->error);
   }
 
@@ -189,12 +255,6 @@ class Answering {
     if (std::ranges::any_of(calls, is_unseen)) ask_about(calls);
   }
 
-  [[nodiscard]] std::optional<std::string> command_line() const {
-    if (errand_.is_post || has_files(errand_)) return std::nullopt;
-    const std::string_view line = trimmed(errand_.parts.at(0).as<Text>()->text);
-    return is_command_line(line) ? std::optional<std::string>(line) : std::nullopt;
-  }
-
   Task<> run_command(std::string line) {
     const std::string word = line.substr(0, line.find_first_of(" \t\r\n"));
     const bool is_answer = word == "/approve" || word == "/deny";
@@ -218,6 +278,7 @@ class Answering {
       if (calls.empty()) note_shown({});
       ask_about_unseen(calls);
     }
+    if (word == "/help" && !has_command(bot_, "stop")) reply.text += fmt::format("\n/stop  {}", stop_help);
     errand_.say(std::move(reply.text));
     if (reply.switch_to) {
       errand_.conversation = *reply.switch_to;
@@ -228,23 +289,69 @@ class Answering {
     if (reply.proceed || !errand_.parts.empty()) co_await enter(reply.proceed ? Stage::proceeding : Stage::asking);
   }
 
-  Task<> take_turn(bool is_taken_up, bool may_wait) {
+  Task<> take_turn(bool is_taken_up) {
     const bool proceeds = errand_.stage == Stage::proceeding;
+    job_.is_steerable = !errand_.is_post;
+    if (proceeds) co_await note_parked_turn();
     if (is_taken_up && !proceeds) {
       if (const std::optional<Outcome> outcome = co_await earlier_outcome()) co_return co_await conclude(*outcome);
     }
-    const CommandReply rest{.proceed = proceeds, .send = co_await message_with_files(station_, head_, may_wait)};
+    if (is_called_off() && !proceeds) co_return;
+    CommandReply rest{.proceed = proceeds, .send = co_await message_with_files(station_, job_.head, job_.may_wait)};
+    rest.send.insert(rest.send.begin(), errand_.before.begin(), errand_.before.end());
+    if (errand_.undoes != 0) co_await undo_edited_turn();
     const auto after_proceeding = [this](std::optional<Outcome> outcome) -> Task<> {
       if (!outcome) outcome = co_await earlier_outcome();
       note_shown({});
       if (outcome) tell_of(*outcome);
       if (!errand_.parts.empty()) co_await enter(Stage::asking);
     };
+
+    job_.phase = Job::Phase::ready;
+    job_.on_change();
+    co_await job_.go.wait();
+    // A parked turn is taken up all the same, and then cancelled: its decision is stored, and must not linger.
+    if (is_called_off() && !proceeds) co_return;
+    std::optional<Outcome> last = co_await bot_.follow_up(rest, prompt(), listener(), after_proceeding);
+    co_await (rest.send.empty() ? after_proceeding(std::move(last)) : conclude(std::move(*last)));
+  }
+
+  [[nodiscard]] bool is_called_off() const { return job_.is_stopped || job_.is_superseded; }
+
+  /// It may be someone else's, and after a restart the bot may be finishing it by itself.
+  Task<> note_parked_turn() {
+    const std::vector<Record> turn = co_await find_turn();
+    const Message* asked = prompt_of(turn);
+    job_.is_steerable = errand_.parts.empty() && asked != nullptr && asked->fields().author == errand_.author;
+    if (!turn.empty()) job_.turn = turn.front().turn;
+  }
+
+  [[nodiscard]] Prompt prompt() const {
     Json metadata{{"channel", station_.host.name()}, {"topic", errand_.chat.topic}, {"name", errand_.author_name}};
     if (errand_.is_post) metadata["posted"] = true;
-    Prompt prompt{.to = address(), .id = errand_.id, .author = errand_.author, .metadata = dump_json(metadata)};
-    std::optional<Outcome> last = co_await bot_.follow_up(rest, std::move(prompt), {}, after_proceeding);
-    co_await (rest.send.empty() ? after_proceeding(std::move(last)) : conclude(std::move(*last)));
+    if (!errand_.message_id.empty()) metadata["message"] = errand_.message_id;
+    if (!errand_.before.empty()) metadata["before"] = errand_.before.size();
+    return {.to = address(),
+            .id = errand_.id,
+            .author = errand_.author,
+            .metadata = dump_json(metadata),
+            .steers = !errand_.is_post};
+  }
+
+  /// A draft can be taken back, so a reply that breaks off is still asked for again.
+  [[nodiscard]] Listener listener() {
+    // Events before the opening are those of another turn, which had to be finished first.
+    const auto hear = [&job = job_](const Event& event) {
+      if (job.turn != 0) job.live.hear(event);
+    };
+    return {.on_event = hear, .on_opened = [this](std::uint64_t turn, Seq) { note_open(turn); }, .shows_text = false};
+  }
+
+  void note_open(std::uint64_t turn) {
+    job_.phase = Job::Phase::sent;
+    job_.turn = turn;
+    job_.live.start_afresh();
+    job_.on_change();
   }
 
   /// A post that ran aside must not ask for approval: /approve would settle the calls of the chat's own conversation.
@@ -255,26 +362,23 @@ class Answering {
                                              outcome.awaiting.front().call.name)));
   }
 
-  /// The records of the errand's turn, if it has one.
+  /// The records of the turn that the errand opened or took further, if any. One that it joined is found by its id.
   Task<std::vector<Record>> find_turn() {
-    const bool is_ahead = errand_.stage == Stage::asking;
-    RecordReader records(station_.host.store(), scope(),
-                         is_ahead ? RecordRange{.from = errand_.after + 1}
-                                  : RecordRange{.to = errand_.after, .direction = Direction::backward, .limit = 16});
-    while (const StoredRecord* stored = co_await records.next()) {
-      const Record record = decode_record(*stored);
-      const auto* start = record.as<TurnStart>();
-      if (start != nullptr && (!is_ahead || start->id == errand_.id))
-        co_return co_await read_turn(station_.host.store(), scope(), record.seq);
-    }
-    co_return std::vector<Record>();
+    Store& store = station_.host.store();
+    return errand_.stage == Stage::asking ? read_turn_opened_by(store, scope(), errand_.id, errand_.after)
+                                          : read_turn_at(store, scope(), errand_.after);
   }
 
   /// The log is asked, not the message's id, which a rolled-back turn frees: one that crashes confab would come again
   /// for ever.
   Task<std::optional<Outcome>> earlier_outcome() {
-    const std::optional<Outcome> recovered = co_await bot_.resume(address());
-    const std::vector<Record> turn = co_await find_turn();
+    std::vector<Record> turn = co_await find_turn();
+    std::optional<Outcome> recovered;
+    if (!turn.empty() && !is_settled(turn)) {
+      note_open(turn.front().turn);
+      recovered = co_await bot_.resume(address(), listener());
+      turn = co_await find_turn();
+    }
     if (turn.empty()) co_return std::nullopt;
     if (!is_settled(turn))
       throw recovered && recovered->error ? *recovered->error : Error(Errc::store_conflict, "the turn is still open");
@@ -288,18 +392,21 @@ class Answering {
     if (outcome.error &&
         (is_store_fault(*outcome.error) || (outcome.status == Status::cancelled && bot_.engine().is_shut_down())))
       throw Error(*outcome.error);
+    // The errand that opened the turn has the reply.
+    if ((outcome.joined && errand_.is_ahead) || job_.is_superseded) return;
     errand_.say(outcome.text, Passage::Form::markdown);
     errand_.reply_files.insert(errand_.reply_files.end(), outcome.files.begin(), outcome.files.end());
     if (outcome.stop == Stop::length) errand_.say("(The reply was cut at the length limit. Ask for the rest.)");
     if (outcome.stop == Stop::refusal) errand_.say("(The model declined, or the provider's filter stopped it.)");
     for (const std::string& loss : outcome.unseen) errand_.say(fmt::format("({})", loss));
-    if (outcome.error) tell_of(*outcome.error);
+    if (outcome.error && !(job_.is_stopped && outcome.status == Status::cancelled)) tell_of(*outcome.error);
     if (!outcome.awaiting.empty()) ask_about(outcome.awaiting);
   }
 
   void ask_about(const std::vector<AwaitedCall>& calls) {
     errand_.say(describe_awaited(calls), Passage::Form::code);
     errand_.say(how_to_answer(calls));
+    if (has_command(bot_, "approve")) errand_.buttons = approval_buttons(calls);
     note_shown(calls);
   }
 
@@ -325,7 +432,7 @@ class Answering {
 
   Station& station_;
   const Door& bot_;
-  Head& head_;
+  Job& job_;
   Errand& errand_;
   std::string owner_;
   State chat_state_;
@@ -339,9 +446,9 @@ class Answering {
 
 }  // namespace
 
-Task<> answer(Station& station, Head& head, bool may_wait) {
-  Answering answering(station, head);
-  co_await answering.run(may_wait);
+Task<> answer(Station& station, Job& job) {
+  Answering answering(station, job);
+  co_await answering.run();
 }
 
 }  // namespace confab::channels

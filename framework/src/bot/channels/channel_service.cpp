@@ -1,10 +1,12 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <boost/asio/this_coro.hpp>
 #include <confab/channel.hpp>
 #include <nlohmann/json.hpp>
 
 #include "base/scope_exit.hpp"
+#include "bot/channels/menu.hpp"
 #include "bot/channels/station.hpp"
 
 namespace confab {
@@ -35,20 +37,37 @@ Task<> dispatch(Station& station, TaskGroup& couriers, std::set<std::string>& se
   }
 }
 
-Task<> run_station(PluginHost& host, std::shared_ptr<Channel> channel, std::vector<std::string> allowed) {
+/// A draft would show what a plugin is there to take out of the reply, so only the file can ask for that.
+Streaming streaming_for(const PluginHost& host, const Options& options) {
+  if (options.has("stream")) return options.boolean("stream") ? Streaming::all : Streaming::none;
+  const auto keeps_text = [&plugins = host.bot().config().plugins](const auto& hook) {
+    return std::ranges::any_of(plugins, [&hook](const PluginConfig& plugin) {
+      return plugin.type->name == hook.plugin->name && plugin.type->keeps_reply_text;
+    });
+  };
+  return std::ranges::all_of(host.bot().engine().assembly().after_receive, keeps_text) ? Streaming::all
+                                                                                       : Streaming::tools;
+}
+
+Task<> run_station(PluginHost& host, std::shared_ptr<Channel> channel, Options options) {
   Environment& environment = host.environment();
   Station station{host, *channel, ChatQueues(environment, host.store(), host.bot().config().name, host.name())};
   const std::string prefix = station.queues.full_id("");
-  for (const std::string& id : allowed) station.allowed.insert(id.starts_with(prefix) ? id : prefix + id);
+  for (const std::string& id : options.texts("allow"))
+    station.allowed.insert(id.starts_with(prefix) ? id : prefix + id);
+
+  station.streaming = [&] { return streaming_for(host, options); };
 
   std::set<std::string> served;
   TaskGroup couriers(environment);
   TaskGroup reception(environment);
   reception.spawn([&station] { return keep_receiving(station); });
+  reception.spawn([&station] { return offer_menu(station); });
   const std::optional<Error> failure = co_await attempt(dispatch(station, couriers, served));
 
   co_await boost::asio::this_coro::throw_if_cancelled(false);
   station.stopping.set();
+  for (const auto& [chat, wake] : station.on_news) wake();
   reception.cancel_all();
   co_await reception.join();
   co_await couriers.join();
@@ -85,10 +104,15 @@ Option allow_option(Option::Check check) {
           }));
 }
 
+Option stream_option() {
+  return Option::boolean(
+      "stream", "Show a reply while it is written. By default so, but for its words if a plugin may change them.");
+}
+
 void run_channel(PluginSetup& setup, std::shared_ptr<Channel> channel) {
   setup.add_service(
-      {.run = [channel, allowed = setup.options().texts("allow")](
-                  Host& host) { return channels::run_station(dynamic_cast<PluginHost&>(host), channel, allowed); },
+      {.run = [channel, options = setup.options()](
+                  Host& host) { return channels::run_station(dynamic_cast<PluginHost&>(host), channel, options); },
        .on_one_node = true});
   setup.add_checkup({"channel " + plugin_name(setup), [channel] { return channel->check(); }});
   setup.before_send([name = plugin_name(setup)](BeforeSend& turn) { return channels::name_the_author(turn, name); });

@@ -76,7 +76,37 @@ Task<std::optional<Head>> ChatQueues::head(std::string chat) {
   }
 }
 
+Task<std::vector<StateEntry>> ChatQueues::list(const std::string& chat, std::optional<std::string> after) {
+  const Scope scope = scope_of(chat);
+  const KeyRange range{.prefix = prefix_ + "queue/", .after = std::move(after)};
+  co_return co_await store_.list_state(scope, range);
+}
+
+Task<bool> ChatQueues::reload(Head& head) {
+  std::optional<std::string> value = co_await store_.read_state(scope_of(head.errand.chat.id), head.stored.key);
+  if (!value) co_return false;
+  head.errand = Errand::decode(*value);
+  head.stored.value = std::move(*value);
+  co_return true;
+}
+
+Task<> ChatQueues::save_drafts(Head& head) {
+  Gate::Ticket ticket(*head.writers);
+  co_await ticket.wait();
+  Errand saved = Errand::decode(head.stored.value);
+  saved.drafts = head.errand.drafts;
+  std::string value = saved.encode();
+  co_await write_errand(head, value, {});
+  head.stored.value = std::move(value);
+}
+
+StateWrite ChatQueues::removal_of(const Head& head) const {
+  return {scope_of(head.errand.chat.id), head.stored.key, std::nullopt, StateWrite::Expected{head.stored.value}};
+}
+
 Task<> ChatQueues::save(Head& head, std::vector<StateWrite> more) {
+  Gate::Ticket ticket(*head.writers);
+  co_await ticket.wait();
   std::string value = head.errand.encode();
   co_await write_errand(head, value, std::move(more));
   head.stored.value = std::move(value);

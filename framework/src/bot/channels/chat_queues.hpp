@@ -1,7 +1,9 @@
 #pragma once
 
+#include <confab/async.hpp>
 #include <confab/environment.hpp>
 #include <confab/state.hpp>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,10 +12,12 @@
 
 namespace confab::channels {
 
-/// The errand at the head of a queue, and what the store holds of it.
+/// An errand that is taken from its queue, and what the store holds of it.
 struct Head {
   Errand errand;
   StateEntry stored;
+  /// Its drafts are stored beside its stages.
+  std::shared_ptr<Gate> writers = std::make_shared<Gate>();
 };
 
 /// One channel's durable queues, one for each chat. Any node may add to them; the one that runs the channel does the
@@ -36,9 +40,17 @@ class ChatQueues {
   Task<std::vector<std::string>> busy_chats();
   /// Nothing if the queue is empty, and the chat is then no longer busy.
   Task<std::optional<Head>> head(std::string chat);
+  /// One page of the queue, behind that key.
+  Task<std::vector<StateEntry>> list(const std::string& chat, std::optional<std::string> after);
+  /// Reads it again. Returns false, and leaves it as it is, if it is gone.
+  Task<bool> reload(Head& head);
   /// These throw `store_conflict` if the errand has been erased, or changed by another node.
   Task<> save(Head& head, std::vector<StateWrite> more = {});
+  /// Leaves the rest of it as it was last saved.
+  Task<> save_drafts(Head& head);
   Task<> remove(const Head& head, std::vector<StateWrite> more = {});
+  /// What `remove` writes, for making it part of another errand's write.
+  [[nodiscard]] StateWrite removal_of(const Head& head) const;
 
  private:
   [[nodiscard]] Scope scope_of(const std::string& id) const { return {everyone_.bot, full_id(id)}; }

@@ -13,6 +13,7 @@ namespace confab::channels {
 namespace {
 
 constexpr std::array<std::string_view, 5> stage_names{"waiting", "commanding", "asking", "proceeding", "sending"};
+constexpr std::array<std::string_view, 3> kind_names{"message", "edit", "press"};
 constexpr std::array<std::string_view, 3> form_names{"plain", "markdown", "code"};
 
 template <class Enum, std::size_t size>
@@ -55,6 +56,12 @@ Attachment decode_file(const Json& stored) {
 bool is_command_line(std::string_view text) {
   const std::string_view line = trimmed(text);
   return line.starts_with('/') && is_plain_name(line.substr(0, line.find_first_of(" \t\r\n")).substr(1), 64);
+}
+
+std::optional<std::string> command_line_of(const Errand& errand) {
+  if (errand.stage != Errand::Stage::waiting || errand.is_post || has_files(errand)) return std::nullopt;
+  const std::string_view line = trimmed(errand.parts.at(0).as<Text>()->text);
+  return errand.kind != Errand::Kind::edit && is_command_line(line) ? std::optional<std::string>(line) : std::nullopt;
 }
 
 Json encode_parts(const std::vector<Part>& parts) {
@@ -101,15 +108,25 @@ Errand Errand::decode(std::string_view stored) {
                 .parts = decode_parts(fields.at("parts")),
                 .images = fields.at("images"),
                 .fallback = fields.at("fallback"),
+                .kind = named<Kind>(kind_names, fields.value("kind", "message")),
+                .message_id = fields.value("message", ""),
+                .may_continue = fields.value("may_continue", false),
                 .stage = named<Stage>(stage_names, fields.at("stage")),
                 .conversation = fields.at("conversation"),
                 .after = fields.at("after"),
+                .is_ahead = fields.value("ahead", false),
+                .before = decode_parts(fields.value("before", Json::array())),
+                .undoes = fields.value("undoes", std::uint64_t{0}),
+                .stops = fields.value("stops", std::vector<std::string>()),
+                .drafts = fields.value("drafts", std::vector<std::string>()),
                 .sent = fields.at("sent")};
   for (const Json& passage : fields.at("reply"))
     errand.reply.push_back({named<Passage::Form>(form_names, passage.at("form")), passage.at("text")});
   for (const Json& file : fields.value("files", Json::array()))
     errand.files.push_back({file.at("id"), file.at("name"), file.at("media_type"), file.at("size")});
   for (const Json& file : fields.value("reply_files", Json::array())) errand.reply_files.push_back(decode_file(file));
+  for (const Json& button : fields.value("buttons", Json::array()))
+    errand.buttons.push_back({button.at("label"), button.at("value")});
   errand.seen = decode_showings(fields.value("seen", Json()));
   for (Showing& showing : decode_showings(fields.value("shows", Json()))) errand.shows = std::move(showing);
   return errand;
@@ -124,6 +141,8 @@ std::string Errand::encode() const {
     incoming.push_back({{"id", file.id}, {"name", file.name}, {"media_type", file.media_type}, {"size", file.size}});
   Json outgoing = Json::array();
   for (const Attachment& file : reply_files) outgoing.push_back(encode_file(file));
+  Json row = Json::array();
+  for (const Button& button : buttons) row.push_back({{"label", button.label}, {"value", button.value}});
   return dump_json({{"id", id},
                     {"key", key},
                     {"chat", chat.id},
@@ -137,14 +156,31 @@ std::string Errand::encode() const {
                     {"images", images},
                     {"files", std::move(incoming)},
                     {"fallback", fallback},
+                    {"kind", kind_names.at(static_cast<std::size_t>(kind))},
+                    {"message", message_id},
+                    {"may_continue", may_continue},
                     {"stage", stage_names.at(static_cast<std::size_t>(stage))},
                     {"conversation", conversation},
                     {"after", after},
+                    {"ahead", is_ahead},
+                    {"before", encode_parts(before)},
+                    {"undoes", undoes},
+                    {"stops", stops},
+                    {"drafts", drafts},
                     {"reply", std::move(passages)},
+                    {"buttons", std::move(row)},
                     {"reply_files", std::move(outgoing)},
                     {"sent", sent},
                     {"seen", encode_showings(seen)},
                     {"shows", shows ? encode_showings({*shows}) : Json::array()}});
+}
+
+Outgoing Errand::message(std::size_t piece, StyledText content) const {
+  return {.key = fmt::format("{}-{:x}", key, piece),
+          .chat = chat,
+          .reply_to = reply_to,
+          .piece = piece,
+          .content = std::move(content)};
 }
 
 void Errand::say(std::string text, Passage::Form form) {

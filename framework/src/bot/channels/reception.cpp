@@ -7,7 +7,9 @@
 #include "base/limits.hpp"
 #include "base/strings.hpp"
 #include "base/time.hpp"
+#include "bot/channels/buttons.hpp"
 #include "bot/channels/quoting.hpp"
+#include "bot/channels/strangers.hpp"
 
 namespace confab::channels {
 namespace {
@@ -49,6 +51,8 @@ class Reception : public Inbox {
  private:
   /// So many at once may be only a part of what has piled up.
   static constexpr std::size_t crowded_batch = 20;
+  /// Apps cut a paste into pieces of about 4,000 characters, or at a line's end in the second half of that.
+  static constexpr std::size_t shortest_cut_piece = 2000;
 
   struct Arrivals {
     std::vector<Errand> errands;
@@ -56,10 +60,19 @@ class Reception : public Inbox {
   };
 
   Task<> queue(Arrivals arrivals) {
-    const bool has_errands = !arrivals.errands.empty();
-    if (!has_errands && arrivals.writes.empty()) co_return;
+    if (arrivals.errands.empty() && arrivals.writes.empty()) co_return;
+    std::vector<std::string> chats;
+    chats.reserve(arrivals.errands.size());
+    for (const Errand& errand : arrivals.errands) chats.push_back(errand.chat.id);
     co_await station_.queues.add(std::move(arrivals.errands), std::move(arrivals.writes));
-    if (has_errands) station_.host.queued().set();
+    announce(chats);
+  }
+
+  void announce(const std::vector<std::string>& chats) {
+    for (const std::string& chat : chats) {
+      if (const auto courier = station_.on_news.find(chat); courier != station_.on_news.end()) courier->second();
+    }
+    if (!chats.empty()) station_.host.queued().set();
   }
 
   [[nodiscard]] bool is_storable(const std::string& id) const {
@@ -79,6 +92,11 @@ class Reception : public Inbox {
       station_.log(LogLevel::warning, "passed over a message with a missing or overlong id");
       co_return;
     }
+    // An old command must not run now, least of all an approval.
+    const bool is_command = !has_files(message) && is_command_line(message.text);
+    if (message.is_edit && is_command) co_return;
+    const bool is_cut = !message.is_edit && !is_command && message.text.size() >= shortest_cut_piece;
+    message.sender_name = shorten(valid_utf8(message.sender_name), 100);
     tidy(message.files);
     for (Quotation& quotation : message.quotations) tidy(quotation.files);
     fold_quotations(message);
@@ -87,19 +105,26 @@ class Reception : public Inbox {
                   .chat = message.chat,
                   .reply_to = std::move(message.reply_to),
                   .author = queues.full_id(message.sender)};
+    if (!is_command && is_storable(message.message_id)) errand.message_id = message.message_id;
     if (!message.apology.empty()) {
       const StateWrite mark =
           queues.state_of(message.chat.id).as_write("apologized/" + digest(message.chat.room, 32), true);
       std::vector<Passage> words{{.text = std::move(message.apology)}};
       co_await tell_once(std::move(errand), std::move(words), mark, arrivals);
-    } else if (!station_.allows(errand.author, message.chat)) {
-      const StateWrite mark = queues.state_of(message.sender).as_write("told", true);
-      if (co_await tell_once(std::move(errand), words_for_stranger(message), mark, arrivals))
-        station_.log(LogLevel::notice, fmt::format("{} is not under `allow`, and is told so", message.sender));
+    } else if (!co_await is_let_in(station_, errand.author, message.chat)) {
+      // Queued at once, so that their next message finds their code, but not ahead of what came before.
+      co_await queue(std::exchange(arrivals, {}));
+      announce(co_await meet_stranger(station_, std::move(errand), std::move(message.sender_name)));
+    } else if (std::optional<std::string> line = command_of_press(message.pressed)) {
+      if (!is_admission(message.pressed)) errand.kind = Errand::Kind::press;
+      errand.parts.emplace_back(Text{std::move(*line)});
+      arrivals.errands.push_back(std::move(errand));
     } else if (!is_blank(message.text) || has_files(message)) {
+      if (message.is_edit) errand.kind = Errand::Kind::edit;
+      errand.may_continue = message.may_continue || is_cut;
       if (trimmed(message.text).starts_with('/'))
         errand.seen = co_await station_.showings.read(queues, message.chat, heard_until_);
-      errand.author_name = shorten(valid_utf8(std::move(message.sender_name)), 100);
+      errand.author_name = std::move(message.sender_name);
       if (!is_blank(message.text)) errand.parts.emplace_back(Text{valid_utf8(std::move(message.text))});
       errand.images = std::move(message.images);
       errand.files = std::move(message.files);
@@ -107,25 +132,16 @@ class Reception : public Inbox {
     }
   }
 
-  static std::vector<Passage> words_for_stranger(const Incoming& message) {
-    std::vector<Passage> words{{.text = "I only talk with people whom my owner has listed under `allow`. Your id is"},
-                               {Passage::Form::code, message.sender}};
-    if (message.chat.id == message.sender) return words;
-    words.push_back({.text = "The id of this group is"});
-    words.push_back({Passage::Form::code, message.chat.id});
-    return words;
-  }
 
-  /// Returns false if `mark` says that it has been told.
-  Task<bool> tell_once(Errand errand, std::vector<Passage> words, StateWrite mark, Arrivals& arrivals) {
+  /// Does nothing if `mark` says that it has been told.
+  Task<> tell_once(Errand errand, std::vector<Passage> words, StateWrite mark, Arrivals& arrivals) {
     const auto is_mark = [&](const StateWrite& write) { return write.scope == mark.scope && write.key == mark.key; };
-    if (std::ranges::any_of(arrivals.writes, is_mark)) co_return false;
-    if (co_await station_.host.store().read_state(mark.scope, mark.key)) co_return false;
+    if (std::ranges::any_of(arrivals.writes, is_mark)) co_return;
+    if (co_await station_.host.store().read_state(mark.scope, mark.key)) co_return;
     errand.stage = Errand::Stage::sending;
     errand.reply = std::move(words);
     arrivals.errands.push_back(std::move(errand));
     arrivals.writes.push_back(std::move(mark));
-    co_return true;
   }
 
   Station& station_;

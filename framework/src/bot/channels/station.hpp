@@ -3,14 +3,23 @@
 #include <algorithm>
 #include <confab/backoff.hpp>
 #include <confab/channel.hpp>
+#include <cstdint>
+#include <functional>
+#include <map>
 #include <set>
 #include <string>
 
 #include "bot/channels/chat_queues.hpp"
+#include "bot/channels/pace.hpp"
 #include "bot/channels/plugin_host.hpp"
 #include "bot/channels/showings.hpp"
 
 namespace confab::channels {
+
+struct Job;
+
+/// What drafts show of a running turn.
+enum class Streaming : std::uint8_t { none, tools, all };
 
 /// A channel while this node runs it: what its reception and its couriers share.
 struct Station {
@@ -29,6 +38,11 @@ struct Station {
   std::set<std::string> allowed;
   Signal stopping;
   Showings showings;
+  /// Asked only of a channel that shows drafts: an older one may mean something else by its option `stream`.
+  std::function<Streaming()> streaming;
+  Pace pace{host.environment().clock()};
+  /// By chat, while it has a courier: to call when its queue has grown, or the station stops.
+  std::map<std::string, std::function<void()>> on_news;
 };
 
 constexpr Backoff channel_backoff(std::chrono::seconds(1), std::chrono::minutes(1));
@@ -46,10 +60,10 @@ Task<> keep_receiving(Station& station);
 
 /// Takes an errand from whatever stage it is in to `sending`: runs its command or its turn, or finds what a dead
 /// process made of it. What it throws may pass, and leaves the errand fit for another try.
-/// A file that cannot be downloaded is such a failure only while `may_wait`.
-Task<> answer(Station& station, Head& head, bool may_wait);
+/// A file that cannot be downloaded is such a failure only while the job `may_wait`.
+Task<> answer(Station& station, Job& job);
 
-/// Answers a chat's errands and sends their replies, one after the other, until its queue is empty.
+/// Answers a chat's errands and sends their replies, in order, until its queue is empty.
 ///
 /// Do not cancel it: a send that is cut short may arrive twice. Once the station is stopping, it finishes the errand in
 /// hand if that needs no pause, and returns.
