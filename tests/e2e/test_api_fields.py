@@ -86,7 +86,7 @@ def test_a_turn_that_is_finished_after_a_crash_keeps_its_fields(server, make_bot
 
 def test_hints_are_passed_over_and_explained(bot, api):
     """They include `service_tier`, `verbosity`, `truncation`, `prediction`, the rest of `reasoning`, the prompt cache's
-    options, an image's `detail`, a reply's `name`, another service's reasoning, `logit_bias` between -100 and 100,
+    options, an image's `detail`, a reply's `name`, reasoning that is sent back, `logit_bias` between -100 and 100,
     `top_k`, `min_p`, and `store: true` on a chat completion.
     """
     picture = {"type": "input_image", "image_url": PIXEL, "detail": "low"}
@@ -94,7 +94,7 @@ def test_hints_are_passed_over_and_explained(bot, api):
 
     response = api.create(
         [user([picture]), thought, assistant("A dot."), user([picture])],
-        reasoning={"summary": "auto"},
+        reasoning={"context": "all_turns"},
         text={"format": {"type": "text"}, "verbosity": "low"},
         include=["reasoning.encrypted_content", "web_search_call.action.sources"],
         truncation="disabled",
@@ -106,7 +106,7 @@ def test_hints_are_passed_over_and_explained(bot, api):
         "detail",
         "encrypted_content",
         "prompt_cache_retention",
-        "reasoning.summary",
+        "reasoning.context",
         "text.verbosity",
         "truncation",
     ]
@@ -138,8 +138,8 @@ def test_chat_takes_its_hints(api):
         ("logprobs", True),
         ("top_logprobs", 3),
         ("logit_bias", {"9642": 100}),
-        ("response_format", {"type": "json_object"}),
-        ("tool_choice", {"type": "function", "function": {"name": "weather"}}),
+        ("response_format", "json"),
+        ("tool_choice", "any"),
         ("modalities", ["text", "audio"]),
         ("web_search_options", {}),
         ("moderation", {"model": "m"}),
@@ -238,7 +238,9 @@ def test_allowed_tools_are_the_only_ones_offered(server, make_bot, make_tool):
     api.chat([user("Hi")], tools=[nested(WEATHER), nested(CLOCK)], tool_choice=chat_choice)
 
     assert [offered(request) for request in server.requests] == [["clock"], ["clock"]]
-    assert api.refused("Hi", tools=[CLOCK], tool_choice=choice | {"mode": "required"})[0] == 400
+    server.script("Hello", Reply(Call("clock")))
+    required = api.create("Hi", tools=[WEATHER, CLOCK], tool_choice=choice | {"mode": "required"})
+    assert [item["name"] for item in required["output"]] == ["clock"]
 
 
 def test_a_reference_stands_for_a_stored_item(server, api):

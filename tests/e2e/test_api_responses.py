@@ -64,7 +64,7 @@ def test_a_reply_cut_by_its_limit_is_incomplete(server, api):
         ({"metadata": {"a": 1}}, "metadata"),
         ({"tool_choice": "required"}, "tool_choice"),
         ({"parallel_tool_calls": "no"}, "parallel_tool_calls"),
-        ({"text": {"format": {"type": "json_object"}}}, "text"),
+        ({"text": {"format": "json"}}, "text.format"),
         ({"tools": [{"type": "web_search"}]}, "tools[0].type"),
         ({"tools": [WEATHER | {"name": "a b"}]}, "tools[0].name"),
         ({"tools": [WEATHER, WEATHER]}, "tools[1].name"),

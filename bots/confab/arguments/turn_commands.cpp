@@ -29,12 +29,14 @@ Examples:
   confab ask bot.yaml --file lease.pdf "When does it end?"
   git diff | confab ask bot.yaml -c review -
   confab ask bot.yaml --json --id order-17 "Where is my parcel?"
+  confab ask bot.yaml --schema ticket.json - < mail.txt | jq .priority
   confab ask bot.yaml -- -O2 or -O3?)");
   syntax.bot_file(arguments.bot_file);
   syntax.words("TEXT", arguments.words, "The message, or - to read it from stdin", Syntax::Count::any);
   syntax.value(
       "-f,--file", "PATH", "Send a document, image or recording; may be repeated",
       [&files = arguments.files](const std::string& path) { files.emplace_back(path); }, Syntax::Count::any);
+  syntax.text("--schema", "FILE", arguments.schema_file, "Reply with JSON that fits this JSON Schema");
   syntax.save_folder(arguments.save_folder);
   syntax.address(arguments.address);
   syntax.id("--id", "MSG", arguments.id, "Answer once: the same id gets the same outcome again");
@@ -47,12 +49,14 @@ void add_batch(Commands& commands) {
                    R"(Each line is {"conversation", "text", "id"?, "user"?, "metadata"?, "files"?}, and gets an outcome
 line when its turn ends. Conversations run side by side, each in order. A bad line fails alone.
 Each of "files" is {"name", "data"} with base64, or a path within --files-in.
+A line's own "schema", a JSON Schema, takes the place of --schema.
 
 Examples:
   echo '{"conversation": "c1", "text": "Hello"}' | confab batch bot.yaml
   confab batch bot.yaml --jobs 8 < questions.jsonl > answers.jsonl)");
   syntax.bot_file(arguments.bot_file);
   syntax.count("-j,--jobs", arguments.jobs, 10'000, "The most conversations at once (default: 64)");
+  syntax.text("--schema", "FILE", arguments.schema_file, "Reply with JSON that fits this JSON Schema");
   syntax.text("--files-in", "FOLDER", arguments.files_folder, "Let lines name the files in this folder");
 }
 

@@ -8,6 +8,7 @@
 #include "base/limits.hpp"
 #include "base/strings.hpp"
 #include "commands/one_turn.hpp"
+#include "config/output.hpp"
 #include "console/input.hpp"
 #include "console/line_reader.hpp"
 #include "console/output.hpp"
@@ -69,13 +70,16 @@ Task<int> ask_for_person(Program& program, BotService& bot, Prompt prompt, const
 Task<int> run_ask(Program& program, AskArguments arguments) {
   BotService bot = program.load_bot(arguments.bot_file);
 
+  std::optional<TurnSettings> settings;
+  if (arguments.schema_file) settings = TurnSettings{.output = read_schema_file(*arguments.schema_file)};
+
   std::string text = fmt::to_string(fmt::join(arguments.words, " "));
   if (text == "-") text = co_await read_message(program.environment);
   if (is_blank(text) && arguments.files.empty()) {
     complain("the message is empty; give some TEXT, `-` to read it from standard input, or a --file");
     co_return exit_usage;
   }
-  Prompt prompt{.to = arguments.address, .id = arguments.id};
+  Prompt prompt{.to = arguments.address, .id = arguments.id, .settings = std::move(settings)};
   for (Attachment& file : read_local_files(program.environment.files(), arguments.files))
     prompt.parts.emplace_back(std::move(file));
   if (!is_blank(text)) prompt.parts.emplace_back(Text{valid_utf8(std::move(text))});

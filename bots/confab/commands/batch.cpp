@@ -7,10 +7,13 @@
 #include <list>
 #include <map>
 #include <utility>
+#include <vector>
 
 #include "base/async.hpp"
 #include "base/limits.hpp"
+#include "base/scope_exit.hpp"
 #include "commands/batch_line.hpp"
+#include "config/output.hpp"
 #include "console/line_reader.hpp"
 #include "program/faults.hpp"
 #include "program/outcome_writer.hpp"
@@ -25,6 +28,8 @@ constexpr std::size_t read_ahead_bytes = 8 * limits::mib;
 constexpr std::size_t line_overhead_bytes = 512;
 /// A longer line is parsed on a worker, so that running turns go on.
 constexpr std::size_t quick_line_bytes = 256 * limits::kib;
+/// Of one conversation: a line, and those that steer its turn.
+constexpr std::size_t max_lines_under_way = 100;
 
 /// Whether the bot turned the message away for what its line says, before any turn began.
 bool blames_line(const Outcome& outcome) {
@@ -33,8 +38,8 @@ bool blames_line(const Outcome& outcome) {
   return code == Errc::invalid_input || code == Errc::too_large || code == Errc::id_conflict;
 }
 
-/// Each running conversation has a lane of lines. Input is read only while a job is free, so a new lane never waits,
-/// and lanes start in the order of the input.
+/// Each running conversation has a lane of lines. A line is admitted only while a job is free, unless it steers one, so
+/// a new lane never waits, and lanes start in the order of the input.
 class Batch {
  public:
   Batch(Environment& environment, BotService& bot, const BatchArguments& arguments)
@@ -42,6 +47,7 @@ class Batch {
         bot_(bot),
         jobs_(arguments.jobs),
         files_folder_(arguments.files_folder),
+        output_(arguments.schema_file ? std::optional(read_schema_file(*arguments.schema_file)) : std::nullopt),
         writer_(environment, [this] { abandon(); }),
         reading_(environment),
         running_(environment) {}
@@ -52,7 +58,7 @@ class Batch {
     co_await running_.join();
     co_await writer_.finish();
     if (input_failure_) throw Error(*input_failure_);
-    if (stopped_) complain(fmt::format("stopped; {} were not read", splitter_.describe_rest()));
+    if (stopped_) complain(fmt::format("stopped; {} were not read", unadmitted_.value_or(splitter_.describe_rest())));
     co_return writer_.none_failed() && !stopped_ ? exit_done : exit_failed;
   }
 
@@ -68,7 +74,20 @@ class Batch {
     BatchLine line;
     std::size_t bytes = 0;
   };
-  using Lanes = std::map<std::pair<std::string, std::string>, std::list<Waiting>>;
+  struct Lane {
+    std::list<Waiting> lines;
+    /// Those that were taken from there, and whose outcomes are not yet written.
+    std::size_t under_way = 0;
+    /// Keeps the outcomes in the order of the lines.
+    Gate outcomes;
+    Signal changed;
+
+    [[nodiscard]] bool has_line_to_send() const {
+      return !lines.empty() &&
+             (under_way == 0 || (lines.front().line.prompt.steers && under_way < max_lines_under_way));
+    }
+  };
+  using Lanes = std::map<std::pair<std::string, std::string>, Lane>;
 
   /// Nobody reads the outcomes any more. Running turns end as usual, and no other starts.
   void abandon() {
@@ -88,11 +107,9 @@ class Batch {
     LineReader input(environment_, "-");
     bool has_warned = false;
     for (bool has_ended = false;;) {
-      while (lanes_.size() >= jobs_ || waiting_bytes_ >= read_ahead_bytes) {
-        progress_.reset();
-        co_await progress_.wait();
-      }
+      while (waiting_bytes_ >= read_ahead_bytes) co_await wait_for_progress();
       co_await writer_.wait_for_room();
+      std::string rest = lanes_.size() >= jobs_ ? splitter_.describe_rest() : std::string();
       if (std::optional<BatchPiece> piece = splitter_.next()) {
         const std::size_t bytes = piece->line.text.size() + line_overhead_bytes;
         BatchLine parsed;
@@ -101,6 +118,11 @@ class Batch {
           co_await environment_.workers().run(parse);
         } else {
           parse();
+        }
+        if (lanes_.size() >= jobs_ && !steers_a_lane(parsed.prompt)) {
+          unadmitted_ = std::move(rest);
+          while (lanes_.size() >= jobs_) co_await wait_for_progress();
+          unadmitted_.reset();
         }
         admit(std::move(parsed), bytes);
         continue;
@@ -118,38 +140,73 @@ class Batch {
     }
   }
 
+  Task<> wait_for_progress() {
+    progress_.reset();
+    return progress_.wait();
+  }
+
+  [[nodiscard]] bool steers_a_lane(const Prompt& prompt) const {
+    return prompt.steers && lanes_.contains({prompt.to.owner, prompt.to.conversation});
+  }
+
   void admit(BatchLine parsed, std::size_t bytes) {
     const Address& to = parsed.prompt.to;
     if (to.conversation.empty()) return refuse(parsed);
 
     // A bad line waits in its lane too, so that a conversation's outcomes keep the order of its lines.
     const auto [lane, is_new] = lanes_.try_emplace({to.owner, to.conversation});
-    lane->second.push_back({std::move(parsed), bytes});
+    lane->second.lines.push_back({std::move(parsed), bytes});
+    lane->second.changed.set();
     waiting_bytes_ += bytes;
     if (is_new) running_.spawn([this, lane] { return run_lane(lane); });
   }
 
-  Task<> run_lane(Lanes::iterator lane) {
-    std::list<Waiting>& lines = lane->second;
-    while (!lines.empty() && !abandoned_) {
-      BatchLine line = std::move(lines.front().line);
-      if (waiting_bytes_ >= read_ahead_bytes) progress_.set();
-      waiting_bytes_ -= lines.front().bytes;
-      lines.pop_front();
-
-      if (!line.fault && std::ranges::any_of(line.prompt.parts, is_unread_file)) co_await read_files_of(line);
-      if (line.fault) {
-        refuse(line);
-      } else {
-        Listener listener{.on_recovered = [this](const Outcome& recovered) { writer_.write(recovered); }};
-        Outcome outcome = co_await bot_.door(this_program).send(std::move(line.prompt), std::move(listener));
-        if (blames_line(outcome)) outcome.error = at_line(line, *outcome.error);
-        writer_.write(outcome);
+  Task<> run_lane(Lanes::iterator place) {
+    Lane& lane = place->second;
+    TaskGroup sending(environment_);
+    while (lane.under_way > 0 || (!lane.lines.empty() && !abandoned_)) {
+      // Their files are read first, so that all get in line at once.
+      std::vector<BatchLine> together;
+      while (lane.has_line_to_send() && !abandoned_) {
+        BatchLine& line = together.emplace_back(take_line(lane));
+        if (!line.fault && std::ranges::any_of(line.prompt.parts, is_unread_file)) co_await read_files_of(line);
       }
-      co_await writer_.wait_for_room();
+      for (BatchLine& line : together)
+        sending.spawn([this, &lane, own = std::move(line)]() mutable { return answer(lane, std::move(own)); });
+      lane.changed.reset();
+      if (lane.under_way > 0) co_await lane.changed.wait();
+      if (lane.under_way == 0) co_await sending.join();
     }
-    lanes_.erase(lane);
+    lanes_.erase(place);
     progress_.set();
+  }
+
+  BatchLine take_line(Lane& lane) {
+    Waiting first = std::move(lane.lines.front());
+    lane.lines.pop_front();
+    ++lane.under_way;
+    if (waiting_bytes_ >= read_ahead_bytes) progress_.set();
+    waiting_bytes_ -= first.bytes;
+    return std::move(first.line);
+  }
+
+  Task<> answer(Lane& lane, BatchLine line) {
+    const ScopeExit done([&lane] {
+      --lane.under_way;
+      lane.changed.set();
+    });
+    Gate::Ticket place(lane.outcomes);
+    if (line.fault) {
+      co_await place.wait();
+      refuse(line);
+    } else {
+      Listener listener{.on_recovered = [this](const Outcome& recovered) { writer_.write(recovered); }};
+      Outcome outcome = co_await bot_.door(this_program).send(std::move(line.prompt), std::move(listener));
+      if (blames_line(outcome)) outcome.error = at_line(line, *outcome.error);
+      co_await place.wait();
+      writer_.write(outcome);
+    }
+    co_await writer_.wait_for_room();
   }
 
   Task<> read_files_of(BatchLine& line) {
@@ -170,6 +227,7 @@ class Batch {
   BotService& bot_;
   std::size_t jobs_;
   std::optional<std::filesystem::path> files_folder_;
+  std::optional<OutputFormat> output_;
   OutcomeWriter writer_;
   TaskGroup reading_;
   TaskGroup running_;
@@ -179,6 +237,8 @@ class Batch {
   /// A job or some read-ahead has become free.
   Signal progress_;
   BatchSplitter splitter_;
+  /// While a line waits for a job: how the splitter described the rest before it.
+  std::optional<std::string> unadmitted_;
   std::optional<Error> input_failure_;
   bool stopped_ = false;
   bool abandoned_ = false;

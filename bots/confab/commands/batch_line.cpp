@@ -11,6 +11,7 @@
 #include "base/given_files.hpp"
 #include "base/limits.hpp"
 #include "base/strings.hpp"
+#include "models/schema/schema.hpp"
 #include "program/faults.hpp"
 
 namespace confab::cli {
@@ -24,7 +25,8 @@ class FieldReader {
   explicit FieldReader(Json& object) : object_(object) {}
 
   void refuse_unknown_keys() {
-    static const std::vector<std::string> keys{"conversation", "text", "id", "user", "metadata", "files"};
+    static const std::vector<std::string> keys{"conversation", "text",  "id",     "user",
+                                               "metadata",     "files", "schema", "steer"};
     for (const auto& [key, value] : object_.get_ref<Json::object_t&>()) {
       if (std::ranges::find(keys, key) != keys.end()) continue;
       const std::string_view shown = shorten(key, 80);
@@ -91,6 +93,22 @@ class FieldReader {
     return dump_json(*value);
   }
 
+  std::optional<TurnSettings> settings() {
+    const Json* schema = find("schema");
+    try {
+      if (schema != nullptr) return TurnSettings{.output = OutputFormat{checked_output_schema(*schema)}};
+    } catch (const Error& error) {
+      refuse(fmt::format("cannot use `schema`: {}", error.what()));
+    }
+    return std::nullopt;
+  }
+
+  bool flag(const char* key) {
+    const Json* value = find(key);
+    if (value != nullptr && !value->is_boolean()) refuse_type(key, "true or false", *value);
+    return value != nullptr && *value == true;
+  }
+
   [[nodiscard]] const std::optional<std::string>& first_fault() const { return first_fault_; }
 
  private:
@@ -140,6 +158,8 @@ void read_prompt(Line line, Prompt& prompt) {
   if (std::string text = fields.text(!prompt.parts.empty()); !is_blank(text))
     prompt.parts.emplace_back(Text{std::move(text)});
   prompt.metadata = fields.metadata();
+  prompt.steers = fields.flag("steer");
+  prompt.settings = fields.settings();
   if (fields.first_fault()) throw Error(Errc::invalid_input, *fields.first_fault());
 }
 

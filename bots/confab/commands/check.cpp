@@ -81,6 +81,7 @@ Task<int> run_check(Program& program, CheckArguments arguments) {
                      : "no prefixes");
   }
   if (config.transcription) report += fmt::format("voice:    {}\n", config.transcription->text("model"));
+  if (config.output) report += "replies:  JSON that fits the schema\n";
   report += fmt::format("plugins:  {}\n", listed(plugins, ", "));
   report += fmt::format("tools:    {}\n", listed(describe_tools(bot, plugins), ", "));
   if (!channels.empty()) report += fmt::format("channels: {}\n", listed(channels, ", "));

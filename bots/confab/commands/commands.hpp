@@ -18,6 +18,7 @@ struct AskArguments {
   /// Joined by spaces. A lone `-` stands for stdin.
   std::vector<std::string> words;
   std::vector<std::filesystem::path> files;
+  std::optional<std::filesystem::path> schema_file;
   /// See `save_sent_files`.
   std::optional<std::filesystem::path> save_folder;
 };
@@ -31,6 +32,8 @@ struct BatchArguments {
   std::size_t jobs = 64;
   /// Lines often come from strangers, so they can name no file unless this is given.
   std::optional<std::filesystem::path> files_folder;
+  /// For the lines that bring no schema.
+  std::optional<std::filesystem::path> schema_file;
 };
 
 /// Runs a turn for each JSON line of stdin, writing an outcome line as each ends.

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/json_writer.hpp"
+#include "base/strings.hpp"
 #include "log/outcome/outcome.hpp"
 
 namespace confab::openai {
@@ -53,6 +54,17 @@ Json or_null(const std::optional<T>& value) {
   return value ? Json(*value) : Json();
 }
 
+void write_text_format(JsonWriter& out, const std::optional<OutputFormat>& output, bool is_strict) {
+  out.key("text").begin_object().key("format").begin_object();
+  if (!output || output->name.empty()) {
+    out.field("type", output ? "json_object"sv : "text"sv);
+  } else {
+    out.field("type", "json_schema"sv).field("name", output->name).field_if_set("description", output->description);
+    out.key("schema").raw(output->schema).field("strict", is_strict);
+  }
+  out.end_object().end_object();
+}
+
 void write_request(JsonWriter& out, const Response& response) {
   Json request = parse_json(response.request);
   const Sampling& sampling = response.settings.sampling;
@@ -68,12 +80,15 @@ void write_request(JsonWriter& out, const Response& response) {
               {"temperature", or_null(sampling.temperature)},
               {"tool_choice", request.value("tool_choice", Json("auto"))},
               {"top_p", or_null(sampling.top_p)}};
-  if (sampling.reasoning_effort) echoed["reasoning"] = {{"effort", *sampling.reasoning_effort}, {"summary", nullptr}};
+  if (sampling.reasoning_effort || response.reasoning_summary)
+    echoed["reasoning"] = {{"effort", or_null(sampling.reasoning_effort)},
+                           {"summary", or_null(response.reasoning_summary)}};
   if (sampling.prompt_cache_key) echoed["prompt_cache_key"] = *sampling.prompt_cache_key;
   if (sampling.safety_identifier) echoed["safety_identifier"] = *sampling.safety_identifier;
   if (request.contains("user")) echoed["user"] = request["user"];
   out.members_of(dump_json(echoed));
-  out.raw(R"("text":{"format":{"type":"text"}},"truncation":"auto")");
+  write_text_format(out, response.settings.output, !request.value("loose_format", false));
+  out.raw(R"("truncation":"auto")");
   out.key("tools").begin_array();
   for (const ToolSpec& tool : response.settings.tools) {
     out.begin_object().field("type", std::string_view("function")).field("name", tool.name);
@@ -143,11 +158,19 @@ std::string text_part_json(std::string_view text, const std::vector<SentFile>& c
   return out.end_array().raw(R"("logprobs":[])").end_object().take();
 }
 
+std::string summary_part_json(std::string_view text) {
+  return JsonWriter().begin_object().field("type", "summary_text"sv).field("text", text).end_object().take();
+}
+
 std::string item_json(const Item& item, bool as_begun) {
   JsonWriter out(item.text.size() + 256);
   out.begin_object().field("id", item.id());
   out.field("status", as_begun ? "in_progress"sv : (item.is_partial ? "incomplete"sv : "completed"sv));
-  if (item.call) {
+  if (item.is_reasoning) {
+    out.field("type", "reasoning"sv).key("summary").begin_array();
+    if (!as_begun) out.raw(summary_part_json(valid_utf8(std::string(trimmed(item.text)))));
+    out.end_array();
+  } else if (item.call) {
     out.field("type", "function_call"sv).field("call_id", item.call->id).field("name", item.call->name);
     out.field("arguments", as_begun ? ""sv : item.call->arguments);
   } else if (item.result) {

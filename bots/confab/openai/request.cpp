@@ -51,7 +51,7 @@ void read_tools(Fields& body, bool are_nested, TurnSettings& settings) {
 /// Leaves the tools that `allowed_tools` names, which Chat nests too.
 void keep_allowed_tools(Fields choice, bool are_nested, TurnSettings& settings) {
   if (are_nested) choice = choice.required_object("allowed_tools");
-  choice.only("mode", {R"("auto")"});
+  if (choice.word("mode", {"auto", "required"}) == "required") settings.required_call.emplace();
   std::set<std::string> allowed;
   for (Fields& tool : choice.objects("tools")) {
     tool.only("type", {R"("function")"});
@@ -60,22 +60,41 @@ void keep_allowed_tools(Fields choice, bool are_nested, TurnSettings& settings) 
   std::erase_if(settings.tools, [&allowed](const ToolSpec& tool) { return !allowed.contains(tool.name); });
 }
 
+/// Chat nests the function here too.
+void require_function(Fields choice, bool is_nested, TurnSettings& settings) {
+  choice.required("type");
+  choice.only("type", {R"("function")", R"("allowed_tools")"});
+  Fields function = is_nested ? choice.required_object("function") : choice;
+  const std::string name = function.required_text("name");
+  if (std::ranges::count(settings.tools, name, &ToolSpec::name) == 0)
+    throw function.fault("name", "must be that of a function in `tools`");
+  settings.required_call = RequiredCall{name};
+}
+
 void read_tool_choice(Fields& body, bool is_chat, TurnRequest& request) {
   const Json* choice = body.value("tool_choice");
   if (choice == nullptr || *choice == "auto") return;
-  if (choice->contains("type") && choice->at("type") == "allowed_tools") {
-    keep_allowed_tools(body.required_object("tool_choice"), is_chat, request.settings);
+  TurnSettings& settings = request.settings;
+  if (!choice->is_object()) {
+    body.only("tool_choice", {R"("auto")", R"("none")", R"("required")"});
+    if (*choice == "none") settings.tools.clear();
+    if (*choice == "required") settings.required_call.emplace();
+  } else if (choice->value("type", Json()) == "allowed_tools") {
+    keep_allowed_tools(body.required_object("tool_choice"), is_chat, settings);
   } else {
-    body.only("tool_choice", {R"("auto")", R"("none")"});
-    request.settings.tools.clear();
+    require_function(body.required_object("tool_choice"), is_chat, settings);
   }
-  request.settings.with_bots_tools = false;
+  if (settings.required_call && settings.tools.empty())
+    throw body.fault("tool_choice", "requires a call, but leaves no function of `tools` to call");
+  // The client would never see a call to one of the bot's. A named function rules those out by itself.
+  settings.with_bots_tools = settings.required_call && !settings.required_call->tool.empty();
   request.tool_choice = dump_json(*choice);
 }
 
 void read_shared_fields(Fields& body, bool is_chat, TurnRequest& request) {
   request.bot = body.required_text("model");
   request.settings.sampling = read_sampling(body);
+  request.reasoning_summary = read_reasoning_summary(body, is_chat);
   request.user = body.text("user");
   request.settings.end_user = request.user.value_or("");
   // Either may be the one that tells people apart.
@@ -154,8 +173,7 @@ TurnRequest read_response_request(Json json, std::optional<std::string_view> ide
   request.conversation = read_conversation_id(body);
   check_included(body);
   if (std::optional<Fields> text = body.object("text")) {
-    if (const Json* format = text->value("format"); format != nullptr && *format != Json{{"type", "text"}})
-      throw bad_param("text", R"(can only have the `format` {"type":"text"} here)", "unsupported_value");
+    if (std::optional<Fields> format = text->object("format")) read_output_format(*format, false, request);
     text->hint("verbosity");
     text->refuse_rest();
   }
@@ -193,7 +211,7 @@ TurnRequest read_chat_request(const Json& json, const FilesById& files) {
   body.only("n", {"1"});
   body.only("logprobs", {"false"});
   body.only("modalities", {R"(["text"])"});
-  body.only("response_format", {R"({"type":"text"})"});
+  if (std::optional<Fields> format = body.object("response_format")) read_output_format(*format, true, request);
   body.refuse_rest();
   request.settings.passed_over = body.hints();
   check_ending(request.input, false);

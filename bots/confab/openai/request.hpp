@@ -30,6 +30,11 @@ Input read_chat_messages(Fields& body, const FilesById& files);
 
 /// The fields of a request that steer the model, but for its limit on output. Either route takes those of both.
 Sampling read_sampling(Fields& body);
+/// For `TurnRequest::reasoning_summary`.
+std::optional<std::string> read_reasoning_summary(Fields& body, bool is_chat);
+
+/// `text.format`, or Chat's `response_format`, in which the schema `is_nested`.
+void read_output_format(Fields format, bool is_nested, TurnRequest& request);
 
 /// What a request takes from the store.
 struct Referred {

@@ -126,6 +126,8 @@ std::int64_t estimate_tokens(const std::vector<Part>& message) {
 std::int64_t estimate_fixed_tokens(const Request& request) {
   std::int64_t tokens = per_request + estimate_tokens(request.system);
   if (!request.summary.empty()) tokens += per_message + per_note + estimate_tokens(request.summary);
+  if (const auto& output = request.output)
+    tokens += per_message + per_note + estimate_tokens(output->schema) + estimate_tokens(output->description);
   if (!request.tools.empty()) tokens += per_tool_list;
   for (const auto& tool : request.tools) {
     tokens +=

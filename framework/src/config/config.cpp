@@ -13,6 +13,7 @@
 #include "config/file_description.hpp"
 #include "config/known_models.hpp"
 #include "config/loading.hpp"
+#include "config/output.hpp"
 #include "config/source_text.hpp"
 #include "config/text_checks.hpp"
 #include "config/validator.hpp"
@@ -73,10 +74,10 @@ fs::path default_store_folder(const std::string& name, const Environment& enviro
   return data / "confab" / folder_name(name);
 }
 
-bool lacks_variable(const YamlNode& node, Environment& environment) {
-  return !fill_variables(node.text, environment).unset.empty() ||
+bool lacks_variable(const YamlNode& node, Environment& environment, const DotEnv& file) {
+ return !fill_variables(node.text, environment, file).unset.empty() ||
          std::ranges::any_of(node.entries,
-                             [&](const auto& entry) { return lacks_variable(*entry.value, environment); });
+                             [&](const auto& entry) { return lacks_variable(*entry.value, environment, file); });
 }
 
 /// One try at a file. It checks what no single key's description can, and copes with values that are absent because
@@ -108,8 +109,10 @@ class Reading {
     const YamlNode::Entry* name = root->find("name");
     std::error_code no_file;
     // An embedded bot's text may come from no file.
-    place.lends_its_name =
-        (name == nullptr || name->value->kind == YamlNode::Kind::null) && fs::file_size(file_, no_file) == yaml.size();
+    const bool is_on_disk = fs::file_size(file_, no_file) == yaml.size();
+    place.lends_its_name = is_on_disk && (name == nullptr || name->value->kind == YamlNode::Kind::null);
+    if (is_on_disk) place.variables = read_dot_env(file_, environment_);
+    if (!place.variables.fault.empty()) config.notices.push_back(place.variables.fault);
     const std::size_t earlier_faults = faults.size();
     place.registry = load_libraries(*root, place, *registry_, environment_, faults);
     // Each name that a failed library was to add would be reported as unknown.
@@ -118,7 +121,7 @@ class Reading {
     const Option description = describe_file(*registry_);
     take(validate(*root, description.description(), place, needs_variables, environment_, faults), description);
     const YamlNode::Entry* embeddings = root->find("embeddings");
-    if (use_ == ConfigUse::history && embeddings != nullptr && lacks_variable(*embeddings->value, environment_))
+    if (use_ == ConfigUse::history && embeddings != nullptr && lacks_variable(*embeddings->value, environment_, place.variables))
       config.embeddings = Options();
   }
 
@@ -140,6 +143,7 @@ class Reading {
 
     if (use_ == ConfigUse::run) config.system = read_system_prompt(*root, faults);
     if (use_ == ConfigUse::run && options.has("transcription")) config.transcription = options.object("transcription");
+    if (use_ == ConfigUse::run) config.output = read_output(*root->child("output"), faults);
     if (options.has("max_steps")) config.max_steps = static_cast<int>(options.integer("max_steps"));
     if (options.has("hook_timeout")) config.hook_timeout = options.duration("hook_timeout");
     for (const auto& [name, model] : root->child("models")->children) take_model(name, model);

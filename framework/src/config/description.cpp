@@ -64,6 +64,12 @@ Option Option::model(std::string name, std::string help) {
   return Option(describe(Type::model, std::move(name), std::move(help)));
 }
 
+Option Description::json_or_path(std::string name, std::string help) {
+  Description description = describe(Type::json, std::move(name), std::move(help));
+  description.may_be_path = true;
+  return Option(std::move(description));
+}
+
 Option Option::json(std::string name, std::string help) {
   return Option(describe(Type::json, std::move(name), std::move(help)));
 }

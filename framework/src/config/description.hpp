@@ -29,6 +29,9 @@ struct Option::Description {
   static Option named(std::string name, std::string help, std::string noun, std::vector<Option> variants);
   static Option abridged(std::string name, std::string help, std::vector<Option> fields);
 
+  /// A mapping as for `json`, or else a path. The value has the type of what was written.
+  static Option json_or_path(std::string name, std::string help);
+
   /// A model's name, or else `word`.
   static Option model_or(std::string word, std::string name, std::string help);
 
@@ -43,6 +46,7 @@ struct Option::Description {
   /// An object's fields, or the one item of a list or map.
   std::vector<Option> children;
   Check check;
+  bool may_be_path = false;
 
   Form form = Form::fields;
   /// Objects.

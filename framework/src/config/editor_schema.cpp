@@ -98,7 +98,7 @@ Json schema_of(const Description& option) {
     case Type::choice:
       return any_of({Json{{"enum", option.choices}}, reference("variable")});
     case Type::json:
-      return of_type("object");
+      return option.may_be_path ? any_of({of_type("object"), reference("text")}) : of_type("object");
     case Type::list:
       return {{"type", "array"}, {"items", schema_of(option.item())}};
     case Type::map: {

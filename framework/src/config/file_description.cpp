@@ -13,6 +13,7 @@
 #include "config/faults.hpp"
 #include "config/known_models.hpp"
 #include "config/loading.hpp"
+#include "config/output.hpp"
 #include "config/transcription.hpp"
 
 namespace confab {
@@ -116,6 +117,7 @@ Option describe_file(const Registry& registry) {
       Description::model_or("auto", "model",
                             "The model that answers, or `auto` for the cheapest that fits; by default the first."),
       describe_models(registry),
+      describe_output(),
       describe_embeddings(),
       describe_transcription(),
       describe_store(registry),

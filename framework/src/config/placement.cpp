@@ -37,7 +37,7 @@ void find_places(const YamlNode::Entry& entry, const Description& owner, const s
 }  // namespace
 
 bool has_shape(const YamlNode& node, const Description& description) {
-  if (node.kind == Kind::null) return true;
+  if (node.kind == Kind::null || (node.kind == Kind::scalar && description.may_be_path)) return true;
   switch (description.type) {
     case Type::list:
       return node.kind == Kind::list;

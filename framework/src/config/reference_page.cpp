@@ -41,7 +41,7 @@ std::string kind_of(const Description& option) {
     case Type::model:
       return "model's name";
     case Type::json:
-      return "JSON object";
+      return option.may_be_path ? "path or JSON object" : "JSON object";
     case Type::list:
       return "list: " + kind_of(option.item());
     case Type::map:

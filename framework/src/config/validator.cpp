@@ -83,6 +83,12 @@ class Validator {
 
   ValuePointer read(const Entry& entry, const Description& description) {
     const YamlNode& node = *entry.value;
+    if (description.may_be_path && node.kind != Kind::mapping) {
+      Description path = description;
+      path.type = Type::path;
+      path.may_be_path = false;
+      return read(entry, path);
+    }
     if (!has_shape(node, description)) {
       faults_.add(entry.position, belongs_further_out(entry, enclosures_).value_or(wrong_shape(entry, description)));
       return absent(entry, description);
@@ -125,14 +131,20 @@ class Validator {
 
   /// Returns nothing if a variable is amiss.
   std::optional<FilledText> fill(const YamlNode& node, std::string_view key = {}) {
-    FilledText filled = fill_variables(node.text, environment_);
+    FilledText filled = fill_variables(node.text, environment_, file_->variables);
     if (filled.malformed) {
       faults_.add(node.position, "`${` starts no variable here; write ${NAME} or ${NAME:-default}, or `$${` for `${`");
     }
+    const auto is_needed = [&] {
+      return needs_variables_(section_) || needs_variables_(fmt::format("{}.{}", section_, key));
+    };
+    if (filled.looked_in_file && !file_->variables.fault.empty() && is_needed())
+      throw Error(Errc::invalid_config, file_->variables.fault);
     for (const std::string& name : filled.unset) {
-      if (!needs_variables_(section_) && !needs_variables_(fmt::format("{}.{}", section_, key))) break;
-      faults_.add(node.position, fmt::format("the environment variable {0} is not set; set it, give a default with "
-                                             "${{{0}:-default}}, or write $${{{0}}} to keep the text",
+      if (!is_needed()) break;
+      faults_.add(node.position, fmt::format("the environment variable {0} is not set; set it, there or in a .env "
+                                             "beside this file, give a default with ${{{0}:-default}}, or write "
+                                             "$${{{0}}} to keep the text",
                                              name));
     }
     return filled.malformed || !filled.unset.empty() ? std::nullopt : std::optional(std::move(filled));
@@ -285,7 +297,7 @@ class Validator {
   ValuePointer read_tagged(const Entry& entry, const Description& description) {
     const Description& tag = description.item();
     const Entry* written = entry.value->find(tag.name);
-    std::string name(trimmed(written != nullptr ? fill_variables(written->value->text, environment_).text : ""));
+    std::string name(trimmed(written != nullptr ? fill_variables(written->value->text, environment_, file_->variables).text : ""));
     if (name.empty()) name = tag.default_value.value_or("");
 
     std::vector<Option> fields = description.children;

@@ -164,18 +164,21 @@ std::string join_instructions(const std::string& own, std::vector<std::string> d
 std::string describe_request(const TurnRequest& request, const Window& window) {
   const auto* step_before = last_of<Step>(window.open_turn);
   Json data = Json::object();
-  if (!request.settings.instructions.empty()) data["instructions"] = request.settings.instructions;
+  if (!request.settings.instructions.empty() && !request.is_kept_chat)
+    data["instructions"] = request.settings.instructions;
   if (request.metadata != "{}") data["metadata"] = parse_json(request.metadata);
   if (request.previous_response) data["previous"] = *request.previous_response;
   if (request.conversation) data["in_conversation"] = true;
   if (request.in_background) data["background"] = true;
   if (!request.is_stored) data["store"] = false;
   if (!request.tool_choice.empty()) data["tool_choice"] = parse_json(request.tool_choice);
+  if (request.reasoning_summary) data[shown_reasoning_key] = *request.reasoning_summary;
+  if (request.has_loose_format) data["loose_format"] = true;
   if (request.user) data["user"] = *request.user;
   // So that it is known whichever other turns are erased.
   Checkpoint checkpoint{.end_user = window.checkpoint.end_user};
   checkpoint.apply({.body = request.settings});
-  data["end_user"] = checkpoint.end_user.value_or("");
+  data["end_user"] = request.is_impersonal ? several_end_users : checkpoint.end_user.value_or("");
   if (request.key) data["digest"] = request.digest;
   if (step_before != nullptr) data["usage_before"] = usage_as_array(step_before->usage);
   return dump_json(data);

@@ -50,6 +50,13 @@ struct Input {
 
 /// What a request to either route asks for.
 struct TurnRequest {
+  /// For one that is no person's: it is not stored, sees nobody's memory, and runs none of the bot's tools.
+  void make_impersonal() {
+    is_stored = false;
+    is_impersonal = true;
+    settings.with_bots_tools = false;
+  }
+
   std::string bot;
   Input input;
   /// Its `instructions` are the request's own.
@@ -58,7 +65,11 @@ struct TurnRequest {
   std::string metadata;
   /// JSON, as it was sent; empty if it was not.
   std::string tool_choice;
+  /// The output's format has `strict: false`, which is only echoed.
+  bool has_loose_format = false;
   std::optional<std::string> user;
+  /// The kind of summary that was asked for. Without one, the output has no reasoning.
+  std::optional<std::string> reasoning_summary;
   bool streams = false;
   bool is_stored = false;
 
@@ -72,6 +83,8 @@ struct TurnRequest {
 
   /// Only for a chat completion.
   bool streams_usage = false;
+  bool is_impersonal = false;
+  bool is_kept_chat = false;
 };
 
 /// An error that blames one field of a request.

@@ -8,7 +8,9 @@
 #include "base/time.hpp"
 #include "engine/core/bot_core.hpp"
 #include "engine/hooks/fetching.hpp"
+#include "engine/hooks/json_calls.hpp"
 #include "models/request/file_forms.hpp"
+#include "models/request/output_check.hpp"
 
 namespace confab {
 
@@ -62,10 +64,10 @@ decltype(CallPlan::admit) side_guards_for(BotCore& bot, const Asker& asker, cons
   };
 }
 
-Task<Reply> call_on_the_side(BotCore& bot, const Asker& asker, const ReadyModel& ready, Request request,
-                             std::function<void(Call)> on_billed) {
-  check_added_tools(request, bot.assembly);
-  choose_forms(request.messages, ready.model, ready.provider->rules());
+namespace {
+
+Task<Reply> call_once(BotCore& bot, const Asker& asker, const ReadyModel& ready, Request request,
+                      std::function<void(Call)> on_billed) {
   const Message prompt = request.messages.empty() ? Message(Role::user, "") : request.messages.back();
   CallPlan plan{ready,
                 {ready.model, ready.provider->rules(), prompt.role() == Role::user ? prompt : Message(Role::user, ""),
@@ -77,6 +79,17 @@ Task<Reply> call_on_the_side(BotCore& bot, const Asker& asker, const ReadyModel&
   };
   CallResult result = co_await call_model(bot.environment, bot.supervisor, request, std::move(plan));
   co_return std::move(result.reply);
+}
+
+}  // namespace
+
+Task<Reply> call_on_the_side(BotCore& bot, const Asker& asker, const ReadyModel& ready, Request request,
+                             std::function<void(Call)> on_billed) {
+  check_added_tools(request, bot.assembly);
+  check_required_call(request, ready.model);
+  choose_forms(request.messages, ready.model, ready.provider->rules());
+  const SideCaller call = [&](Request asked) { return call_once(bot, asker, ready, std::move(asked), on_billed); };
+  co_return co_await call_until_it_fits(call, std::move(request));
 }
 
 Task<> run_plugin_code(BotCore& bot, const ReadyPlugin& plugin, std::string_view where, std::function<Task<>()> code,

@@ -8,8 +8,10 @@
 #include "engine/hooks/fetching.hpp"
 #include "engine/hooks/file_tools.hpp"
 #include "engine/hooks/hooks.hpp"
+#include "engine/turn/misfits.hpp"
 #include "engine/window/document_forms.hpp"
 #include "models/request/fallback.hpp"
+#include "models/request/output_check.hpp"
 
 namespace confab {
 namespace {
@@ -30,7 +32,7 @@ std::vector<Omission> remedies_for(const TurnState& turn) {
   const Seq earlier = turn.prompt.seq() - 1;
   std::vector<Omission> remedies{{model, 1, earlier}};
   const bool brings_files = has_attachments(turn.prompt);
-  if (brings_files) remedies.push_back({model, turn.prompt.seq(), turn.prompt.seq()});
+  if (brings_files) remedies.push_back({model, turn.prompt.seq(), turn.prompts.back().seq()});
   if (brings_files || last_reply_of(turn.records()) != nullptr) remedies.push_back({model, 1, window.revision});
   if (window.checkpoint.refused) {
     remedies.push_back({model, window.checkpoint.accepted_through + 1, earlier, true});
@@ -67,8 +69,10 @@ CallPlan plan_for(TurnState& turn) {
 
 Task<Reply> ask_chosen_model(TurnState& turn, Shaped shaped) {
   if (!turn.new_notes.empty()) co_await store_notes(turn);
+  expect_reply(turn, shaped.view);
   if (shaped.answer) co_return Reply{.parts = {Text{std::move(*shaped.answer)}}};
 
+  check_required_call(shaped.view, turn.model->model);
   const std::string limit = turn.model->cut_limits.back();
   if (const Seq first = turn.cut_under(limit); first != 0) drop_before(shaped.view.messages, first);
   CallResult result = co_await call_model(turn.bot.environment, turn.bot.supervisor, shaped.view, plan_for(turn));

@@ -17,6 +17,9 @@ Task<std::vector<Parked::Call>> run_pending_calls(TurnState& turn);
 /// The results for those calls of a new reply whose tools the bot has, but its request did not offer.
 std::vector<MessageFields> refuse_withheld_tools(const TurnState& turn, const std::vector<Part>& reply);
 
+/// For a call to one of the caller's strict tools: how its arguments break the schema, in words for the model.
+std::optional<std::string> fault_if_strict(const TurnSettings& settings, const ToolCall& call);
+
 /// The result of a call that the turn's end leaves unanswered.
 MessageFields abandoned_result(const PendingCall& call);
 

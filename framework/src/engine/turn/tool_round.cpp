@@ -11,6 +11,7 @@
 #include "engine/files/take_in.hpp"
 #include "engine/hooks/contexts.hpp"
 #include "engine/hooks/hooks.hpp"
+#include "engine/hooks/turn_tools.hpp"
 #include "models/schema/schema.hpp"
 
 namespace confab {
@@ -28,7 +29,7 @@ MessageFields result_message(ToolResult result) { return {.role = Role::tool, .p
 /// Why the model's call cannot be run as it stands, in words for the model.
 std::optional<std::string> fault_in_arguments(const ToolCall& call, const Json& schema) {
   try {
-    const Json arguments = parse_json(call.arguments);
+    const Json arguments = parse_json(is_blank(call.arguments) ? "{}" : std::string_view(call.arguments));
     if (!arguments.is_object()) return "the arguments must be a JSON object";
     return schema_fault(schema, arguments);
   } catch (const Error& error) {
@@ -39,13 +40,6 @@ std::optional<std::string> fault_in_arguments(const ToolCall& call, const Json& 
 std::optional<std::string> fault_in(const ToolCall& call, const ReadyTool* tool) {
   if (tool == nullptr) return fmt::format("there is no tool named \"{}\"", shorten(call.name, 100));
   return fault_in_arguments(call, tool->schema);
-}
-
-/// For a call to one of the caller's tools.
-std::optional<std::string> fault_if_strict(const TurnSettings& settings, const ToolCall& call) {
-  if (std::ranges::count(settings.strict_tools, call.name) == 0) return std::nullopt;
-  return fault_in_arguments(call,
-                            parse_json(std::ranges::find(settings.tools, call.name, &ToolSpec::name)->parameters));
 }
 
 bool is_callers(const TurnState& turn, const ToolCall& call) {
@@ -155,7 +149,7 @@ Task<> answer_call(TurnState& turn, const PendingCall& pending, std::optional<Ap
     awaits = Approval::none;
     co_return;
   }
-  const std::shared_ptr<const ReadyTool> tool = turn.bot.assembly.tools.find(call.name);
+  const std::shared_ptr<const ReadyTool> tool = tool_of_turn(turn, call.name);
   const bool may_start = !pending.started || (tool && tool->value.idempotent);
   Verdict verdict{.denial = may_start ? fault_in(call, tool.get()) : std::string(interrupted_result)};
   if (!verdict.denial && turn.is_restored && !tool->value.idempotent)
@@ -200,11 +194,17 @@ std::vector<MessageFields> refuse_withheld_tools(const TurnState& turn, const st
   std::vector<MessageFields> results;
   for (const Part& part : reply) {
     const auto* call = part.as<ToolCall>();
-    if (call == nullptr || (!turn.bot.assembly.tools.find(call->name) && !is_callers(turn, *call))) continue;
+    if (call == nullptr || (!tool_of_turn(turn, call->name) && !is_callers(turn, *call))) continue;
     if (std::ranges::find(turn.offered_tools, call->name, &ToolSpec::name) != turn.offered_tools.end()) continue;
     results.push_back(result_message({call->id, *fault_in(*call, nullptr), true}));
   }
   return results;
+}
+
+std::optional<std::string> fault_if_strict(const TurnSettings& settings, const ToolCall& call) {
+  if (std::ranges::count(settings.strict_tools, call.name) == 0) return std::nullopt;
+  return fault_in_arguments(call,
+                            parse_json(std::ranges::find(settings.tools, call.name, &ToolSpec::name)->parameters));
 }
 
 MessageFields abandoned_result(const PendingCall& call) {

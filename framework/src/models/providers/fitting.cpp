@@ -49,6 +49,7 @@ Fitter::Fitter(Environment& environment, Protocol protocol, const KnownService& 
       schemas_(service.schemas),
       model_name_(model.name),
       hints_(protocol, service, model, options),
+      outputs_(protocol, service, model.name, options),
       quirks_(starting_quirks(protocol, service, model)),
       begins_thinking_(is_opened_by_template(model)),
       is_named_as_thinking_(begins_thinking_) {}
@@ -90,6 +91,8 @@ FittedCall::FittedCall(Fitter& fitter, ModelCall& call)
       quirks_(fitter.quirks_),
       tool_lessons_(fitter.tool_lessons_),
       expects_thinking_(fitter.begins_thinking_) {
+  if (const Request& asked = call.request(); asked.output || asked.required_call)
+    output_.emplace(fitter.outputs_, asked);
   fit();
 }
 
@@ -115,6 +118,7 @@ void FittedCall::fit() {
     if (lesson != fitter_.refused_hints_.end()) refused_hints_ |= lesson->second;
   }
   plan_ = fitter_.hints_.plan(std::move(wanted), refused_hints_, must_not_reason);
+  if (output_) output_->apply(refitted_ ? *refitted_ : refitted_.emplace(asked), plan_);
 }
 
 bool FittedCall::learn_quirk(std::string_view refusal) {
@@ -125,21 +129,25 @@ bool FittedCall::learn_quirk(std::string_view refusal) {
   return shown != 0;
 }
 
+bool FittedCall::learn_from(std::string_view words, bool is_refusal) {
+  if ((output_ && output_->yield_if_named(words)) || learn_quirk(words)) return true;
+  // The schema comes first, since one of its properties may be named as a hint is.
+  if (auto lessons = offer_ ? offer_->after(words) : nullptr) {
+    tool_lessons_ = std::move(lessons);
+    return true;
+  }
+  if (const HintSet blamed = is_refusal ? fitter_.hints_.blamed_by(words, plan_.sent) : 0; blamed != 0) {
+    refused_hints_ |= blamed;
+    return true;
+  }
+  return output_ && output_->yield_anyway(words, is_refusal);
+}
+
 bool FittedCall::yield_to(const Error& error) {
   // llama.cpp answers with 500 when a chat template or a schema is at fault.
   const bool is_refusal = error.code() == Errc::request_refused;
-  if (has_begun_ || (!is_refusal && error.code() != Errc::unavailable)) return false;
-  const std::string_view words = error.what();
-  if (!learn_quirk(words)) {
-    // The schema comes first, since one of its properties may be named as a hint is.
-    if (auto lessons = offer_ ? offer_->after(words) : nullptr) {
-      tool_lessons_ = std::move(lessons);
-    } else if (const HintSet blamed = is_refusal ? fitter_.hints_.blamed_by(words, plan_.sent) : 0; blamed != 0) {
-      refused_hints_ |= blamed;
-    } else {
-      return false;
-    }
-  }
+  if (has_begun_ || (!is_refusal && error.code() != Errc::unavailable) || !learn_from(error.what(), is_refusal))
+    return false;
   has_yielded_ = true;
   fit();
   return true;
@@ -228,6 +236,7 @@ Reply FittedCall::finish(Reply reply) {
   if (!has_yielded_) return reply;
   fitter_.quirks_ |= quirks_;
   fitter_.tool_lessons_ = tool_lessons_;
+  if (output_) output_->keep_lessons();
   if (fitter_.refused_hints_.size() == most_hint_lessons) fitter_.refused_hints_.clear();
   if (refused_hints_ != 0 && !wanted_hints_.empty()) fitter_.refused_hints_[wanted_hints_] = refused_hints_;
   return reply;

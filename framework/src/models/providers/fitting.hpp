@@ -10,6 +10,7 @@
 #include <string>
 
 #include "models/providers/hints.hpp"
+#include "models/providers/output_offer.hpp"
 #include "models/providers/thinking_tags.hpp"
 #include "models/providers/tool_offer.hpp"
 #include "models/request/lessons.hpp"
@@ -40,6 +41,7 @@ class Fitter {
   SchemaRule schemas_;
   std::string model_name_;
   HintPlanner hints_;
+  OutputHabits outputs_;
   Quirks quirks_;
   /// By all the hints that were wanted together, since a refusal may be of one value, or of a pair.
   std::map<std::string, HintSet> refused_hints_;
@@ -68,7 +70,7 @@ class FittedCall final : public ModelCall {
   [[nodiscard]] Continuity* continuity() override { return call_.continuity(); }
 
   [[nodiscard]] Quirks quirks() const { return quirks_; }
-  /// The request's hints, as a JSON merge patch for its fields; empty if they need none.
+  /// The request's hints, output and required call, as a patch for `changed_fields`; empty if they need none.
   [[nodiscard]] const std::string& field_changes() const { return plan_.changes; }
 
   /// Changes the call so that it avoids `error`. Returns false if it cannot.
@@ -79,6 +81,7 @@ class FittedCall final : public ModelCall {
 
   void fit();
   bool learn_quirk(std::string_view refusal);
+  bool learn_from(std::string_view words, bool is_refusal);
   /// The service has taken the request.
   void begin();
   void show(const ThinkingSplitter::Pieces& pieces);
@@ -92,7 +95,9 @@ class FittedCall final : public ModelCall {
   Quirks quirks_;
   std::shared_ptr<const ToolLessons> tool_lessons_;
   std::shared_ptr<const ToolOffer> offer_;
-  /// Set if the tools had to change.
+  /// Set if the request has an `output` or a `required_call`.
+  std::optional<OutputOffer> output_;
+  /// Set if the tools or the words had to change.
   std::optional<Request> refitted_;
   std::string wanted_hints_;
   HintSet refused_hints_ = 0;

@@ -16,12 +16,16 @@ const std::vector<KnownService>& known_services() {
        .domains = {"openai.com", "openai.azure.com"},
        .quirks = max_completion_tokens | few_tools,
        .schemas = stated_members,
+       .outputs = OutputRule::all_required,
+       .shows_output = true,
        .takes_pdfs_in = {Protocol::chat, Protocol::responses},
        .overflows = {"maximum context length", "exceeds the context window", "request too large",
                      "input tokens exceed the configured limit"}},
       {.name = "anthropic",
        .domains = {"anthropic.com"},
        .schemas = object_root,
+       .outputs = OutputRule::closed,
+       .shows_output = true,
        .max_image_data = 10 * limits::mib,
        .takes_pdfs_in = {Protocol::messages},
        .overflows = {"prompt is too long", "exceed context limit", "exceed context window"}},
@@ -129,6 +133,9 @@ const ServiceWords& service_words() {
            {.code = Errc::request_refused, .words = {"image input"}}},
       .bad_schema = {"schema", "grammar", "function_declarations", "for function", "tools[", "tools."},
       .bad_call = {"tool call validation failed"},
+      .bad_output = {"response_format", "response format", "text.format", "output_config.format", "output_format",
+                     "json_object", "json mode", "structured output", "response_schema", "response mime type"},
+      .bad_required_call = {"tool_choice", "tool choice", "toolChoice"},
       .before_tool_number = {"function_declarations[", "functionDeclarations[", "tools[", "tools.", "tools/"},
       .usage = {.input = {"prompt_tokens", "input_tokens"},
                 .cached = {"prompt_tokens_details.cached_tokens", "input_tokens_details.cached_tokens",
@@ -172,6 +179,11 @@ const KnownService& service_at(std::string_view host, std::string_view otherwise
     if (std::ranges::any_of(service.domains, is_within)) return service;
   }
   return service_named(otherwise);
+}
+
+KnownService as_hosted_at(std::string_view host, KnownService service) {
+  service.shows_output = service.shows_output && service_at(host).name == service.name;
+  return service;
 }
 
 ProviderRules with_pdf_limits(ProviderRules rules, Protocol protocol, const KnownService& service, const Model& model,

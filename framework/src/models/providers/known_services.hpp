@@ -51,6 +51,16 @@ enum class SchemaRule : std::uint8_t {
   plain,
 };
 
+/// Which schemas a service can hold a reply to.
+enum class OutputRule : std::uint8_t {
+  /// Any may be tried.
+  unknown,
+  /// An object in which each object lists its members, with hardly any bounds on values.
+  closed,
+  /// The same, with bounds, if every member is required. Any other object is taken as advice.
+  all_required,
+};
+
 struct KnownService {
   /// As the option `dialect` has it.
   std::string_view name;
@@ -58,6 +68,10 @@ struct KnownService {
   Wordings domains;
   Quirks quirks = 0;
   SchemaRule schemas = SchemaRule::any;
+  OutputRule outputs = OutputRule::unknown;
+  /// It shows the model the reply's schema, and lets it call tools all the same. Others may ignore the schema, or only
+  /// force its grammar on whatever the model was about to write.
+  bool shows_output = false;
   /// Bytes of base64; 0 if no limit is known.
   std::size_t max_image_data = 0;
   /// Those in which it takes PDFs. In others it may drop them without a word.
@@ -78,6 +92,9 @@ const std::vector<KnownService>& known_services();
 const KnownService& service_named(std::string_view name);
 /// The service at `host`, else the one named `otherwise`.
 const KnownService& service_at(std::string_view host, std::string_view otherwise = "generic");
+
+/// `service` as it is at `host`, where it may be another program that only speaks its protocol.
+KnownService as_hosted_at(std::string_view host, KnownService service);
 
 /// `rules` with limits for PDFs, if the service takes them or the model's `options` say that it does.
 ProviderRules with_pdf_limits(ProviderRules rules, Protocol protocol, const KnownService& service, const Model& model,
@@ -137,6 +154,9 @@ struct ServiceWords {
   /// A refusal with one of these is about a tool's schema, unless it is about what the model made of it.
   Wordings bad_schema;
   Wordings bad_call;
+  /// A refusal with one of these is about the reply's format, or about a call being required.
+  Wordings bad_output;
+  Wordings bad_required_call;
   /// What stands before the number of the tool that a refusal blames. The first that is found holds.
   Wordings before_tool_number;
   UsageNames usage;

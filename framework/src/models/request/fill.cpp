@@ -2,6 +2,7 @@
 
 #include <functional>
 #include "base/message_cache.hpp"
+#include "models/request/output_words.hpp"
 
 namespace confab {
 namespace {
@@ -49,10 +50,12 @@ std::string first_difference(const Fingerprint& before, const Fingerprint& now, 
 
 Fill fill_of(const FittedRequest& fitted, const Target& target, const std::optional<Fingerprint>& previous) {
   const Request& request = fitted.request;
-  Fill fill{.window = target.model.max_context, .system = target.scale.of_fixed({.system = request.system})};
+  Fill fill{.window = target.model.max_context,
+            .system = target.scale.of_fixed({.system = request.system, .output = request.output})};
   if (!request.tools.empty()) fill.tools = target.scale.of_fixed(request) - fill.system;
   Fingerprint& print = fill.fingerprint;
   print = {.model = target.model.name, .system = mixed(0, request.system)};
+  if (request.output) print.system = mixed(mixed(print.system, request.output->schema), request.output->description);
   for (const auto& tool : request.tools)
     print.tools = mixed(mixed(mixed(print.tools, tool->name), tool->description), tool->parameters);
 
@@ -66,6 +69,7 @@ Fill fill_of(const FittedRequest& fitted, const Target& target, const std::optio
       continue;
     }
     (at < current ? fill.history : fill.current) += target.scale.of(message);
+    if (is_passing_word(message)) continue;
     if (print.first == 0) print.first = message.seq();
     print.messages = mixed(print.messages, digest_of(message));
     ++print.count;

@@ -44,6 +44,7 @@ std::int64_t count_fixed_tokens(const Request& request, const Tokenizer* tokeniz
   };
   recount(request.system);
   recount(request.summary);
+  if (request.output) recount(request.output->schema);
   for (const auto& tool : request.tools) {
     recount(tool->name);
     recount(tool->description);

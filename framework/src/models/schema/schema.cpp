@@ -3,10 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <confab/error.hpp>
 #include <set>
 
+#include "base/limits.hpp"
 #include "base/strings.hpp"
 #include "models/schema/assertions.hpp"
+#include "models/schema/formats.hpp"
 #include "models/schema/patterns.hpp"
 #include "models/schema/structure.hpp"
 
@@ -85,10 +88,15 @@ std::size_t units_to_read(const json& value) {
   return units;
 }
 
-/// Checks one call's arguments. A keyword that is unknown refuses nothing.
+struct Manner {
+  bool checks_formats = false;
+  Keys keys = Keys::all;
+};
+
+/// Checks one value. A keyword that is unknown refuses nothing.
 class Walk {
  public:
-  Walk(const json& root, std::size_t work) : references_(root), work_left_(work) {}
+  Walk(const json& root, std::size_t work, Manner manner) : references_(root), work_left_(work), manner_(manner) {}
 
   Findings findings(const json& schema, const Place& place) {
     Findings found;
@@ -134,7 +142,7 @@ class Walk {
     for (auto inner = place.value.begin(); inner != place.value.end(); ++inner, ++at) {
       spend(1);
       if (own.evaluated.contains(&*inner)) continue;
-      check_inside(rest, {*inner, &place, place.value.is_object() ? &inner.key() : nullptr, at}, own);
+      check_inside(rest, {*inner, &place, place.value.is_object() ? shown(inner.key(), false) : nullptr, at}, own);
     }
     found.include(own);
     found.faults = std::move(own.faults);
@@ -175,7 +183,16 @@ class Walk {
       if (keyword == "not" && fit == Fit::yes) report(place, "must not fit " + quoted(rule), found);
     } else if (keyword == "format") {
       found.has_format = true;
+      if (manner_.checks_formats) check_format(rule, place, found);
     }
+  }
+
+  void check_format(const json& rule, const Place& place, Findings& found) {
+    if (!rule.is_string() || !place.value.is_string()) return;
+    spend_on(place.value);
+    const std::optional<std::string_view> example =
+        example_unless_in_format(rule.get_ref<const std::string&>(), place.value.get_ref<const std::string&>());
+    if (example) report(place, fmt::format("must have the format {}, as in {}", rule.dump(), *example), found);
   }
 
   void check_assertion(const std::string& keyword, const json& rule, const Place& place, Findings& found) {
@@ -248,13 +265,13 @@ class Walk {
     const json& names = member(schema, "propertyNames");
     for (const auto& [key, value] : place.value.get_ref<const json::object_t&>()) {
       spend(1 + (key.size() / bytes_per_unit));
-      const Place inside{value, &place, &key};
+      bool is_described = properties.contains(key);
+      const Place inside{value, &place, shown(key, is_described)};
       if (!names.is_null()) {
         Findings tried = findings(names, {json(key)});
         found.include(tried);
         if (tried.fit() == Fit::no) report(inside, "has a name that does not fit " + quoted(names), found);
       }
-      bool is_described = properties.contains(key);
       if (is_described) check_inside(properties[key], inside, found);
       if (by_pattern.is_object()) {
         for (const auto& [pattern, rule] : by_pattern.get_ref<const json::object_t&>()) {
@@ -332,6 +349,11 @@ class Walk {
     found.faults.push_back(abbreviated(line, max_fault_bytes));
   }
 
+  [[nodiscard]] const std::string* shown(const std::string& key, bool is_in_schema) const {
+    static const std::string any_key = "*";
+    return is_in_schema || manner_.keys == Keys::all ? &key : &any_key;
+  }
+
   std::string quoted(const json& rule) {
     spend_on(rule);
     return rule.dump();
@@ -350,6 +372,7 @@ class Walk {
   std::map<const json*, json> self_required_;
   std::map<const std::string*, std::unique_ptr<const Pattern>> patterns_;
   std::size_t work_left_;
+  Manner manner_;
   int depth_ = 0;
   int awaiting_rest_ = 0;
 };
@@ -367,24 +390,39 @@ std::optional<std::string> flaw_in_rule(const std::string& keyword, const json& 
   return std::nullopt;
 }
 
+/// Nothing if it is too much work.
+std::optional<Findings> examine(const Json& schema, const Json& value, Manner manner) {
+  // These find a key without reading all the others.
+  const json rules(schema);
+  const json values(value);
+  try {
+    return Walk(rules, base_work + (work_per_unit * units_to_read(values)), manner).findings(rules, {values});
+  } catch (const TooMuchWork&) {
+    return std::nullopt;
+  }
+}
+
 }  // namespace
 }  // namespace schema
 
 std::optional<std::string> schema_fault(const Json& schema, const Json& arguments) {
-  // These find a key without reading all the others.
-  const nlohmann::json rules(schema);
-  const nlohmann::json values(arguments);
-  try {
-    const std::size_t work = schema::base_work + (schema::work_per_unit * schema::units_to_read(values));
-    const schema::Findings found = schema::Walk(rules, work).findings(rules, {values});
-    if (!found.faults.empty())
-      return fmt::format("the arguments do not fit the tool's schema: {}", fmt::join(found.faults, "; "));
-    if (found.flaw.empty()) return std::nullopt;
-    return fmt::format("the arguments cannot be checked, since the tool's schema needs mending: {}", found.flaw);
-  } catch (const schema::TooMuchWork&) {
+  const std::optional<schema::Findings> found = schema::examine(schema, arguments, {});
+  if (!found) {
     return "the arguments cannot be checked: they are too large for the tool's schema, or it refers to itself "
            "endlessly";
   }
+  if (!found->faults.empty())
+    return fmt::format("the arguments do not fit the tool's schema: {}", fmt::join(found->faults, "; "));
+  if (found->flaw.empty()) return std::nullopt;
+  return fmt::format("the arguments cannot be checked, since the tool's schema needs mending: {}", found->flaw);
+}
+
+std::optional<std::string> output_fault(const Json& schema, const Json& output, Keys keys) {
+  const std::optional<schema::Findings> found = schema::examine(schema, output, {.checks_formats = true, .keys = keys});
+  if (!found) return "it is too large for the schema, or the schema refers to itself endlessly";
+  if (!found->faults.empty()) return fmt::to_string(fmt::join(found->faults, "; "));
+  if (found->flaw.empty()) return std::nullopt;
+  return fmt::format("the schema needs mending: {}", found->flaw);
 }
 
 std::optional<std::string> schema_flaw(const Json& schema) {
@@ -397,6 +435,18 @@ std::optional<std::string> schema_flaw(const Json& schema) {
     }
   });
   return flaw;
+}
+
+std::string checked_output_schema(const Json& schema) {
+  if (!schema.is_object()) {
+    throw Error(
+        Errc::invalid_input,
+        fmt::format(R"(it is a JSON {}, but a schema is an object, like {{"type": "object"}})", schema.type_name()));
+  }
+  std::string text = dump_json(schema);
+  if (text.size() > limits::mib) throw Error(Errc::invalid_input, "it is over the limit of 1 MiB");
+  if (const std::optional<std::string> flaw = schema_flaw(schema)) throw Error(Errc::invalid_input, *flaw);
+  return text;
 }
 
 void warn_of_schema_flaw(Environment& environment, std::string_view tool, const Json& schema) {

@@ -78,11 +78,14 @@ class MessagesProvider : public Provider {
         cache_(cache_life(options.text("cache"))),
         extra_fields_(checked_fields(options, model)),
         version_(options.text("version")),
-        fitter_(environment, Protocol::messages, service_in_version(version_), model, extra_fields_),
+        fitter_(environment, Protocol::messages, as_hosted_at(endpoint_.host(), service_in_version(version_)), model,
+                extra_fields_),
         rules_(with_pdf_limits({.maker = endpoint_.maker(name, model.id),
                                 .max_call_id = longest_call_id,
                                 .accepts_leading_assistant = false,
-                                .max_image_data = service_named("anthropic").max_image_data},
+                                .max_image_data = service_named("anthropic").max_image_data,
+                                .takes_output_format = true,
+                                .takes_required_call = true},
                                Protocol::messages, service_at(endpoint_.host()), model, options)),
         catalog_(environment, endpoint_, model.id, "/messages", {{version_header, version_}}) {}
 

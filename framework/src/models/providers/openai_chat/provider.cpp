@@ -33,7 +33,10 @@ class ChatProvider : public Provider {
         service_(options.text("dialect") == "auto" ? service_at(endpoint_.host())
                                                    : service_named(options.text("dialect"))),
         fitter_(environment, Protocol::chat, service_, model, extra_fields_),
-        rules_(with_pdf_limits({.maker = endpoint_.maker(name, model.id), .max_image_data = service_.max_image_data},
+        rules_(with_pdf_limits({.maker = endpoint_.maker(name, model.id),
+                                .max_image_data = service_.max_image_data,
+                                .takes_output_format = true,
+                                .takes_required_call = true},
                                Protocol::chat, service_, model, options)),
         catalog_(environment, endpoint_, model.id, "/chat/completions") {}
 
