@@ -2,6 +2,7 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/case_conv.hpp>
 #include <clocale>
 #include <confab/error.hpp>
 #include <confab/registry.hpp>
@@ -12,6 +13,7 @@
 #include "arguments/command_line.hpp"
 #include "commands/ollama.hpp"
 #include "config/builtins.hpp"
+#include "config/dot_env.hpp"
 #include "console/output.hpp"
 #include "console/printable.hpp"
 #include "io/system/system_environment.hpp"
@@ -36,9 +38,23 @@ void prepare_process() {
   allow_more_open_files();
   // All text is UTF-8, whatever the user's locale says; line editing and character widths follow this setting.
   std::setlocale(LC_CTYPE, "C.UTF-8");
-  derive_ollama_url();
   // Worker threads allocate little, and a heap of their own for each would only hold on to memory.
   mallopt(M_ARENA_MAX, 1);
+}
+
+/// These are the whole process's, so the first `.env` that has one gives it.
+void adopt_own_variables(const std::vector<std::filesystem::path>& bot_files) {
+  SystemEnvironment environment(nullptr);
+  for (const std::filesystem::path& file : bot_files) {
+    const DotEnv beside = read_dot_env(file, environment);
+    for (const std::string name :
+         {"CONFAB_API_KEYS", "CONFAB_GATEWAY_KEYS", "CONFAB_LOG", "OLLAMA_HOST", "HTTPS_PROXY", "NO_PROXY"}) {
+      const std::string lower = boost::algorithm::to_lower_copy(name);
+      if (environment.variable(name) || environment.variable(lower)) continue;
+      const auto found = beside.values.find(beside.values.contains(name) ? name : lower);
+      if (found != beside.values.end()) ::setenv(name.c_str(), found->second.c_str(), 0);
+    }
+  }
 }
 
 bool debug_is_asked_for() {
@@ -52,6 +68,8 @@ Task<> run_command(const Invocation& invocation, Program& program, int& exit_cod
 }
 
 int run(const Invocation& invocation) {
+  adopt_own_variables(invocation.bot_files);
+  derive_ollama_url();
   Log log(invocation.verbose || debug_is_asked_for());
   SystemEnvironment environment([&log](LogLevel level, const std::string& message) { log.write(level, message); });
   Registry registry;

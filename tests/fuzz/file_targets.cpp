@@ -6,9 +6,10 @@
 
 #include "config/builtins.hpp"
 #include "config/config.hpp"
+#include "config/dot_env.hpp"
 #include "fuzz/target.hpp"
+#include "log/foreign/foreign_import.hpp"
 #include "log/history/export.hpp"
-#include "log/history/import.hpp"
 #include "tokenizer/rank_file.hpp"
 #include "tokenizer/tokenizer.hpp"
 
@@ -45,6 +46,13 @@ bool fuzz_config(std::string_view input) {
   return system.has_value();
 }
 
+bool fuzz_dot_env(std::string_view input) {
+  testing::FakeEnvironment environment;
+  const DotEnv file = parse_dot_env(input, ".env", environment);
+  for (const auto& [name, value] : file.values) require(is_utf8(name) && is_utf8(value), "its variables are text");
+  return file.fault.empty() && !file.values.empty();
+}
+
 /// A store to import into.
 class Importer {
  public:
@@ -55,7 +63,7 @@ class Importer {
     JsonScanner scanner([&]() -> Task<std::string_view> { co_return next < pieces.size() ? pieces[next++] : ""; }, "f");
     const ImportOptions options{.bot = "bot", .now = environment_.clock().now()};
     ImportTally tally;
-    if (environment_.error_of(import_history(environment_, *store_, scanner, options, tally))) return std::nullopt;
+    if (environment_.error_of(import_any(environment_, *store_, scanner, options, tally))) return std::nullopt;
     return tally;
   }
 
@@ -107,7 +115,8 @@ bool fuzz_rank_file(std::string_view input) {
 }  // namespace
 
 Targets file_targets() {
-  return {{"config", fuzz_config}, {"chat_log", fuzz_import}, {"export", fuzz_import}, {"rank_file", fuzz_rank_file}};
+  return {{"config", fuzz_config}, {"dot_env", fuzz_dot_env},     {"chat_log", fuzz_import},
+          {"export", fuzz_import}, {"other_export", fuzz_import}, {"rank_file", fuzz_rank_file}};
 }
 
 }  // namespace confab::fuzz

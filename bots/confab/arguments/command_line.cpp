@@ -123,7 +123,19 @@ void Syntax::flag(const std::string& names, bool& target, const std::string& hel
   command_.add_flag(names, target, help);
 }
 
-void Syntax::bot_file(std::filesystem::path& target) { text("BOT", " ", target, "The bot's YAML file", Count::one); }
+void Syntax::bot_file(std::filesystem::path& target) {
+  const auto take = [&target, &all = invocation_.bot_files](const std::string& file) {
+    target = all.emplace_back(file);
+  };
+  value("BOT", " ", "The bot's YAML file", take, Count::one);
+}
+
+void Syntax::bot_files(std::vector<std::filesystem::path>& target) {
+  const auto take = [&target, &all = invocation_.bot_files](const std::string& file) {
+    target.push_back(all.emplace_back(file));
+  };
+  value("BOT", " ", "The bots' YAML files", take, Count::at_least_one);
+}
 
 void Syntax::address(Address& target) {
   id("-c,--conversation", "ID", target.conversation, "The conversation (default: default)");
@@ -163,7 +175,7 @@ Syntax Commands::add_command(const std::string& name, const std::string& summary
   CLI::App& command = *parent_.add_subcommand(name, summary)->footer(details + "\n");
   add_verbose_flag(command, invocation_);
   command.callback([&invocation = invocation_, run = std::move(run)] { invocation.run = run; });
-  return Syntax(command);
+  return {command, invocation_};
 }
 
 Invocation parse_command_line(std::vector<std::string> arguments) {

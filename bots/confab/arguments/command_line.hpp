@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <functional>
 #include <string>
 #include <vector>
@@ -14,6 +15,7 @@ struct Invocation {
   /// For when there is nothing to run.
   int exit_code = exit_done;
   bool verbose = false;
+  std::vector<std::filesystem::path> bot_files;
 };
 
 /// `arguments` are those after the program's name.

@@ -28,7 +28,7 @@ class Syntax {
   /// May throw an `Error`, whose message then reports bad usage.
   using Taker = std::function<void(const std::string&)>;
 
-  explicit Syntax(CLI::App& command) : command_(command) {}
+  Syntax(CLI::App& command, Invocation& invocation) : command_(command), invocation_(invocation) {}
 
   void value(const std::string& names, const std::string& placeholder, const std::string& help, const Taker& take,
              Count count = Count::at_most_one);
@@ -55,6 +55,7 @@ class Syntax {
              Count count = Count::at_least_one);
   void flag(const std::string& names, bool& target, const std::string& help);
   void bot_file(std::filesystem::path& target);
+  void bot_files(std::vector<std::filesystem::path>& target);
   void address(Address& target);
   void save_folder(std::optional<std::filesystem::path>& target);
 
@@ -63,6 +64,7 @@ class Syntax {
   static std::uint64_t number(const std::string& names, const std::string& given, std::uint64_t most);
 
   CLI::App& command_;
+  Invocation& invocation_;
 };
 
 template <class Arguments>

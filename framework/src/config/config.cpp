@@ -75,7 +75,7 @@ fs::path default_store_folder(const std::string& name, const Environment& enviro
 }
 
 bool lacks_variable(const YamlNode& node, Environment& environment, const DotEnv& file) {
- return !fill_variables(node.text, environment, file).unset.empty() ||
+  return !fill_variables(node.text, environment, file).unset.empty() ||
          std::ranges::any_of(node.entries,
                              [&](const auto& entry) { return lacks_variable(*entry.value, environment, file); });
 }
@@ -121,7 +121,8 @@ class Reading {
     const Option description = describe_file(*registry_);
     take(validate(*root, description.description(), place, needs_variables, environment_, faults), description);
     const YamlNode::Entry* embeddings = root->find("embeddings");
-    if (use_ == ConfigUse::history && embeddings != nullptr && lacks_variable(*embeddings->value, environment_, place.variables))
+    if (use_ == ConfigUse::history && embeddings != nullptr &&
+        lacks_variable(*embeddings->value, environment_, place.variables))
       config.embeddings = Options();
   }
 

@@ -121,8 +121,9 @@ Registry registry_with_loaded(const fs::path& file, const Registry& registry, En
   const std::string yaml = read_config_file(file);
   const auto source = SourceText::clean(yaml, any_tab_width, faults);
   const auto root = source ? parse_yaml(*source, faults) : nullptr;
-  const auto extended =
-      root ? load_libraries(*root, {file, fs::absolute(file).parent_path()}, registry, environment, faults) : nullptr;
+  const ConfigFile place{
+      .name = file, .folder = fs::absolute(file).parent_path(), .variables = read_dot_env(file, environment)};
+  const auto extended = root ? load_libraries(*root, place, registry, environment, faults) : nullptr;
   faults.throw_if_any(file);
   return extended ? *extended : registry;
 }

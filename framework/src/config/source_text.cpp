@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/erase.hpp>
+#include <boost/algorithm/string/replace.hpp>
 #include <cerrno>
 #include <confab/error.hpp>
 #include <confab/text.hpp>
@@ -83,6 +85,20 @@ std::string read_config_file(const std::filesystem::path& file) {
     bytes.append(piece, 0, static_cast<std::size_t>(stream.gcount()));
   }
   if (!stream && !stream.eof()) throw refusal("cannot read the file: " + std::generic_category().message(errno));
+  return bytes;
+}
+
+std::string plain_text_of(std::string bytes, const std::filesystem::path& file) {
+  const auto refusal = [&](std::string_view fault) {
+    return Error(Errc::invalid_config, fmt::format("{}: {}", file.string(), fault));
+  };
+  if (bytes.size() > limits::yaml_bytes)
+    throw refusal(fmt::format("it is over the limit of {} MiB", limits::yaml_bytes / limits::mib));
+  if (valid_utf8(bytes) != bytes || bytes.find('\0') != npos)
+    throw refusal("it is not UTF-8; save it as plain text in UTF-8, not as UTF-16 or in a legacy encoding");
+  boost::algorithm::erase_first(bytes, byte_order_mark);
+  boost::algorithm::replace_all(bytes, "\r\n", "\n");
+  std::ranges::replace(bytes, '\r', '\n');
   return bytes;
 }
 

@@ -14,6 +14,10 @@ namespace confab {
 /// The bytes of a bot's file, up to just past the limit on its size. Throws `invalid_config`.
 std::string read_config_file(const std::filesystem::path& file);
 
+/// The `bytes` of `file`, which people type, without a byte-order mark and with plain line ends. Throws
+/// `invalid_config` if they are too many, or not UTF-8.
+std::string plain_text_of(std::string bytes, const std::filesystem::path& file);
+
 /// A file's text as the YAML parser is given it.
 class SourceText {
  public:

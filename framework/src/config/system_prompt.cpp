@@ -4,14 +4,11 @@
 
 #include <algorithm>
 #include <array>
-#include <boost/algorithm/string/erase.hpp>
 #include <boost/algorithm/string/predicate.hpp>
-#include <boost/algorithm/string/replace.hpp>
 #include <confab/error.hpp>
 
 #include "base/strings.hpp"
 #include "config/source_text.hpp"
-#include "config/yaml_limits.hpp"
 
 namespace confab {
 namespace {
@@ -34,14 +31,7 @@ std::string read_prompt_file(const std::filesystem::path& file) {
     throw refusal("no such file; a path counts from the folder of the bot's file");
   if (!failure && !is_regular_file(file, failure)) throw refusal("this is not a file; name the one with the prompt");
 
-  std::string text = read_config_file(file);
-  if (text.size() > limits::yaml_bytes)
-    throw refusal(fmt::format("it is over the limit of {} MiB", limits::yaml_bytes / limits::mib));
-  if (valid_utf8(text) != text || text.find('\0') != std::string::npos)
-    throw refusal("it is not UTF-8; save it as plain text in UTF-8, not as UTF-16 or in a legacy encoding");
-  boost::algorithm::erase_first(text, "\uFEFF");
-  boost::algorithm::replace_all(text, "\r\n", "\n");
-  std::ranges::replace(text, '\r', '\n');
+  const std::string text = plain_text_of(read_config_file(file), file);
   if (is_blank(text)) throw refusal("it is empty; write the prompt in it, or remove `system_file`");
   return std::string(trimmed(text));
 }

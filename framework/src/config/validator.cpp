@@ -297,7 +297,8 @@ class Validator {
   ValuePointer read_tagged(const Entry& entry, const Description& description) {
     const Description& tag = description.item();
     const Entry* written = entry.value->find(tag.name);
-    std::string name(trimmed(written != nullptr ? fill_variables(written->value->text, environment_, file_->variables).text : ""));
+    std::string name(
+        trimmed(written != nullptr ? fill_variables(written->value->text, environment_, file_->variables).text : ""));
     if (name.empty()) name = tag.default_value.value_or("");
 
     std::vector<Option> fields = description.children;

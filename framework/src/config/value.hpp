@@ -9,6 +9,7 @@
 #include <variant>
 #include <vector>
 
+#include "config/dot_env.hpp"
 #include "config/faults.hpp"
 
 namespace confab {
@@ -24,6 +25,7 @@ struct ConfigFile {
   std::shared_ptr<const Registry> registry;
   /// It is a real file without `name`, so the bot is called after it.
   bool lends_its_name = false;
+  DotEnv variables;
 };
 
 struct Options::Value {

@@ -6,15 +6,11 @@
 #include <confab/text.hpp>
 
 #include "base/strings.hpp"
+#include "config/dot_env.hpp"
 #include "config/yaml_limits.hpp"
 
 namespace confab {
 namespace {
-
-bool is_variable_name(std::string_view name) {
-  return is_plain_name(name, name.size()) && name.find('-') == std::string_view::npos &&
-         (name.front() < '0' || name.front() > '9');
-}
 
 /// Looks at the ends of words, so that `PGPASSWORD` counts and `MAX_TOKENS` does not.
 bool suggests_secret(std::string_view name) {
@@ -34,7 +30,7 @@ std::size_t closing_brace(std::string_view text) {
   return std::string_view::npos;
 }
 
-void fill(std::string_view rest, Environment& environment, FilledText& filled) {
+void fill(std::string_view rest, Environment& environment, const DotEnv& file, FilledText& filled) {
   for (std::size_t start = 0; (start = rest.find("${")) != std::string_view::npos;) {
     if (start > 0 && rest[start - 1] == '$') {
       filled.text.append(rest.substr(0, start)) += '{';
@@ -53,20 +49,25 @@ void fill(std::string_view rest, Environment& environment, FilledText& filled) {
     }
     rest.remove_prefix(end + 1);
 
-    const auto value = environment.variable(name);
+    std::optional<std::string> value = environment.variable(name);
+    filled.looked_in_file = filled.looked_in_file || !value;
+    if (const auto found = file.values.find(name); !value && found != file.values.end()) value = found->second;
     if (separator != std::string_view::npos && value.value_or("").empty()) {
       if (filled.defaulted.empty()) {
         filled.defaulted = name;
         filled.default_start = filled.text.size();
       }
-      fill(inside.substr(separator + 2), environment, filled);
+      fill(inside.substr(separator + 2), environment, file, filled);
     } else if (!value) {
       filled.unset.emplace_back(name);
     } else {
       filled.text += filled.inserted.emplace_back(valid_utf8(*value));
-      if (!suggests_secret(name) || is_blank(*value)) continue;
-      filled.holds_secret = true;
-      environment.hide(trimmed(filled.inserted.back()));
+      // Lines of a `.env` that repeat one another could otherwise fill the memory.
+      if (filled.text.size() > limits::yaml_expanded_bytes) {
+        filled.malformed = true;
+        return;
+      }
+      if (hide_if_secret(name, filled.inserted.back(), environment)) filled.holds_secret = true;
     }
   }
   filled.text += rest;
@@ -74,9 +75,20 @@ void fill(std::string_view rest, Environment& environment, FilledText& filled) {
 
 }  // namespace
 
-FilledText fill_variables(std::string_view written, Environment& environment) {
+bool is_variable_name(std::string_view name) {
+  return is_plain_name(name, name.size()) && name.find('-') == std::string_view::npos &&
+         (name.front() < '0' || name.front() > '9');
+}
+
+bool hide_if_secret(std::string_view name, std::string_view value, Environment& environment) {
+  if (!suggests_secret(name) || is_blank(value)) return false;
+  environment.hide(trimmed(value));
+  return true;
+}
+
+FilledText fill_variables(std::string_view written, Environment& environment, const DotEnv& file) {
   FilledText filled;
-  fill(written, environment, filled);
+  fill(written, environment, file, filled);
   return filled;
 }
 
