@@ -6,15 +6,15 @@
 #include <memory>
 #include <nlohmann/json.hpp>
 
-#include "common/approval.hpp"
 #include "common/builtins.hpp"
+#include "common/declared_tool.hpp"
 #include "common/program.hpp"
 
 namespace confab {
 namespace {
 
 constexpr std::size_t most_output_bytes = std::size_t{16} << 20U;
-constexpr std::size_t max_tool_name = 64;
+
 /// Of each stream, in the message for a failure.
 constexpr std::size_t shown_bytes = 2000;
 
@@ -90,26 +90,10 @@ Task<std::string> run_program(Program program, std::size_t max_output_bytes, std
   co_return fmt::format("[{} is attached]", file_name);
 }
 
-std::optional<std::string> check_tool_name(const std::string& name) {
-  if (is_plain_name(name, max_tool_name)) return std::nullopt;
-  return "models cannot call a tool of this name; use up to 64 of the letters A-Z and a-z, digits, `_` and `-`";
-}
-
 void create(PluginSetup& setup) {
   const Options& options = setup.options();
-  Tool tool{.spec = {.name = options.text("name"), .description = options.text("description")},
-            .idempotent = options.boolean("idempotent"),
-            .timeout = options.duration("timeout"),
-            .approve = approval_in(options)};
-  if (options.has("parameters") && !options.json("parameters").empty()) {
-    const Json& schema = options.json("parameters");
-    if (!schema.contains("type") || schema["type"] != "object") {
-      options.refuse("parameters",
-                     "`parameters` must be the JSON Schema of an object; give it `type: object`, and list the "
-                     "arguments under `properties`");
-    }
-    tool.spec.parameters = dump_json(schema);
-  }
+  Tool tool = declared_tool(options);
+
   Environment& environment = setup.environment();
   const Program program = describe_program(options, environment);
   setup.add_checkup({"tool " + tool.spec.name, [&environment, program]() -> Task<std::string> {
@@ -134,22 +118,16 @@ void add_command_tools(Registry& registry) {
   registry.add_tool_source({
       .name = "command",
       .help = "Runs a program, with the call's arguments as JSON on its stdin. Its stdout is the result.",
-      .options =
-          {
-              Option::text("name", "What the model calls the tool.").required().checked_by(check_tool_name),
-              Option::text("description", "Tells the model what the tool does and when to use it.").defaults_to(""),
-              Option::list_of(Option::text("run", "The program and its arguments, which no shell reads.")).required(),
-              Option::json("parameters", "The JSON Schema of the arguments; by default there are none."),
-              Option::text("file", "Makes its stdout a file of this name, such as chart.png."),
-              Option::duration("timeout", "After this long the program is killed.").defaults_to("60s"),
-              Option::integer("max_output_bytes", "A program that prints more than this is killed.")
-                  .between(1, most_output_bytes)
-                  .defaults_to(std::to_string(most_output_bytes)),
-              env_option(),
-              Option::boolean("idempotent", "Whether a call that a crash caught may be started again.")
-                  .defaults_to("false"),
-              approve_option(),
-          },
+      .options = declared_tool_options({
+          Option::list_of(Option::text("run", "The program and its arguments, which no shell reads.")).required(),
+
+          Option::text("file", "Makes its stdout a file of this name, such as chart.png."),
+          Option::duration("timeout", "After this long the program is killed.").defaults_to("60s"),
+          Option::integer("max_output_bytes", "A program that prints more than this is killed.")
+              .between(1, most_output_bytes)
+              .defaults_to(std::to_string(most_output_bytes)),
+          env_option(),
+      }),
       .create = create,
   });
 }

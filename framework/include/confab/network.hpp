@@ -24,6 +24,9 @@ struct HttpRequest {
   Duration idle_timeout = std::chrono::seconds(120);
   /// PEM certificates to trust beside the system's.
   std::filesystem::path ca_file;
+  /// If a pooled connection closes without an answer, the request is sent again, though the server may have acted on
+  /// it. If false, it takes a new connection and is never sent twice.
+  bool is_repeatable = true;
 };
 
 /// A response whose head has arrived. Destroying it before the body's end closes the connection.

@@ -136,7 +136,7 @@ class SystemNetwork : public Network {
     Pool& pool = pools_.try_emplace({url.secure, url.host, url.port, request.ca_file.native()}, clock).first->second;
 
     // The server may have closed a pooled connection meanwhile; then the request goes on a new one.
-    for (auto connection = pool.take();; connection = nullptr) {
+    for (auto connection = request.is_repeatable ? pool.take() : nullptr;; connection = nullptr) {
       const bool pooled = connection != nullptr;
       if (!pooled) {
         connection =
