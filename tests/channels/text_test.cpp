@@ -52,6 +52,18 @@ std::string broken_promise(const StyledText& piece, std::size_t max_length) {
   return length > max_length || piece.spans.size() > 100 ? "too long" : "";
 }
 
+TEST_CASE("a Windows path keeps its backslashes, and other escapes still work") {
+  for (const char* path : {R"(C:\Users\kim\.config)", R"(C:\.config)", R"(\\server\share\$logs\)", R"(%APPDATA%\.ssh)",
+                           R"(C:\Users\Kim Lee\_old\(1))", R"(src\pkg\__init__.py)", R"(D:\a\*.txt or E:\b\*.log)"}) {
+    CHECK(from_markdown(std::string("See ") + path + " now").text == std::string("See ") + path + " now");
+    CHECK(from_markdown(std::string("**") + path + "**").text == path);
+    CHECK(from_markdown(std::string("`") + path + "`").text == path);
+    CHECK(from_markdown(std::string("```\n") + path + "\n```").text == path);
+  }
+  CHECK(from_markdown(R"(C:\\Users\\kim\\.config)").text == R"(C:\Users\kim\.config)");
+  CHECK(from_markdown(R"(1\. snake\_case \*not bold\* costs 1\.50)").text == "1. snake_case *not bold* costs 1.50");
+}
+
 TEST_CASE("Markdown becomes text and spans") {
   const StyledText styled =
       from_markdown("# Plan\n*one **two*** ~~no~~ ~5 to ~6 `x<y`\n\n> a\n> > b\n\n```c++ x\nint;\n```\n```sh\nls\n```");

@@ -211,6 +211,12 @@ def test_markdown_gives_no_html_no_image_and_only_web_links(server, make_bot):
     assert blocks[0]["children"][0] == "<b>"
 
 
+def test_a_windows_path_keeps_its_backslashes(server, make_bot):
+    [paragraph] = parsed(server, make_bot, r"C:\Users\kim\.config, `D:\a\_b`")
+
+    assert paragraph["children"] == [r"C:\Users\kim\.config, ", {"tag": "code", "children": [r"D:\a\_b"]}]
+
+
 @pytest.mark.parametrize(
     "reply",
     [">" * 20_000 + " deep", "|a" * 3000 + "\n" + "|-" * 3000 + "\n" + "x\n" * 10_000, "*é* " * 30_000],

@@ -9,6 +9,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/limits.hpp"
+#include "base/windows_paths.hpp"
 
 namespace confab::web {
 namespace {
@@ -17,8 +18,6 @@ constexpr std::size_t max_markdown_bytes = 64 * limits::kib;
 constexpr std::size_t plain_block_bytes = 16 * limits::kib;
 constexpr std::size_t max_table_cells = 100'000;
 constexpr int max_depth = 24;
-
-std::string text_of(const char* text) { return text != nullptr ? text : ""; }
 
 Json element(std::string_view tag, Json children = Json::array()) {
   return {{"tag", tag}, {"children", std::move(children)}};
@@ -31,7 +30,7 @@ std::string flattened(cmark_node* node) {
   std::string text;
   while (cmark_iter_next(nodes.get()) != CMARK_EVENT_DONE) {
     cmark_node* inner = cmark_iter_get_node(nodes.get());
-    text += cmark_node_get_type(inner) == CMARK_NODE_SOFTBREAK ? "\n" : text_of(cmark_node_get_literal(inner));
+    text += cmark_node_get_type(inner) == CMARK_NODE_SOFTBREAK ? "\n" : unshielded(cmark_node_get_literal(inner));
   }
   return text;
 }
@@ -48,7 +47,7 @@ Json children_of(cmark_node* node, int depth) {
 
 /// An image becomes a link too: to load it would tell its host whatever the model put in the address.
 Json link(cmark_node* node, Json children) {
-  const std::string url = text_of(cmark_node_get_url(node));
+  const std::string url = unshielded(cmark_node_get_url(node));
   if (children.empty()) children.push_back(url);
   const bool is_safe = url.starts_with("https://") || url.starts_with("http://") || url.starts_with("mailto:");
   Json json = element(is_safe ? "a" : "span", std::move(children));
@@ -73,12 +72,12 @@ Json convert(cmark_node* node, int depth) {
       {"strong", "strong"},     {"strikethrough", "del"},      {"table", "table"}, {"table_cell", "td"},
       {"thematic_break", "hr"}, {"linebreak", "br"},           {"softbreak", "br"}};
   const std::string_view type = cmark_node_get_type_string(node);
-  if (type == "text" || type == "html_inline") return text_of(cmark_node_get_literal(node));
-  if (type == "code") return leaf("code", text_of(cmark_node_get_literal(node)));
-  if (type == "html_block") return leaf("p", text_of(cmark_node_get_literal(node)));
+  if (type == "text" || type == "html_inline") return unshielded(cmark_node_get_literal(node));
+  if (type == "code") return leaf("code", unshielded(cmark_node_get_literal(node)));
+  if (type == "html_block") return leaf("p", unshielded(cmark_node_get_literal(node)));
   if (type == "code_block") {
-    Json block = leaf("pre", text_of(cmark_node_get_literal(node)));
-    const std::string info = text_of(cmark_node_get_fence_info(node));
+    Json block = leaf("pre", unshielded(cmark_node_get_literal(node)));
+    const std::string info = unshielded(cmark_node_get_fence_info(node));
     if (!info.empty()) block["language"] = info.substr(0, info.find(' '));
     return block;
   }
@@ -136,7 +135,8 @@ Json blocks_of(std::string_view text) {
     cmark_parser_attach_syntax_extension(parser.get(), cmark_find_syntax_extension(name));
   if (has_room_for_tables(text))
     cmark_parser_attach_syntax_extension(parser.get(), cmark_find_syntax_extension("table"));
-  cmark_parser_feed(parser.get(), text.data(), text.size());
+  const std::string shielded = shield_windows_paths(text);
+  cmark_parser_feed(parser.get(), shielded.data(), shielded.size());
   const std::unique_ptr<cmark_node, decltype(&cmark_node_free)> document(cmark_parser_finish(parser.get()),
                                                                          cmark_node_free);
   return children_of(document.get(), 0);

@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "base/strings.hpp"
+#include "base/windows_paths.hpp"
 #include "bot/channels/styled_text.hpp"
 
 namespace confab::channels {
@@ -78,7 +79,8 @@ class Typesetter {
     std::size_t repeats = 0;
   };
 
-  void add_markdown(const std::string& markdown) {
+  void add_markdown(std::string_view written) {
+    const std::string markdown = shield_windows_paths(written);
     cmark_gfm_core_extensions_ensure_registered();
     const auto parser = owned<cmark_parser_free>(cmark_parser_new(CMARK_OPT_STRIKETHROUGH_DOUBLE_TILDE));
     for (const char* extension : {"autolink", "strikethrough", "table"})
@@ -94,12 +96,12 @@ class Typesetter {
     switch (cmark_node_get_type(node)) {
       case CMARK_NODE_TEXT:
       case CMARK_NODE_HTML_INLINE:
-        return write(cmark_node_get_literal(node));
+        return write(unshielded(cmark_node_get_literal(node)));
       case CMARK_NODE_SOFTBREAK:
       case CMARK_NODE_LINEBREAK:
         return separate(1);
       case CMARK_NODE_CODE:
-        return write_code(Style::code, cmark_node_get_literal(node));
+        return write_code(Style::code, unshielded(cmark_node_get_literal(node)));
       case CMARK_NODE_EMPH:
         return toggle(enters, Style::italic);
       case CMARK_NODE_STRONG:
@@ -129,7 +131,7 @@ class Typesetter {
   }
 
   void visit_link(cmark_node* node, bool enters) {
-    const std::string_view url = cmark_node_get_url(node);
+    const std::string url = unshielded(cmark_node_get_url(node));
     const bool has_words = cmark_node_first_child(node) != nullptr;
     if (is_linkable(url) && rows_.empty()) {
       toggle(enters, Style::link, url);
@@ -159,8 +161,8 @@ class Typesetter {
 
   void visit_leaf_block(cmark_node* node) {
     const char* literal = cmark_node_get_literal(node);
-    std::string_view text = literal != nullptr ? literal : "———";
-    while (text.ends_with('\n')) text.remove_suffix(1);
+    std::string text = literal != nullptr ? unshielded(literal) : "———";
+    while (text.ends_with('\n')) text.pop_back();
     separate(numbers_.empty() ? 2 : 1);
     if (const char* fence = cmark_node_get_fence_info(node)) {
       std::string_view language = fence;
