@@ -80,6 +80,8 @@ class Environment {
 
   /// From now on, `secret` is removed from logs, errors and tool results. Secret options are hidden already.
   virtual void hide(std::string_view secret) = 0;
+  /// For a secret that has been replaced and is worthless, so that what is hidden does not grow without end.
+  virtual void stop_hiding(std::string_view /*secret*/) {}
   /// `diagnostic` as valid UTF-8, without the hidden secrets.
   [[nodiscard]] virtual std::string redact(std::string diagnostic) const = 0;
   /// As `redact`, but spares secrets under 8 bytes: in content they are more likely ordinary words.

@@ -11,6 +11,8 @@
 namespace confab {
 
 class TaskGroup;
+class Vault;
+struct Login;
 struct Service;
 
 struct Tool {
@@ -26,6 +28,8 @@ struct Tool {
 
 /// Gives all of a plugin's tools that are known only at run time, or nothing if they are as it last said.
 using ToolFinder = std::function<Task<std::optional<std::vector<Tool>>>()>;
+/// Gives the tools that only this turn has, as when they depend on who is asking.
+using TurnToolFinder = std::function<Task<std::vector<Tool>>(TurnContext&)>;
 
 class CommandContext : public Context {
  public:
@@ -109,10 +113,16 @@ class PluginSetup {
   virtual void add_tool(Tool tool) = 0;
   /// `find` is awaited before each turn, by several turns at once too. If it throws, its tools stay as they were.
   virtual void add_tool_finder(ToolFinder find) = 0;
+  /// `find` is awaited whenever a turn begins or goes on, after those finders. Its tools take the place of this entry's
+  /// other tools of the same names. If it throws, that is logged and the turn goes without them.
+  virtual void add_turn_tool_finder(const TurnToolFinder& /*find*/) {}
   virtual void add_command(Command command) = 0;
   /// Work that `confab serve` keeps running, such as a channel. host.hpp has the type.
   virtual void add_service(Service service) = 0;
   virtual void add_checkup(Checkup /*checkup*/) {}
+  /// login.hpp has the types of these two. `name` is a plain word, by which entries of one type keep apart.
+  virtual void add_login(const Login& /*login*/) {}
+  [[nodiscard]] virtual std::shared_ptr<Vault> vault(const std::string& /*name*/) { return nullptr; }
 
   /// The documents that this plugin keeps for the whole bot; documents.hpp has the class. They are usable from its
   /// first hook, command or service until the bot has closed. Entries of one type keep apart by `collection`.

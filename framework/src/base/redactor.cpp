@@ -53,6 +53,12 @@ void Redactor::hide(std::string_view secret) {
   std::ranges::sort(secrets_, std::greater(), &std::string::size);
 }
 
+void Redactor::stop_hiding(std::string_view secret) {
+  const std::scoped_lock lock(mutex_);
+  for (const std::string& spelling : {std::string(secret), url_spelling(secret), json_spelling(secret)})
+    std::erase(secrets_, spelling);
+}
+
 std::string Redactor::without_secrets(std::string text, std::size_t shortest) const {
   const std::scoped_lock lock(mutex_);
   for (const std::string& secret : secrets_) {

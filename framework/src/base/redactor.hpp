@@ -13,6 +13,7 @@ class Redactor {
   /// Hides `secret`, less a leading `Bearer`, as it is, and as JSON and URLs spell it. Under 4 bytes it is too short to
   /// tell from other text.
   void hide(std::string_view secret);
+  void stop_hiding(std::string_view secret);
 
   [[nodiscard]] std::string diagnostic(std::string text) const { return without_secrets(std::move(text), 4); }
   [[nodiscard]] std::string content(std::string text) const { return without_secrets(std::move(text), 8); }

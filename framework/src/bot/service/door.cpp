@@ -3,6 +3,7 @@
 #include "bot/commands/commands.hpp"
 #include "bot/service/service.hpp"
 #include "bot/service/upkeep.hpp"
+#include "engine/assembly/vaults.hpp"
 #include "log/transcript/reader.hpp"
 
 namespace confab {
@@ -115,6 +116,8 @@ Task<std::uint64_t> Door::fork(Scope source, Scope target, std::optional<std::ui
 
 Task<Deletion> Door::erase(Erasure erasure, OnErased report) const {
   allow(erasure);
+  if (!erasure.dry_run && erasure.takes_all_of_selection())
+    co_await erase_vaults(environment(), config(), erasure.selection);
   const bool scrubs_later = service_.upkeep_ && std::exchange(erasure.scrub, false);
   // In case of a crash before the scrub is asked for.
   if (scrubs_later) co_await note_scrub_due(environment(), engine_->store(), config().name);

@@ -67,6 +67,7 @@ class BotService {
   /// The name of each tool that is known so far, and that of the plugin which brings it.
   [[nodiscard]] std::vector<std::pair<std::string, std::string>> tools() const;
   [[nodiscard]] const std::vector<Checkup>& checkups() const;
+  [[nodiscard]] const std::vector<std::shared_ptr<const Login>>& logins() const;
   [[nodiscard]] Roster& models() const;
   /// One call outside any conversation. Budgets and `confab usage` count it for the local user.
   Task<Reply> ask_model(std::string_view name, Request request);

@@ -39,10 +39,12 @@ class Assembly {
   std::vector<Owned<Hook<AfterTurn>>> after_turn;
   std::vector<Owned<Guard>> guards;
   Toolbox tools;
+  std::vector<Owned<TurnToolFinder>> turn_tool_finders;
   std::vector<Owned<Command>> commands;
   std::vector<Owned<std::shared_ptr<Service>>> services;
   std::vector<Owned<std::function<Task<>()>>> on_close;
   std::vector<Checkup> checkups;
+  std::vector<std::shared_ptr<const Login>> logins;
   std::shared_ptr<class Collections> collections;
   TaskGroup plugin_tasks;
   Horizon horizon;

@@ -9,6 +9,7 @@
 
 #include "base/message_cache.hpp"
 #include "engine/hooks/passages.hpp"
+#include "engine/hooks/turn_tools.hpp"
 #include "log/conversations/file_scopes.hpp"
 #include "log/quotes/filling.hpp"
 #include "log/quotes/first_release.hpp"
@@ -140,6 +141,7 @@ Task<Request> shown_view(TurnState& turn) {
   Conversation& conversation = *turn.conversation;
   const Window& window = conversation.window();
   Request view = turn.bot.view(window);
+  offer_turn_tools(turn, view);
   // A tool may have kept a fact that this conversation tells of and never quoted, as when its call was interrupted.
   const bool may_have_changed = window.checkpoint.has_quotes || window.has_copies || window.summary ||
                                 window.voided_through != 0 || !turn.bot.assembly.tools.specs().empty();

@@ -80,6 +80,7 @@ std::optional<std::string> SystemEnvironment::variable(std::string_view name) co
 }
 
 void SystemEnvironment::hide(std::string_view secret) { parts_->redactor.hide(secret); }
+void SystemEnvironment::stop_hiding(std::string_view secret) { parts_->redactor.stop_hiding(secret); }
 
 std::string SystemEnvironment::redact(std::string diagnostic) const {
   return parts_->redactor.diagnostic(std::move(diagnostic));

@@ -29,6 +29,7 @@ class SystemEnvironment : public Environment {
   std::uint64_t random() override;
   [[nodiscard]] std::optional<std::string> variable(std::string_view name) const override;
   void hide(std::string_view secret) override;
+  void stop_hiding(std::string_view secret) override;
   [[nodiscard]] std::string redact(std::string diagnostic) const override;
   [[nodiscard]] std::string redact_content(std::string content) const override;
   void log(LogLevel level, std::string message) override;
