@@ -133,8 +133,8 @@ Task<> Connection::watch_for_changes() {
                             : co_await transport_->listen();
   };
   for (Backoff backoff(std::chrono::seconds(1), std::chrono::minutes(1)); fault().empty();) {
-    co_await attempt(watch());
-    if (!is_offered) break;
+    const std::optional<Error> failure = co_await attempt(watch());
+    if (!is_offered || (failure && failure->code() == Errc::unauthorized)) break;
     co_await environment_.clock().sleep(backoff.next());
     // A change in between went unheard.
     transport_->tools_changed = true;

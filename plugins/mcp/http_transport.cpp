@@ -32,7 +32,8 @@ void check_status(int status) {
 
 class HttpTransport : public Transport {
  public:
-  HttpTransport(Environment& environment, HttpRequest base) : environment_(environment), base_(std::move(base)) {
+  HttpTransport(Environment& environment, HttpRequest base, Sender sender)
+      : environment_(environment), base_(std::move(base)), sender_(std::move(sender)) {
     base_.idle_timeout = patience;
   }
 
@@ -44,7 +45,8 @@ class HttpTransport : public Transport {
     try {
       if (is_stream(*response)) co_return co_await follow(*response, message["id"]);
     } catch (const Error& error) {
-      // What never left was a later request, such as the one that resumes the stream.
+      // What was refused, or never left, was a later request, such as the one that resumes the stream.
+      if (error.code() == Errc::unauthorized) throw Error(Errc::stream_broken, "it refused to go on with its reply");
       if (error.unsent()) throw Error(error.code(), error.what());
       throw;
     }
@@ -99,12 +101,17 @@ class HttpTransport : public Transport {
     return request;
   }
 
+  Task<std::unique_ptr<HttpResponse>> transmit(const HttpRequest& request) {
+    return sender_ ? sender_(request) : environment_.network().send(request);
+  }
+
   Task<> end_session(const HttpRequest& request) {
-    co_await within(environment_, time_to_close, [&]() -> Task<> { co_await environment_.network().send(request); });
+    co_await within(environment_, time_to_close, [&]() -> Task<> { co_await transmit(request); });
   }
 
   Task<std::unique_ptr<HttpResponse>> post(const Json& message, Headers headers) {
     HttpRequest request = prepare("POST");
+    request.is_repeatable = text_of(message, "method") != "tools/call";
     request.body = dump_json(message);
     headers.emplace_back("Content-Type", "application/json");
     headers.emplace_back("Accept", "application/json, text/event-stream");
@@ -115,7 +122,7 @@ class HttpTransport : public Transport {
       if (params.contains("name")) headers.emplace_back("Mcp-Name", header_value(text_of(params, "name")));
     }
     std::ranges::move(headers, std::back_inserter(request.headers));
-    std::unique_ptr<HttpResponse> response = co_await environment_.network().send(request);
+    std::unique_ptr<HttpResponse> response = co_await transmit(request);
     check_status(response->status());
     co_return response;
   }
@@ -124,7 +131,7 @@ class HttpTransport : public Transport {
     HttpRequest request = prepare("GET");
     request.headers.emplace_back("Accept", "text/event-stream");
     if (!last_id.empty()) request.headers.emplace_back("Last-Event-ID", last_id);
-    co_return co_await environment_.network().send(request);
+    co_return co_await transmit(request);
   }
 
   /// A legacy server may end a stream early, and go on in another.
@@ -178,13 +185,14 @@ class HttpTransport : public Transport {
 
   Environment& environment_;
   HttpRequest base_;
+  Sender sender_;
   std::string session_;
 };
 
 }  // namespace
 
-std::shared_ptr<Transport> make_http(Environment& environment, HttpRequest base) {
-  return std::make_shared<HttpTransport>(environment, std::move(base));
+std::shared_ptr<Transport> make_http(Environment& environment, HttpRequest base, Sender sender) {
+  return std::make_shared<HttpTransport>(environment, std::move(base), std::move(sender));
 }
 
 }  // namespace confab::mcp

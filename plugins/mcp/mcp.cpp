@@ -1,13 +1,11 @@
-#include <fmt/format.h>
-
-#include <algorithm>
 #include <cctype>
 
 #include "common/approval.hpp"
 #include "common/builtins.hpp"
 #include "common/program.hpp"
-#include "pool.hpp"
-#include "translation.hpp"
+#include "login.hpp"
+#include "oauth_options.hpp"
+#include "source.hpp"
 
 namespace confab {
 namespace mcp {
@@ -18,89 +16,70 @@ std::optional<std::string> check_name(const std::string& name) {
   return "the name starts those of the server's tools; use a letter and up to 31 more letters, digits, `_` and `-`";
 }
 
-decltype(ServerSettings::connect) connector(PluginSetup& setup) {
-  const Options& options = setup.options();
-  Environment& environment = setup.environment();
+void check_transport(const Options& options) {
   if (options.texts("run").empty() != options.has("url")) {
     options.refuse("url", "an MCP server needs either `run`, a program to start, or `url`; give one of them");
   }
-  if (!options.has("url")) {
-    if (!options.map("headers").empty()) options.refuse("headers", "`headers` is for a server with a `url`; use `env`");
-    return [&environment, &tasks = setup.tasks(), program = describe_program(options, environment)] {
-      return start_stdio(environment, tasks, program);
-    };
+  if (options.has("url")) {
+    if (!options.map("env").empty()) options.refuse("env", "`env` is for a server with `run`; use `headers`");
+    return;
   }
-  if (!options.map("env").empty()) options.refuse("env", "`env` is for a server with `run`; use `headers`");
-  HttpRequest base{.url = options.text("url")};
-  for (const auto& [name, value] : options.map("headers")) base.headers.emplace_back(name, value.secret().reveal());
-  if (options.has("ca_file")) base.ca_file = options.path("ca_file");
-  return [&environment, base]() -> Task<std::shared_ptr<Transport>> { co_return make_http(environment, base); };
+  if (!options.map("headers").empty()) options.refuse("headers", "`headers` is for a server with a `url`; use `env`");
+  if (options.has("oauth"))
+    options.refuse("oauth", "`oauth` is for a server with a `url`; give a program its key in `env`");
 }
 
-/// A server's own hints on what is harmless are not trusted: the file says so, by the tools' names.
-std::vector<Tool> offered_tools(const std::map<std::string, Json>& listed, const std::shared_ptr<Pool>& pool,
-                                const Options& options) {
-  const auto names = [&options](const char* option, const std::string& tool) {
-    return std::ranges::count(options.texts(option), tool) > 0;
-  };
-  std::vector<Tool> tools;
-  for (const auto& [name, tool] : listed) {
-    if (!options.texts("only").empty() && !names("only", name)) continue;
-    tools.push_back({.spec = spec_for(options.text("name"), tool),
-                     .idempotent = names("idempotent", name),
-                     // The server's own deadlines come first.
-                     .timeout = (2 * options.duration("start_timeout")) + (3 * options.duration("timeout")) +
-                                std::chrono::seconds(5),
-                     .run = [pool, name](ToolContext& context) { return pool->call(context, name); },
-                     .approve = names("preapproved", name) ? Approval::none : approval_in(options)});
-  }
-  return tools;
-}
-
-void warn_of_unknown_names(const std::map<std::string, Json>& listed, const Options& options,
-                           Environment& environment) {
-  for (const char* option : {"only", "idempotent", "preapproved"}) {
-    for (const std::string& name : options.texts(option)) {
-      if (listed.contains(name)) continue;
-      environment.log(LogLevel::warning, fmt::format("the MCP server {} has no tool {:?}; correct it under `{}`",
-                                                     options.text("name"), name, option));
-    }
-  }
-}
-
-Task<std::string> try_server(std::shared_ptr<Pool> pool, Options options, Environment& environment) {
-  try {
-    const std::map<std::string, Json> listed = co_await pool->first().try_out();
-    warn_of_unknown_names(listed, options, environment);
-    co_return fmt::format("it answers, and the model gets {} of its {} tools",
-                          offered_tools(listed, pool, options).size(), listed.size());
-  } catch (const Error& error) {
-    throw error.with_message(
-        fmt::format("{}. {}", error.what(),
-                    options.has("url") ? "Check `url` and `headers`, and that the server is running"
-                                       : "Check `run` and `env`, or raise `start_timeout` if the server is just slow"));
-  }
-}
-
-void create(PluginSetup& setup) {
-  const Options options = setup.options();
-  Environment& environment = setup.environment();
-  ServerSettings settings{options.text("name"), connector(setup), options.duration("timeout"),
+std::unique_ptr<Pool> pool_for(Environment& environment, TaskGroup& tasks, const Options& options,
+                               decltype(ServerSettings::connect) connect) {
+  ServerSettings settings{options.text("name"), std::move(connect), options.duration("timeout"),
                           options.duration("start_timeout")};
   const std::int64_t usual_people = options.has("url") ? 256 : 16;
   const auto max_runs =
       static_cast<std::size_t>(options.has("max_people") ? options.integer("max_people") : usual_people);
-  const auto pool =
-      std::make_shared<Pool>(environment, setup.tasks(), std::move(settings), max_runs, options.boolean("shared"));
-  setup.add_tool_finder([pool, options, &environment]() -> Task<std::optional<std::vector<Tool>>> {
-    const auto listed = co_await pool->first().changed_tools();
-    if (!listed) co_return std::nullopt;
-    warn_of_unknown_names(*listed, options, environment);
-    co_return offered_tools(*listed, pool, options);
-  });
-  setup.add_checkup({"tool server " + options.text("name"),
-                     [pool, options, &environment] { return try_server(pool, options, environment); }});
-  setup.on_close([pool] { return pool->close(); });
+  return std::make_unique<Pool>(environment, tasks, std::move(settings), max_runs, options.boolean("shared"));
+}
+
+std::shared_ptr<Source> source_on_stdio(PluginSetup& setup) {
+  Environment& environment = setup.environment();
+  const auto connect = [&environment, &tasks = setup.tasks(),
+                        program = describe_program(setup.options(), environment)] {
+    return start_stdio(environment, tasks, program);
+  };
+  return std::make_shared<Source>(environment, setup.options(),
+                                  pool_for(environment, setup.tasks(), setup.options(), connect), nullptr);
+}
+
+std::shared_ptr<Source> source_on_http(PluginSetup& setup) {
+  const Options& options = setup.options();
+  Environment& environment = setup.environment();
+  HttpRequest base{.url = options.text("url")};
+  for (const auto& [name, value] : options.map("headers")) base.headers.emplace_back(name, value.secret().reveal());
+  if (options.has("ca_file")) base.ca_file = options.path("ca_file");
+  const auto make_pool = [&environment, &tasks = setup.tasks(), options, base](const Sender& sender) {
+    return pool_for(environment, tasks, options, [&environment, base, sender]() -> Task<std::shared_ptr<Transport>> {
+      co_return make_http(environment, base, sender);
+    });
+  };
+  const std::optional<OAuthSettings> oauth = oauth_settings_in(options, base);
+  if (!oauth) return std::make_shared<Source>(environment, options, make_pool({}), nullptr);
+
+  const std::shared_ptr<Vault> vault = setup.vault(oauth->name);
+  setup.add_login(make_login(environment, *oauth, vault));
+  // Otherwise a bare 401 more likely means that a key among the headers is wrong.
+  const bool takes_any_401 = base.headers.empty() || options.has("oauth");
+  auto source =
+      std::make_shared<Source>(environment, options, make_pool(sender_without_login(environment, takes_any_401)),
+                               std::make_unique<Logins>(environment, setup.tasks(), *oauth, vault, make_pool));
+  setup.add_turn_tool_finder([source](TurnContext& context) { return source->turns_tools(context); });
+  return source;
+}
+
+void create(PluginSetup& setup) {
+  check_transport(setup.options());
+  const std::shared_ptr<Source> source = setup.options().has("url") ? source_on_http(setup) : source_on_stdio(setup);
+  setup.add_tool_finder([source] { return source->bots_tools(); });
+  setup.add_checkup({"tool server " + setup.options().text("name"), [source] { return source->try_out(); }});
+  setup.on_close([source] { return source->close(); });
 }
 
 }  // namespace
@@ -114,7 +93,7 @@ void create(PluginSetup& setup) {
 ///
 /// The list of tools is the bot's: it comes from the first process or session, and a change is taken between turns. A
 /// name that a provider would refuse is changed, and ends in a digest. If all `max_people` are busy, a call waits for
-/// up to `timeout`.
+/// up to `timeout`. A login has a list of its own, which only the turns that it serves get.
 void add_mcp_tools(Registry& registry) {
   registry.add_tool_source({
       .name = "mcp",
@@ -126,6 +105,7 @@ void add_mcp_tools(Registry& registry) {
               env_option(),
               Option::url("url", "For HTTP: the server's address.", {"http", "https"}),
               Option::map_of(Option::secret("headers", "Further HTTP headers, such as Authorization.")),
+              mcp::oauth_option(),
               Option::path("ca_file", "PEM certificates to trust beside the system's."),
               Option::duration("timeout", "How long one call may take.").defaults_to("60s"),
               Option::duration("start_timeout", "How long the server may take to start and list its tools.")

@@ -25,6 +25,11 @@ Task<std::uint64_t> token_in(State state, Environment& environment) {
 
 }  // namespace
 
+bool is_in_private(const Context& context) {
+  const std::string& owner = context.conversation().owner;
+  return owner == context.user().name || std::ranges::count(context.user().ids, owner) > 0;
+}
+
 Pool::Pool(Environment& environment, TaskGroup& tasks, ServerSettings settings, std::size_t max_runs, bool is_shared)
     : environment_(environment),
       tasks_(tasks),
@@ -37,10 +42,7 @@ Pool::Pool(Environment& environment, TaskGroup& tasks, ServerSettings settings, 
 /// What someone does in private must not show in a group, so there they get another run.
 std::string Pool::holder_for(const ToolContext& context) const {
   if (is_shared_) return "";
-  const User& user = context.user();
-  const std::string& owner = context.conversation().owner;
-  const bool is_private = owner == user.name || std::ranges::count(user.ids, owner) > 0;
-  return fmt::format("{:?}{}", user.name, is_private ? "" : owner);
+  return fmt::format("{:?}{}", context.user().name, is_in_private(context) ? "" : context.conversation().owner);
 }
 
 Pool::Run* Pool::find_run(const std::string& holder) {

@@ -8,6 +8,9 @@
 
 namespace confab::mcp {
 
+/// Whether the conversation is its author's own, and not a group's.
+bool is_in_private(const Context& context);
+
 /// Gives each person a run of the server, or a session with it, of their own, since it may remember what they did.
 class Pool {
  public:

@@ -29,6 +29,7 @@ Task<std::optional<std::map<std::string, Json>>> Server::changed_tools() {
 Task<std::map<std::string, Json>> Server::try_out() {
   start_refresh();
   co_await refreshed_.wait();
+  if (needed_login_) throw LoginNeeded(*needed_login_);
   if (!is_up() || !tools_) throw Error(Errc::unavailable, connection_ ? connection_->fault() : fault_);
   co_return *tools_;
 }
@@ -41,13 +42,18 @@ void Server::start_refresh() {
 
 Task<> Server::refresh() {
   std::optional<Error> error;
+  std::optional<LoginNeeded> needed_login;
   try {
     if (!co_await within(environment_, settings_.start_timeout, [this] { return connect_and_list(); })) {
       error.emplace(Errc::timeout, no_answer_in(settings_.start_timeout));
     }
+  } catch (const LoginNeeded& needed) {
+    error.emplace(needed.code(), fmt::format("it {}", needed.what()));
+    needed_login = needed;
   } catch (...) {
     error = Error::from(std::current_exception());
   }
+  needed_login_ = std::move(needed_login);
   has_tried_ = true;
   refreshed_.set();
   pause_ = error ? backoff_.next() : Duration::zero();
@@ -55,7 +61,8 @@ Task<> Server::refresh() {
   fault_ = error->what();
   failed_at_ = environment_.clock().now();
   if (connection_) std::exchange(connection_, nullptr)->break_off(fault_);
-  if (error->code() != Errc::cancelled) environment_.log(LogLevel::warning, failure(fault_, false).what());
+  if (error->code() != Errc::cancelled && !needed_login_)
+    environment_.log(LogLevel::warning, failure(fault_, false).what());
 }
 
 Task<> Server::connect_and_list() {
@@ -113,6 +120,7 @@ Task<Json> Server::call_once(const std::string& tool, const Json& arguments) {
   if (!is_up()) {
     start_refresh();
     co_await refreshed_.wait();
+    if (!is_up() && needed_login_) throw LoginNeeded(*needed_login_);
     if (!is_up()) throw failure(connection_ ? connection_->fault() : fault_, false);
   }
   const std::shared_ptr<Connection> connection = connection_;
@@ -124,6 +132,8 @@ Task<Json> Server::call_once(const std::string& tool, const Json& arguments) {
   } catch (const Refusal&) {
     throw;
   } catch (const SessionLost&) {
+    throw;
+  } catch (const LoginNeeded&) {
     throw;
   } catch (const Error& error) {
     if (error.code() == Errc::cancelled) throw;

@@ -3,6 +3,7 @@
 #include <confab/backoff.hpp>
 
 #include "connection.hpp"
+#include "oauth.hpp"
 
 namespace confab::mcp {
 
@@ -27,8 +28,10 @@ class Server {
   Task<std::optional<std::map<std::string, Json>>> changed_tools();
   /// Waits for its start, and gives its tools by name. Throws why it failed.
   Task<std::map<std::string, Json>> try_out();
-  /// Gives the result, unless that is an error. What it throws is worded for the model.
+  /// Gives the result, unless that is an error. What it throws is `LoginNeeded`, or worded for the model.
   Task<Json> call(std::string tool, Json arguments);
+  /// Set if that is why the last try to start it, or to list its tools, failed.
+  [[nodiscard]] const std::optional<LoginNeeded>& needed_login() const { return needed_login_; }
   /// Ends this run of the server. Nothing of it reaches a later call, which starts another.
   Task<> start_afresh();
   Task<> close();
@@ -54,6 +57,7 @@ class Server {
   Signal refreshed_;
   /// Of the last refresh that failed, and how long the next must wait.
   std::string fault_;
+  std::optional<LoginNeeded> needed_login_;
   Time failed_at_;
   Backoff backoff_{Duration(500), std::chrono::minutes(1)};
   Duration pause_{};

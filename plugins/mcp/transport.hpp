@@ -69,7 +69,9 @@ class Transport {
 };
 
 Task<std::shared_ptr<Transport>> start_stdio(Environment& environment, TaskGroup& tasks, Program program);
+/// As `Network::send`. It may add a token, and throw `LoginNeeded`.
+using Sender = std::function<Task<std::unique_ptr<HttpResponse>>(HttpRequest)>;
 /// `base` has the address, the headers and the certificates of every request.
-std::shared_ptr<Transport> make_http(Environment& environment, HttpRequest base);
+std::shared_ptr<Transport> make_http(Environment& environment, HttpRequest base, Sender sender = {});
 
 }  // namespace confab::mcp

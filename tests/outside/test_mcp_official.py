@@ -11,6 +11,7 @@ from pathlib import Path
 import node_tools
 import pytest
 from harness import Call, Reply, wait_until
+from harness.oauth import log_in
 from harness.program import EXECUTABLE, ROOT
 
 FOLDER = Path(__file__).parent / "mcp"
@@ -89,6 +90,37 @@ def test_a_server_on_version_2_of_the_sdk(server, make_bot, node, place, transpo
     assert len(server.last.tools) == (4 if transport == "stdio" else 3)
 
 
+def test_the_authorization_server_of_the_sdk(server, make_bot, node, place):
+    bot = make_bot(
+        tools=[{"mcp": {"name": "sdk"} | place("http", [str(node.node), str(FOLDER / "sdk_oauth_server.cjs")])}]
+    )
+    server.script(Reply(Call("sdk__whoami", id="a")), "Done.")
+
+    login = log_in(bot, "sdk")
+    assert login.code == 0, login.stderr
+    bot.say("Go")
+
+    assert server.last.results["a"] == "notes, renewed: true"
+    assert bot.run("logout", "sdk", code=0).stdout == "local is logged out of sdk.\n"
+
+
+@pytest.fixture
+def conformance(node, env, tmp_path):
+    """Runs the suite with these flags, which must succeed, and gives its report."""
+
+    def run(*flags):
+        client = shlex.join([sys.executable, "-B", str(FOLDER / "conformance_client.py")])
+        command = [*node.command("conformance"), "client", "--command", client, "--timeout", "120000", *flags]
+        variables = env | {"PYTHONPATH": str(ROOT / "tests/e2e"), "CONFAB": str(EXECUTABLE)}
+        result = subprocess.run(
+            command, env=variables, cwd=tmp_path, capture_output=True, text=True, timeout=180, check=False
+        )
+        assert result.returncode == 0, result.stdout + result.stderr
+        return result.stdout + result.stderr
+
+    return run
+
+
 @pytest.mark.parametrize(
     ("scenario", "version"),
     [
@@ -98,32 +130,19 @@ def test_a_server_on_version_2_of_the_sdk(server, make_bot, node, place, transpo
         ("sse-retry", LEGACY),
         ("json-schema-2020-12-preservation", LEGACY),
         ("tools_call", MODERN),
-        ("request-metadata", MODERN),
-        ("http-standard-headers", MODERN),
-        ("http-custom-headers", MODERN),
-        ("http-invalid-tool-headers", MODERN),
-        ("json-schema-ref-no-deref", MODERN),
         ("json-schema-2020-12-preservation", MODERN),
-        ("sep-2322-client-request-state", MODERN),
     ],
 )
-def test_the_conformance_suite(node, env, tmp_path, scenario, version):
-    client = shlex.join([sys.executable, "-B", str(FOLDER / "conformance_client.py")])
-    command = [
-        *node.command("conformance"),
-        "client",
-        "--command",
-        client,
-        "--scenario",
-        scenario,
-        "--spec-version",
-        version,
-    ]
-    variables = env | {"PYTHONPATH": str(ROOT / "tests/e2e"), "CONFAB": str(EXECUTABLE)}
+def test_the_conformance_suite(conformance, scenario, version):
+    assert re.search(r"Passed: ([1-9]\d*)/\1, 0 failed", conformance("--scenario", scenario, "--spec-version", version))
 
-    result = subprocess.run(
-        command, env=variables, cwd=tmp_path, capture_output=True, text=True, timeout=60, check=False
-    )
 
-    assert result.returncode == 0, result.stdout + result.stderr
-    assert re.search(r"Passed: ([1-9]\d*)/\1, 0 failed", result.stdout + result.stderr)
+@pytest.mark.parametrize(
+    ("suite", "version", "scenarios"),
+    [("auth", LEGACY, 14), ("auth", MODERN, 14), ("draft", MODERN, 17), ("backcompat", "2025-03-26", 2)],
+)
+def test_whole_conformance_suites(conformance, suite, version, scenarios):
+    """Together they have every scenario of OAuth that is no extension."""
+    report = conformance("--suite", suite, "--spec-version", version)
+
+    assert len(re.findall(r"✓ \S+: [1-9]\d* passed, 0 failed$", report, re.MULTILINE)) == scenarios, report

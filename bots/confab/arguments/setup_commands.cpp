@@ -1,5 +1,6 @@
 #include "arguments/syntax.hpp"
 #include "commands/commands.hpp"
+#include "commands/login.hpp"
 #include "doctor/doctor.hpp"
 #include "plugin_new/plugin_new.hpp"
 
@@ -26,6 +27,29 @@ Example:
   confab doctor bot.yaml)");
   syntax.bot_file(arguments.bot_file);
   syntax.flag("--json", arguments.json, "Print a line of JSON for each finding");
+}
+
+void describe_login(Declared<LoginArguments> command) {
+  command.syntax.bot_file(command.arguments.bot_file);
+  command.syntax.text("SERVER", " ", command.arguments.server, "The server's `name` in the bot's file",
+                      Syntax::Count::one);
+  command.syntax.id("--user", "USER", command.arguments.user, "The person whose login it is (default: local)");
+}
+
+void add_logins(Commands& commands) {
+  describe_login(
+      commands.add("login", run_login, "Log a person in to an MCP server",
+                   R"(Prints an address to open in a browser, and waits for the browser to come back. If that is on
+another machine, paste the address at which it ends. A running bot uses the login at once.
+
+Examples:
+  confab login bot.yaml tickets
+  confab login bot.yaml tickets --user telegram:123456)"));
+  describe_login(commands.add("logout", run_logout, "Remove a person's login to an MCP server",
+                              R"(Also asks the server to revoke it.
+
+Example:
+  confab logout bot.yaml tickets)"));
 }
 
 void add_init(Commands& commands) {
@@ -75,6 +99,7 @@ Example:
 void add_setup_commands(Commands& commands) {
   add_check(commands);
   add_doctor(commands);
+  add_logins(commands);
   add_init(commands);
   add_schema(commands);
   add_plugin_commands(commands);
