@@ -25,6 +25,10 @@ Declared<HistoryArguments> add_history_action(Commands& history, const std::stri
   syntax.bot_file(arguments.bot_file);
   syntax.id("-c,--conversation", "ID", arguments.conversation, help.conversation);
   syntax.id("--user", "USER", arguments.user, help.user);
+  if (action == HistoryAction::list || action == HistoryAction::search || action == HistoryAction::export_ ||
+      action == HistoryAction::delete_) {
+    syntax.id("--end-user", "NAME", arguments.end_user, "Only this one's, of the people behind a key of the server's");
+  }
   if (action != HistoryAction::file) syntax.flag("--json", arguments.json, "Write JSON lines");
   return declared;
 }
@@ -85,16 +89,19 @@ Examples:
   confab history export bot.yaml -c holiday | confab history import other.yaml -)"});
   write.syntax.text("-o,--output", "FILE", write.arguments.output, "Write this file, complete or not at all");
 
-  auto import = add_history_action(
-      history, "import", HistoryAction::import_,
-      {"Read an export, or an OpenAI-style chat log", "Where the file's one conversation goes, or which to restore",
-       owner, R"(Running it again adds nothing.
+  auto import = add_history_action(history, "import", HistoryAction::import_,
+                                   {"Read an export of confab or another program, or a chat log",
+                                    "Where the file's one conversation goes, or which to restore", owner,
+                                    R"(It knows ChatGPT, Claude, LibreChat, Open WebUI, ShareGPT and Telegram Desktop.
+Running it again adds only what is new.
 
 Examples:
+  confab history import bot.yaml chatgpt-export.zip
   confab history import bot.yaml backup.jsonl
   confab history import bot.yaml -c old-chat messages.json)"});
-  import.syntax.text("FILE", " ", import.arguments.file, "The file, or - for stdin", Syntax::Count::one);
+  import.syntax.text("FILE", " ", import.arguments.file, "The file, zip or folder, or - for stdin", Syntax::Count::one);
   import.syntax.flag("--append", import.arguments.append, "Add a chat log to a conversation that differs");
+  import.syntax.flag("--with-erased", import.arguments.with_erased, "Bring back imported chats that you deleted");
 
   auto fork = add_history_action(history, "fork", HistoryAction::fork,
                                  {"Copy a conversation, up to a closed turn", one, owner, R"(Examples:

@@ -4,6 +4,7 @@
 #include "openai/routes.hpp"
 #include "serve/serve.hpp"
 #include "web/web.hpp"
+#include "commands/pair.hpp"
 
 namespace confab::cli {
 namespace {
@@ -31,11 +32,11 @@ Examples:
     web::add_web_routes(routes, node);
   };
   serve::Settings& settings = arguments.settings;
-  syntax.value(
-      "BOT", " ", "The bots' YAML files",
-      [&settings](const std::string& file) { settings.bot_files.emplace_back(file); }, Syntax::Count::at_least_one);
+  syntax.bot_files(settings.bot_files);
   syntax.listen(settings.address);
   syntax.flag("--no-auth", settings.no_auth, "Ask for no key, so that any program on this machine may use it");
+  syntax.flag("--keep-chats", settings.keeps_chats,
+              "Store chat completions as conversations, so chat UIs get a memory");
   syntax.value("--advertise", "URL", "Where other nodes reach this one (default: where it listens)",
                [&settings](const std::string& url) { settings.advertised_url = checked_url(url); });
   syntax.text("--tls-cert", "FILE", settings.tls_certificate, "Serve HTTPS with this PEM certificate chain");
@@ -71,10 +72,25 @@ Examples:
   syntax.count("--max-connections", settings.max_connections, 100'000, "The most connections (default: 2048)");
 }
 
+void add_pair(Commands& commands) {
+  auto [syntax, arguments] =
+      commands.add("pair", run_pair, "Admit someone to the bot's channels",
+                   R"(A stranger who writes to the bot gets a code that holds for an hour. This works beside `confab serve`.
+
+Examples:
+  confab pair bot.yaml                           lists who is asking and who is admitted
+  confab pair bot.yaml K7QM2XWD
+  confab pair bot.yaml --revoke telegram:123456)");
+  syntax.bot_file(arguments.bot_file);
+  syntax.text("CODE", " ", arguments.code_or_id, "Their code, or a person's or group's id such as telegram:123456");
+  syntax.id("--revoke", "ID", arguments.revoked, "Take back this admission");
+}
+
 }  // namespace
 
 void add_server_commands(Commands& commands) {
   add_serve(commands);
+  add_pair(commands);
   add_gateway(commands);
 }
 

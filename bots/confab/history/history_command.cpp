@@ -10,9 +10,9 @@
 #include "base/async.hpp"
 #include "base/time.hpp"
 #include "config/config.hpp"
-#include "console/input.hpp"
 #include "console/output.hpp"
 #include "console/printable.hpp"
+#include "history/import_command.hpp"
 #include "history/printing.hpp"
 #include "history/progress_line.hpp"
 #include "history/whole_file.hpp"
@@ -20,7 +20,7 @@
 #include "log/conversations/file_scopes.hpp"
 #include "log/conversations/remote_objects.hpp"
 #include "log/history/deletion.hpp"
-#include "log/history/import.hpp"
+#include "log/history/end_user_data.hpp"
 #include "program/program.hpp"
 
 namespace confab {
@@ -34,8 +34,9 @@ std::optional<std::string> usage_fault(const HistoryArguments& arguments) {
       return "a digest is 64 hexadecimal digits; copy it from an outcome line or from `confab history show`";
     if (!arguments.output && is_terminal(Stream::out)) return "a file could garble the terminal; add -o FILE";
   }
+  if (arguments.end_user && arguments.conversation) return "-c and --end-user exclude each other; give one";
   if (arguments.action != HistoryAction::delete_) return std::nullopt;
-  const bool is_named = arguments.conversation || arguments.user;
+  const bool is_named = arguments.conversation || arguments.user || arguments.end_user;
   if (!is_named && !arguments.older_than && !arguments.all) {
     return "say what to delete: -c ID, --user USER, --older-than AGE or --all";
   }
@@ -45,46 +46,6 @@ std::optional<std::string> usage_fault(const HistoryArguments& arguments) {
                        *arguments.older_than);
   }
   return std::nullopt;
-}
-
-void tell_what_was_left_out(const ImportTally& tally) {
-  if (tally.system_messages > 0) {
-    cli::complain(fmt::format("skipped {}; the system prompt comes from the bot's file",
-                              counted(tally.system_messages, "system message")));
-  }
-  if (tally.foreign_parts > 0) {
-    cli::complain(fmt::format("stored {} of a type other than text or image, which no model will be sent",
-                              counted(tally.foreign_parts, "part")));
-  }
-  if (tally.missing_files > 0) {
-    cli::complain(fmt::format("left out {} that the log only names; `history export` takes files along",
-                              counted(tally.missing_files, "file")));
-  }
-  if (tally.self_named > 0) {
-    cli::complain(
-        fmt::format("-c did not apply to {} that the file names itself", counted(tally.self_named, "conversation")));
-  }
-  if (tally.kept_state > 0) {
-    cli::complain(
-        fmt::format("kept the store's own value for {} of user or bot state", counted(tally.kept_state, "key")));
-  }
-}
-
-void print_tally(const ImportTally& tally, bool json) {
-  tell_what_was_left_out(tally);
-  if (json) {
-    write_json({{"conversations", tally.written},
-                {"messages", tally.messages},
-                {"unchanged", tally.unchanged},
-                {"refused", tally.refused},
-                {"skipped_system_messages", tally.system_messages}});
-    return;
-  }
-  std::string text =
-      fmt::format("imported {} into {}", counted(tally.messages, "message"), counted(tally.written, "conversation"));
-  if (tally.unchanged > 0) text += fmt::format("; {} already there", counted(tally.unchanged, "conversation"));
-  if (tally.refused > 0) text += fmt::format("; {} refused", counted(tally.refused, "conversation"));
-  write_out(text + '\n');
 }
 
 void tell_of_remote_copies(const RemoteErasure& remote, bool dry_run) {
@@ -105,8 +66,7 @@ class HistoryCommand {
       : environment_(environment), registry_(registry), config_(std::move(config)), arguments_(std::move(arguments)) {}
 
   Task<int> run() {
-    // A mistyped file name must not create a store.
-    if (arguments_.action == HistoryAction::import_) input_.emplace(environment_, arguments_.file);
+    if (arguments_.action == HistoryAction::import_) import_.emplace(environment_, arguments_);
     // An erasure may remove the files that a reader is using. A backup then starts again, as nothing has been shown.
     for (int tries = arguments_.output ? 4 : 1;;) {
       const std::optional<Error> failure = co_await attempt(act_on_open_store());
@@ -136,6 +96,8 @@ class HistoryCommand {
     if (doubt && arguments_.action == HistoryAction::delete_)
       throw Error(Errc::invalid_config, fmt::format("nothing was erased: {}", *doubt));
     if (doubt) cli::complain(fmt::format("this may leave out some of their history: {}", *doubt));
+    end_user_.reset();
+    if (arguments_.end_user) end_user_ = co_await history_->end_user_data(selection(), *arguments_.end_user);
     co_await act();
   }
 
@@ -171,6 +133,7 @@ class HistoryCommand {
   }
 
   [[nodiscard]] std::vector<Scope> selection() const {
+    if (end_user_) return end_user_->conversations;
     if (arguments_.conversation) return {conversation()};
     if (!arguments_.user) return {Scope{.bot = config_.name}};
     std::vector<Scope> owners;
@@ -184,7 +147,7 @@ class HistoryCommand {
 
   Task<> list() {
     if (co_await print_conversations(*history_, selection(), arguments_.json) > 0 || arguments_.json) co_return;
-    const bool is_narrowed = arguments_.conversation || arguments_.user;
+    const bool is_narrowed = arguments_.conversation || arguments_.user || end_user_;
     cli::complain(
         fmt::format("bot {:?} has no {}conversations in {}", config_.name, is_narrowed ? "such " : "", place()));
   }
@@ -193,7 +156,8 @@ class HistoryCommand {
     const SearchQuery query{.text = fmt::to_string(fmt::join(arguments_.query, " ")),
                             .match = arguments_.any ? Match::any : Match::all,
                             .limit = arguments_.limit};
-    const std::vector<Hit> hits = co_await history_->search(selection(), query, arguments_.rebuild);
+    std::vector<Hit> hits;
+    if (!selection().empty()) hits = co_await history_->search(selection(), query, arguments_.rebuild);
     print_hits(hits, arguments_.json);
     if (hits.empty()) cli::complain("no message matches");
   }
@@ -223,55 +187,22 @@ class HistoryCommand {
     if (arguments_.output) co_await require_history();
     if (arguments_.output) file.emplace(environment_, *arguments_.output);
     std::uint64_t records = 0;
-    co_await history_->write_export(
-        selection(),
-        [&](std::string_view lines) {
-          file ? file->add(lines) : write_out(is_watched ? printable_json(lines) : std::string(lines));
-        },
-        [&](std::string_view what, std::uint64_t count) {
-          records = count;
-          if (!is_watched) progress.update(what, count);
-        });
+    const auto write = [&](std::string_view lines) {
+      file ? file->add(lines) : write_out(is_watched ? printable_json(lines) : std::string(lines));
+    };
+    const auto count = [&](std::string_view what, std::uint64_t so_far) {
+      records = so_far;
+      if (!is_watched) progress.update(what, so_far);
+    };
+    co_await (end_user_ ? history_->export_end_user(*end_user_, write, count)
+                        : history_->write_export(selection(), write, count));
     if (!file) co_return;
     file->publish();
     progress.clear();
     cli::complain(fmt::format("wrote {} to {}", counted(records, "record"), *arguments_.output));
   }
 
-  Task<std::string_view> read_input(ProgressLine& progress) {
-    const std::string_view piece = co_await input_->read();
-    bytes_read_ += piece.size();
-    progress.set_read(bytes_read_, input_->size().value_or(0));
-    co_return piece;
-  }
-
-  Task<> import_file() {
-    ProgressLine progress(environment_.clock());
-    JsonScanner scanner([&] { return read_input(progress); }, input_->name());
-    const ImportOptions options{
-        .bot = config_.name,
-        .user = arguments_.user,
-        .conversation = arguments_.conversation,
-        .other_ids = arguments_.user ? ids_of_user() : std::set<std::string>(),
-        .append = arguments_.append,
-        .now = environment_.clock().now(),
-        .progress = [&](std::string_view what, std::uint64_t count) { progress.update(what, count); },
-        .on_refused =
-            [&](const Error& refusal) {
-              progress.clear();
-              cli::complain(refusal.what());
-            }};
-    ImportTally tally;
-    const std::optional<Error> failure = co_await attempt(history_->import_from(scanner, options, tally));
-    progress.clear();
-    if (failure && tally.written == 0) throw Error(*failure);
-    if (failure) {
-      throw failure->with_message(fmt::format("{} (imported before that: {}, which a second run passes over)",
-                                              failure->what(), counted(tally.written, "whole conversation")));
-    }
-    print_tally(tally, arguments_.json);
-    if (tally.refused > 0) exit_code_ = 1;
-  }
+  Task<> import_file() { exit_code_ = co_await import_->run(*history_); }
 
   Task<> fork() {
     Scope target = conversation();
@@ -312,7 +243,7 @@ class HistoryCommand {
 
   [[nodiscard]] Erasure erasure_asked_for() const {
     Erasure erasure{.selection = selection(), .dry_run = arguments_.dry_run};
-    if (arguments_.user && !arguments_.conversation) erasure.authors = config_.user(*arguments_.user).ids;
+    if (arguments_.user && !arguments_.conversation && !end_user_) erasure.authors = config_.user(*arguments_.user).ids;
     if (arguments_.older_than) erasure.before = environment_.clock().now() - *parse_duration(*arguments_.older_than);
     return erasure;
   }
@@ -328,8 +259,9 @@ class HistoryCommand {
     std::vector<ErasedConversation> erased;
     Deletion deletion;
     const auto deleting = [&]() -> Task<> {
-      deletion =
-          co_await history_->erase(erasure, [&erased](const ErasedConversation& each) { erased.push_back(each); });
+      const auto note = [&erased](const ErasedConversation& each) { erased.push_back(each); };
+      if (!erasure.selection.empty()) deletion = co_await history_->erase(erasure, note);
+      if (end_user_ && !erasure.before && !erasure.dry_run) co_await history_->erase_end_user_state(*end_user_);
     };
     const std::optional<Error> failure = co_await attempt(deleting());
     for (const std::unique_ptr<Provider>& provider : providers_) co_await provider->close();
@@ -349,9 +281,9 @@ class HistoryCommand {
   const Registry& registry_;
   Config config_;
   HistoryArguments arguments_;
-  std::optional<Input> input_;
-  std::uint64_t bytes_read_ = 0;
+  std::optional<ImportCommand> import_;
   std::optional<History> history_;
+  std::optional<EndUserData> end_user_;
   Config models_;
   std::vector<std::unique_ptr<Provider>> providers_;
   int exit_code_ = 0;

@@ -26,6 +26,8 @@ struct HistoryArguments {
   /// `--user USER`, for every action. With `-c`, and for show, file, fork and import: the owner (default `local`).
   /// Alone, for list, export and delete: all that belongs to this person, under each of their ids.
   std::optional<std::string> user;
+  /// `--end-user NAME`, for list, search, export and delete: only what requests with that end user have stored.
+  std::optional<std::string> end_user;
   /// `--json`, for every action: JSON lines instead of text. An export is JSON lines either way.
   bool json = false;
 
@@ -37,10 +39,12 @@ struct HistoryArguments {
   /// file's second positional, required.
   std::string digest;
 
-  /// import's second positional, required: an export or an OpenAI-style chat log; `-` is stdin.
+  /// import's second positional, required: a file, a zip or a folder; `-` is stdin.
   std::string file;
   /// `--append`, for import: add a chat log's messages to a conversation that already holds others.
   bool append = false;
+  /// `--with-erased`, for import: also bring back conversations of another program that were imported and deleted.
+  bool with_erased = false;
 
   /// fork's second positional, optional: the new conversation's id. One is generated if it is not given.
   std::optional<std::string> new_id;

@@ -2,10 +2,13 @@
 
 #include <chrono>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "base/scope_exit.hpp"
+#include "bot/chats/keeping.hpp"
 #include "bot/responses/starting.hpp"
 #include "openai/following.hpp"
+#include "openai/kept_chats.hpp"
 #include "openai/objects.hpp"
 #include "openai/request.hpp"
 #include "openai/routes.hpp"
@@ -18,6 +21,8 @@ Json envelope(const Response& response, std::string_view object) {
             {"object", object},
             {"created", std::chrono::floor<std::chrono::seconds>(response.created).time_since_epoch().count()},
             {"model", response.conversation.bot}};
+  if (const std::string& id = response.conversation.conversation; chats::is_kept(id))
+    json["confab"]["conversation"] = id;
   if (!response.unseen.empty()) json["confab"]["unseen"] = response.unseen;
   return json;
 }
@@ -77,13 +82,15 @@ class ChatChunks : public EventWriter {
       out_ += fail("generation_replaced", "the reply so far was withdrawn; send the request again");
     } else if (step.kind == Kind::output_ends) {
       end(response);
+    } else if (step.item->is_reasoning) {
+      add_reasoning(step);
     } else if (step.kind == Kind::piece) {
       add_text(step.piece);
     } else if (step.kind == Kind::item_begins && step.item->call) {
       Json call = chat_call(*step.item->call);
       call["index"] = calls_++;
       add_delta(dump_json({{"tool_calls", Json::array({std::move(call)})}}));
-    } else if (step.kind == Kind::item_begins && step.index > 0) {
+    } else if (step.kind == Kind::item_begins && std::exchange(has_text_, true)) {
       add_text(between_replies);
     }
   }
@@ -101,8 +108,19 @@ class ChatChunks : public EventWriter {
     out_ += "data: [DONE]\n\n";
   }
 
-  void add_text(std::string_view text) {
-    add_delta(JsonWriter().begin_object().field("content", valid_utf8(std::string(text))).end_object().take());
+  /// What was withdrawn stays with the client, as an earlier paragraph.
+  void add_reasoning(const OutputCursor::Step& step) {
+    if (step.kind != Kind::piece) {
+      starts_paragraph_ = has_reasoning_;
+    } else if (!step.piece.empty()) {
+      if (std::exchange(starts_paragraph_, false)) add_text(between_replies, "reasoning_content");
+      add_text(step.piece, "reasoning_content");
+      has_reasoning_ = true;
+    }
+  }
+
+  void add_text(std::string_view text, std::string_view field = "content") {
+    add_delta(JsonWriter().begin_object().field(field, valid_utf8(std::string(text))).end_object().take());
   }
 
   void add_delta(std::string_view delta, std::string_view finish = "null") {
@@ -117,19 +135,24 @@ class ChatChunks : public EventWriter {
   bool with_usage_;
   std::string envelope_;
   std::size_t calls_ = 0;
+  bool has_text_ = false;
+  bool has_reasoning_ = false;
+  bool starts_paragraph_ = false;
 };
 
 Json completion_of(const Response& response) {
   std::vector<std::string_view> texts;
+  std::vector<std::string_view> thoughts;
   Json message{{"role", "assistant"}, {"content", nullptr}, {"refusal", nullptr}};
   for (const Item& item : response.output) {
     if (item.call) {
       message["tool_calls"].push_back(chat_call(*item.call));
-    } else {
-      texts.emplace_back(item.text);
+    } else if (!item.text.empty()) {
+      (item.is_reasoning ? thoughts : texts).emplace_back(item.text);
     }
   }
   if (!texts.empty()) message["content"] = fmt::to_string(fmt::join(texts, between_replies));
+  if (!thoughts.empty()) message["reasoning_content"] = fmt::to_string(fmt::join(thoughts, between_replies));
   Json completion = last_envelope(response, "chat.completion");
   completion["choices"].push_back({{"index", 0},
                                    {"message", std::move(message)},
@@ -144,6 +167,7 @@ Task<TurnRequest> requested_completion(serve::Call& call) {
   const FilesById files = co_await fetch_files(call, body, "messages");
   TurnRequest request;
   co_await call.process_body([&] { request = read_chat_request(body, files); });
+  if (call.node().keeps_chats()) settle_keeping(call, body, request);
   co_return request;
 }
 
@@ -151,7 +175,8 @@ Task<> complete_chat(serve::Call& call) {
   TurnRequest request = co_await requested_completion(call);
   const bool streams = request.streams;
   ChatChunks chunks(request.streams_usage);
-  Started started = co_await start_response(call.bots(), std::move(request));
+  Started started =
+      co_await (call.node().keeps_chats() ? chats::start_chat : start_response)(call.bots(), std::move(request));
   // Nobody could fetch the rest.
   const ScopeExit abandon([&] { started.live->stop->request(); });
   if (streams) {

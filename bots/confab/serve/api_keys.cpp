@@ -6,6 +6,7 @@
 
 #include "base/strings.hpp"
 #include "program/faults.hpp"
+#include "serve/ui_users.hpp"
 #include "serve/url_text.hpp"
 
 namespace confab::serve {
@@ -77,13 +78,17 @@ Task<Caller> ApiKeys::holder(const server::IncomingRequest& request) {
   throw HttpError(401, "invalid_api_key", "send one of the server's keys as `Authorization: Bearer KEY`");
 }
 
-Task<Caller> ApiKeys::caller(const server::IncomingRequest& request) {
+Task<Caller> ApiKeys::caller(const server::IncomingRequest& request, bool takes_ui_users) {
   Caller caller = co_await holder(request);
   const std::string named(request.header("confab-user").value_or(""));
   if (caller.user != anyone) {
     if (named.empty() || named == caller.user) co_return caller;
     throw HttpError(Refusal::permission,
                     "only a service key may act for another user; leave out the Confab-User header");
+  }
+  if (takes_ui_users && !request.header("confab-user")) {
+    if (const std::optional<std::string> person = person_in(request.headers)) caller.user = user_of_ui(*person);
+    co_return caller;
   }
   if (std::ranges::count(request.headers, "confab-user", &Headers::value_type::first) != 1) {
     throw HttpError(400, "invalid_user", "a service key needs one Confab-User header, which names whom it acts for");

@@ -30,7 +30,8 @@ class ApiKeys {
   /// Whose key the request has, which may be `anyone`. Throws a 401, or a 429 after many.
   Task<Caller> holder(const server::IncomingRequest& request);
   /// Whom the request acts for. Also throws for a `Confab-User` that is missing, bad, or not allowed.
-  Task<Caller> caller(const server::IncomingRequest& request);
+  /// With `takes_ui_users`, a service key without one acts for whom a UI's header names, or else stays `anyone`.
+  Task<Caller> caller(const server::IncomingRequest& request, bool takes_ui_users);
 
  private:
   Clock& clock_;

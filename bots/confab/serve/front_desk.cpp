@@ -39,7 +39,9 @@ Task<> FrontDesk::dispatch(server::Exchange& exchange, Visit& visit) {
 
   Caller caller;
   if (!visit.is_public) {
-    caller = co_await parts_.keys.caller(request);
+    const std::string& route = match.route->pattern;
+    const bool is_for_uis = route == "/v1/chat/completions" || route.starts_with("/v1/models");
+    caller = co_await parts_.keys.caller(request, is_for_uis && parts_.node.keeps_chats());
     visit.user = caller.user;
     check_rate(caller.user);
   }

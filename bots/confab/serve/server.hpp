@@ -29,6 +29,7 @@ class Server : public Node {
 
   [[nodiscard]] Environment& environment() override { return program_.environment; }
   [[nodiscard]] bool is_draining() const override { return is_draining_; }
+  [[nodiscard]] bool keeps_chats() const override { return settings_.keeps_chats; }
   [[nodiscard]] std::list<BotService>& bots() override { return bots_; }
 
  private:

@@ -18,6 +18,7 @@ struct Settings {
   std::vector<std::filesystem::path> bot_files;
   server::ListenAddress address{.port = 8600};
   bool no_auth = false;
+  bool keeps_chats = false;
   /// Empty for the address that it listens on.
   std::string advertised_url;
   /// Both, or neither.

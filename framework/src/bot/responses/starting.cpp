@@ -63,6 +63,7 @@ struct Destination {
   std::optional<Response> follows;
   /// The response up to which it is a copy.
   std::optional<Response> forks;
+  AroundTurn around;
 };
 
 /// One try to open a turn. It outlives the call.
@@ -86,19 +87,6 @@ FieldError no_previous(std::string_view id) {
           fmt::format("there is no response {}", abbreviated(id, 100)), "previous_response_id"};
 }
 
-Task<> fork_into(Engine& bot, const Response& source, Conversation& target, bool is_stored) {
-  Store& store = bot.store();
-  // Listed first, so that erasing the source reaches whatever is copied.
-  if (is_stored && !co_await list_automatic_fork(bot.environment(), store, source.conversation, target.scope(),
-                                                 source.number, source.last)) {
-    throw no_previous(source.id());
-  }
-  target.unload();
-  Draft draft(bot.environment(), store, target.scope());
-  co_await draft.complete(copy_conversation(store, source.conversation, source.last, draft, is_stored));
-  co_await target.load();
-}
-
 Task<> take_back_input(Store& store, Conversation& conversation, Opening opening) {
   if (opening.earlier_turns) {
     Commit commit{.state = std::move(opening.undoing)};
@@ -110,7 +98,8 @@ Task<> take_back_input(Store& store, Conversation& conversation, Opening opening
   }
 }
 
-Task<> open_and_run(Attempt& attempt, const std::shared_ptr<Conversation>& conversation) {
+Task<> open_and_run(Attempt& attempt, const std::shared_ptr<Conversation>& conversation,
+                    std::function<void(Commit&)> extend) {
   Store& store = attempt.bot.engine().store();
   const Scope& scope = conversation->scope();
   const Destination& destination = attempt.destination;
@@ -122,8 +111,12 @@ Task<> open_and_run(Attempt& attempt, const std::shared_ptr<Conversation>& conve
   if (destination.follows && !co_await is_still_there(store, *destination.follows))
     throw no_previous(destination.follows->id());
   if (destination.follows && !co_await is_latest(store, *destination.follows)) co_return;
-  if (destination.forks && conversation->window().revision == 0)
-    co_await fork_into(attempt.bot.engine(), *destination.forks, *conversation, attempt.request->is_stored);
+  if (const std::optional<Response>& source = destination.forks; source && conversation->window().revision == 0) {
+    if (!co_await fork_into(attempt.bot.engine(), source->conversation, source->number, source->last, *conversation,
+                            attempt.request->is_stored)) {
+      throw no_previous(source->id());
+    }
+  }
   std::optional<std::vector<StateWrite>> binding(std::in_place);
   if (attempt.request->conversation) binding = co_await binding_of(store, scope);
   if (!binding) co_return;
@@ -131,6 +124,7 @@ Task<> open_and_run(Attempt& attempt, const std::shared_ptr<Conversation>& conve
   Claims originals = co_await hold_originals(attempt.bot.engine(), scope, attempt.request->input);
   Opening opening = co_await compose_opening(attempt.bot.engine(), conversation, std::move(*attempt.request));
   opening.commit.state.insert(opening.commit.state.end(), binding->begin(), binding->end());
+  if (extend) extend(opening.commit);
   std::shared_ptr<Progress> live;
   Listener listener{.on_opened = [&](std::uint64_t, Seq) {
     originals.clear();
@@ -151,7 +145,11 @@ Task<> run_attempt(std::shared_ptr<Attempt> attempt) {
 
   const Scope& scope = attempt->destination.conversation;
   try {
-    co_await bot.prepare(scope, [&](const auto& held) { return open_and_run(*attempt, held); });
+    co_await bot.prepare(scope, [&](const Engine::Held& held) {
+      RunTurn run = [&attempt, &held](auto extend) { return open_and_run(*attempt, held, std::move(extend)); };
+      const AroundTurn& around = attempt->destination.around;
+      return around ? around(held, std::move(run)) : run({});
+    });
   } catch (...) {
     if (attempt->settled.is_set()) throw;
     attempt->failure = std::current_exception();
@@ -221,6 +219,23 @@ Task<Started> continue_chain(const Doors& bots, std::shared_ptr<TurnRequest> req
 }
 
 }  // namespace
+
+Task<bool> fork_into(Engine& bot, Scope source, Seq needed, Seq last, Conversation& target, bool is_stored) {
+  Store& store = bot.store();
+  // Listed first, so that erasing the source reaches whatever is copied.
+  if (is_stored && !co_await list_automatic_fork(bot.environment(), store, source, target.scope(), needed, last))
+    co_return false;
+  target.unload();
+  Draft draft(bot.environment(), store, target.scope());
+  co_await draft.complete(copy_conversation(store, source, last, draft, is_stored));
+  co_await target.load();
+  co_return true;
+}
+
+Task<std::optional<Started>> start_within(const Door& bot, Scope conversation, std::shared_ptr<TurnRequest> request,
+                                          AroundTurn around) {
+  return start_at(bot, {.conversation = std::move(conversation), .around = std::move(around)}, std::move(request));
+}
 
 Task<Started> start_response(Doors bots, TurnRequest request) {
   const Door& bot = door_to(bots, request.bot);

@@ -70,6 +70,13 @@ class History {
   /// Best first. With `rebuild`, which is for administrators, the index is made afresh.
   [[nodiscard]] Task<std::vector<Hit>> search(std::vector<Scope> within, SearchQuery query, bool rebuild = false) const;
 
+  /// What the owners within these scopes keep for the end user of that name; see end_user_data.hpp.
+  [[nodiscard]] Task<struct EndUserData> end_user_data(std::vector<Scope> within, std::string name) const;
+  [[nodiscard]] Task<> export_end_user(const EndUserData& data, std::function<void(std::string_view)> write,
+                                       OnProgress progress) const;
+  /// For after their conversations have gone: facts and whatever else is theirs in an owner's state.
+  [[nodiscard]] Task<> erase_end_user_state(const EndUserData& data) const;
+
   /// Whether nothing is stored there that an export would hold, not even state.
   [[nodiscard]] Task<bool> is_empty(Scope within) const;
   /// Why the ids of that user may not be all that the bot knows them by, with the way out; nothing if they are sure.

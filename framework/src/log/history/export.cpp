@@ -43,6 +43,14 @@ class Exporter {
     if (!unopened_) add_line({{"end", "scope"}, {"records", records}, {"entries", entries}, {"revision", revision}});
   }
 
+  void add_part_of_state(const Scope& owner, const std::vector<StateEntry>& entries) {
+    if (entries.empty()) return;
+    unopened_ = owner;
+    open_section();
+    for (const StateEntry& entry : entries) add_stored(state_line_start(entry.key), entry.value);
+    add_line({{"end", "scope"}, {"records", 0}, {"entries", entries.size()}, {"revision", 0}});
+  }
+
   void end() {
     Json last = {{"end", "export"}, {"scopes", scopes_}};
     if (files_.sections() > 0) last["files"] = files_.sections();
@@ -136,6 +144,22 @@ Task<> export_history(Store& store, std::string bot, std::vector<Scope> selectio
   for (const Scope& within : selection) {
     NamedScopeReader scopes(store, within);
     while (const std::optional<Scope> scope = co_await scopes.next()) co_await exporter.add_scope(*scope);
+  }
+  exporter.end();
+}
+
+Task<> export_end_user_data(Store& store, std::string bot, const EndUserData& data,
+                            std::function<void(std::string_view)> write, OnProgress progress, PersonOf person_of) {
+  Exporter exporter(store, std::move(write), std::move(progress), std::move(person_of), false);
+  bool has_files = false;
+  for (const Scope& conversation : data.conversations)
+    has_files = has_files || co_await has_sent_files(store, conversation);
+  exporter.begin(bot, has_files);
+  for (const Scope& owner : data.owners) {
+    exporter.add_part_of_state(owner, co_await read_end_user_state(store, owner, data));
+    for (const Scope& conversation : data.conversations) {
+      if (is_within(conversation, owner)) co_await exporter.add_scope(conversation);
+    }
   }
   exporter.end();
 }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "log/conversations/conversations.hpp"
+#include "log/history/end_user_data.hpp"
 #include "log/quotes/sources.hpp"
 
 /// docs/formats/export.md gives the format.
@@ -20,6 +21,10 @@ constexpr int export_version = 2;
 /// It leaves out the copies of what has been forgotten or erased.
 Task<> export_history(Store& store, std::string bot, std::vector<Scope> selection,
                       std::function<void(std::string_view)> write, OnProgress progress, PersonOf person_of = {});
+
+/// Likewise, for one end user's conversations and their part of the owners' state.
+Task<> export_end_user_data(Store& store, std::string bot, const EndUserData& data,
+                            std::function<void(std::string_view)> write, OnProgress progress, PersonOf person_of);
 
 /// Whether that key of a bot's state is neither exported nor imported.
 bool is_the_stores_own(std::string_view key);

@@ -3,16 +3,21 @@
 #include <algorithm>
 #include <confab/error.hpp>
 #include <confab/text.hpp>
+#include <map>
+#include <memory>
 #include <set>
 #include <span>
+#include <tuple>
 #include <utility>
 
+#include "log/conversations/end_users.hpp"
 #include "log/conversations/file_scopes.hpp"
 #include "log/search/hits.hpp"
 #include "log/search/indexing.hpp"
 #include "log/search/passages.hpp"
 #include "log/search/ranking.hpp"
 #include "log/search/words.hpp"
+#include "log/transcript/api_names.hpp"
 
 namespace confab {
 namespace {
@@ -82,6 +87,21 @@ Task<std::vector<CoveringHit>> search_sent_files(Store& store, const std::vector
     if (hits.size() == query.limit) break;
   }
   co_return hits;
+}
+
+/// Passes over the copies that kept chats hold of each other's messages, since each regeneration makes a fork.
+MessageTest once_among_kept_chats(Store& store, MessageTest may_show) {
+  using Said = std::tuple<std::string, std::string, Role, std::size_t>;
+  const auto first_in = std::make_shared<std::map<Said, std::string>>();
+  return [&store, first_in, may_show = std::move(may_show)](const Scope& conversation,
+                                                            const Message& message) -> Task<bool> {
+    if (may_show && !co_await may_show(conversation, message)) co_return false;
+    const std::string& id = conversation.conversation;
+    if (!is_kept_chat(id)) co_return true;
+    Said said(conversation.owner, co_await end_user_of(store, conversation), message.role(),
+              std::hash<std::string>()(message.text()));
+    co_return first_in->try_emplace(std::move(said), id).first->second == id;
+  };
 }
 
 /// Their scores do not compare, so they take turns, unless the next message has far more of the query.
@@ -177,7 +197,9 @@ Task<std::vector<Hit>> search_history(Store& store, std::vector<Scope> within, S
                                       SearchSetting setting) {
   query.limit = std::min(query.limit, max_hits);
   const auto search_messages = query.match == Match::any ? search_for_any : search_for_all;
-  std::vector<CoveringHit> messages = co_await search_messages(store, within, query, setting);
+  SearchSetting for_messages = setting;
+  for_messages.may_show = once_among_kept_chats(store, setting.may_show);
+  std::vector<CoveringHit> messages = co_await search_messages(store, within, query, for_messages);
   std::vector<CoveringHit> passages = co_await search_sent_files(store, within, query, setting);
   co_return interleave(messages, passages, query.limit);
 }

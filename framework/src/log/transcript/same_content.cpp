@@ -9,15 +9,6 @@
 namespace confab {
 namespace {
 
-/// Empty for a part that has no bytes.
-std::string digest_of_part(const Part& part) {
-  if (const auto* file = part.as<Attachment>()) return file->bytes ? file_digest(*file->bytes) : file->digest;
-  const auto* image = part.as<Image>();
-  if (image == nullptr) return {};
-  const std::optional<std::string> bytes = decode_base64(image->data);
-  return bytes ? file_digest(*bytes) : image->digest;
-}
-
 std::vector<Part> as_sent(const std::vector<Part>& parts) {
   std::vector<Part> sent;
   for (const Part& part : parts) {
@@ -29,6 +20,15 @@ std::vector<Part> as_sent(const std::vector<Part>& parts) {
 }
 
 }  // namespace
+
+std::string digest_of_part(const Part& part) {
+  if (const auto* file = part.as<Attachment>()) return file->bytes ? file_digest(*file->bytes) : file->digest;
+  const auto* image = part.as<Image>();
+  if (image == nullptr) return {};
+  if (image->data.empty()) return image->digest;
+  const std::optional<std::string> bytes = decode_base64(image->data);
+  return bytes ? file_digest(*bytes) : image->digest;
+}
 
 bool is_same_content(const std::vector<Part>& stored, const std::vector<Part>& given) {
   return stored == given || as_sent(stored) == as_sent(given);

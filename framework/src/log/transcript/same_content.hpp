@@ -9,4 +9,7 @@ namespace confab {
 /// or not, and what was transcribed of them does not count.
 bool is_same_content(const std::vector<Part>& stored, const std::vector<Part>& given);
 
+/// Of its bytes, whether they are given or stored. Empty for a part that has none.
+std::string digest_of_part(const Part& part);
+
 }  // namespace confab
