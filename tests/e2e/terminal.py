@@ -9,7 +9,7 @@ import threading
 
 from harness import wait_until
 
-_SEQUENCE = re.compile(r"\x1b\[[0-9;?]*[@-~]")
+_SEQUENCE = re.compile(r"\x1b\[[0-9;?]*[@-~]|\x1b[78]")
 PROMPT = "\n> "
 
 

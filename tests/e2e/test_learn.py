@@ -286,7 +286,7 @@ def test_what_is_erased_undone_or_forgotten_is_never_sent(learning, server, scri
 
 def test_nothing_is_learned_in_a_group_nor_from_a_reminder(learning, make_server, server, scribe):
     telegram, ana = make_server(Telegram, flood_limits=False), 111
-    serving = Serving(learning(plugins=["reminders"], channels=[telegram.entry(allow=["*"])]))
+    serving = Serving(learning(plugins=["reminders"], channels=[telegram.entry(allow=["*"], stream=False)]))
     telegram.ask(ana, f"@helper_bot {TOLD}", -1001234567890)
     server.script(Reply(Call("set_reminder", {"text": "violin", "when": "in 1 second"})), "Will do.", "Practise!")
 
@@ -459,6 +459,17 @@ def test_a_forgotten_fact_comes_back_only_if_it_is_said_again(learning, server, 
     chat.say(TOLD)
     chat.say("Hello")
     wait_for_facts(chat, FACT)
+
+
+def test_a_message_that_joined_a_turn_is_learned_from_and_forgotten_with_it(learning, server, scribe):
+    bot, aside = learning(), "Guess what digs burrows in my garden."
+    bot.batch([{"conversation": "pets", "text": text, "steer": True} for text in (aside, TOLD)])
+    assert (said_in(scribe.last), facts(bot)) == ([aside, TOLD], [FACT])
+
+    command(bot, "/forget 1")
+    bot.say("What digs burrows in my garden?")
+
+    assert "Guess what" not in sent(server.last) and "Gustav" not in sent(server.last)
 
 
 def test_the_turns_of_a_forgotten_learned_fact_are_not_recalled(learning, server):

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <functional>
 #include <iterator>
 #include <map>
 
@@ -11,6 +12,7 @@
 #include "base/strings.hpp"
 #include "chat/chat_input.hpp"
 #include "chat/recap.hpp"
+#include "chat/steering.hpp"
 #include "chat/typed_line.hpp"
 #include "console/output.hpp"
 #include "console/printable.hpp"
@@ -22,12 +24,14 @@ namespace {
 
 constexpr std::string_view terminal_help =
     R"(/quit or Ctrl-D leaves. Ctrl-C stops a reply, or clears the line.
+What you type during a reply is read at its next step, and /stop stops it.
 A line that ends in \ goes on in the next, and a paste is one message.
 Start a message with // to send a leading slash.)";
 
 std::vector<std::string> command_words(const BotService& bot) {
   std::vector<std::string> words{"/quit"};
   for (const std::string& name : bot.command_names()) words.push_back("/" + name);
+  if (std::ranges::count(words, "/stop") == 0) words.emplace_back("/stop");
   std::ranges::sort(words);
   return words;
 }
@@ -113,7 +117,15 @@ class Chat {
     show(recap);
     for (std::string& message : recap.sent) message = line_for(std::move(message));
     input_->set_history(recap.sent);
+    co_await with_steering(show_unfinished_turn());
+  }
 
+  Task<> with_steering(Task<> turn) {
+    Steering steering(bot_, environment_, *input_, view_, address_, std::bind_front(&Chat::finish, this));
+    co_await steering.run(std::move(turn));
+  }
+
+  Task<> show_unfinished_turn() {
     view_.begin();
     const ScopeExit end([this] { view_.end(); });
     const std::optional<Outcome> outcome = co_await bot_.door(this_program).resume(address_, listener());
@@ -160,7 +172,7 @@ class Chat {
       co_await run_command("/" + std::string(*name), *entry);
     } else {
       entry->erase(entry->find_last_not_of('\n') + 1);
-      co_await take_turns({.send = {Text{message_of(std::move(*entry))}}});
+      co_await with_steering(take_turns({.send = {Text{message_of(std::move(*entry))}}}));
     }
   }
 
@@ -170,6 +182,8 @@ class Chat {
       leaving_ = true;
       co_return;
     }
+    if (word == "/stop" && std::ranges::count(bot_.command_names(), "stop") == 0)
+      co_return view_.aside(Tone::dim, "(no reply is under way)");
     CommandReply reply;
     try {
       view_.begin();
@@ -189,7 +203,7 @@ class Chat {
       co_await enter_conversation();
     }
     std::ranges::move(reply.attach, std::back_inserter(attached_));
-    if (reply.proceed || !reply.send.empty()) co_await take_turns(std::move(reply));
+    if (reply.proceed || !reply.send.empty()) co_await with_steering(take_turns(std::move(reply)));
   }
 
   void show(const CommandReply& reply) {

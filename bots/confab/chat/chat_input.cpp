@@ -25,6 +25,7 @@ class TerminalInput : public ChatInput {
     co_await workers_.run(read);
     co_return entry;
   }
+  TypedAhead typed_ahead() override { return editor_.typed_ahead(); }
   void nudge(Nudge nudge) override { editor_.nudge(std::move(nudge)); }
   void set_history(const std::vector<std::string>& lines) override { editor_.set_history(lines); }
   [[nodiscard]] InputProgress progress() const override { return editor_.progress(); }

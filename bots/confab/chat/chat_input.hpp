@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "chat/keyboard.hpp"
+#include "chat/typed_ahead.hpp"
 
 namespace confab::cli {
 
@@ -17,6 +18,8 @@ class ChatInput {
 
   /// The next entry, as valid UTF-8; none at the end. Throws `too_large` for one that is, and may be called again.
   virtual Task<std::optional<std::string>> next() = 0;
+  /// Nothing unless it is interactive. Not during a `next`.
+  virtual TypedAhead typed_ahead() { return {}; }
   /// Reaches the running `next`.
   virtual void nudge(Nudge nudge) = 0;
   /// Replaces what the Up key recalls.

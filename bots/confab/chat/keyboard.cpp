@@ -121,6 +121,25 @@ std::string Keyboard::read_paste(std::size_t max_bytes) {
   return valid_utf8(std::move(text));
 }
 
+void Keyboard::collect_lines() {
+  // In the background, the lines are the shell's.
+  if (const pid_t group = ::tcgetpgrp(STDIN_FILENO); group > 0 && group != ::getpgrp()) return;
+  for (int waiting = 0; !gone_ && ::ioctl(STDIN_FILENO, FIONREAD, &waiting) == 0 && waiting > 0;) {
+    if (fill(0, false)) continue;
+    // With lines behind it, an end of input was only a Ctrl-D.
+    if (std::exchange(gone_, false)) {
+      unread_ += ctrl_d;
+      ++bytes_read_;
+    }
+    break;
+  }
+}
+
+void Keyboard::strike_out(std::size_t from, std::size_t count) {
+  unread_.erase(from, count);
+  bytes_read_ -= count;
+}
+
 InputProgress Keyboard::progress() const { return {bytes_read_, unread_.size()}; }
 
 void Keyboard::nudge(Nudge nudge) {

@@ -50,6 +50,15 @@ class Keyboard {
   std::optional<wchar_t> read_character();
   /// Reads to the end of a bracketed paste, keeping just over `max_bytes` of it. Line ends become newlines.
   std::string read_paste(std::size_t max_bytes);
+
+  /// Between prompts, when the terminal itself edits lines: adds those that have been ended to `unread`.
+  void collect_lines();
+  [[nodiscard]] const std::string& unread() const { return unread_; }
+  /// Takes the first `count` bytes as an entry.
+  void use_up(std::size_t count) { unread_.erase(0, count); }
+  /// As if they had never been typed, so that what came before them seems no later than it is.
+  void strike_out(std::size_t from, std::size_t count);
+
   /// See `ChatInput::progress`.
   [[nodiscard]] InputProgress progress() const;
   [[nodiscard]] bool is_gone() const { return gone_; }

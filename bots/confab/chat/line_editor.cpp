@@ -106,6 +106,12 @@ class LineEditor::Parts {
     return std::nullopt;
   }
 
+  TypedAhead typed_ahead() {
+    TypedAhead typed = take_typed_ahead(keyboard_);
+    if (!typed.entry.empty()) remember(folds_.fold(typed.entry));
+    return typed;
+  }
+
   void set_history(const std::vector<std::string>& lines) {
     HistEvent event{};
     history(history_.get(), &event, H_CLEAR);
@@ -253,6 +259,8 @@ LineEditor::LineEditor(Stream screen, std::vector<std::string> commands)
 LineEditor::~LineEditor() = default;
 
 std::optional<std::string> LineEditor::read() { return parts_->read(); }
+
+TypedAhead LineEditor::typed_ahead() { return parts_->typed_ahead(); }
 
 void LineEditor::nudge(Nudge nudge) { parts_->keyboard().nudge(std::move(nudge)); }
 

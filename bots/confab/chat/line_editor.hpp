@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "chat/keyboard.hpp"
+#include "chat/typed_ahead.hpp"
 #include "console/output.hpp"
 
 namespace confab::cli {
@@ -21,6 +22,8 @@ class LineEditor {
 
   /// Blocks until the user has entered something, which may span lines. None after Ctrl-D, a `stop` or a hang-up.
   std::optional<std::string> read();
+  /// Between two `read`s. The Up key recalls its entry.
+  TypedAhead typed_ahead();
   /// Takes effect in the running `read`, or else in the next one.
   void nudge(Nudge nudge);
   /// Replaces what the Up key recalls. The oldest comes first.

@@ -66,7 +66,7 @@ void ReplyView::show(const Event& event) {
     case Event::Kind::notice:
       return aside(Tone::dim, fmt::format("({})", event.text));
     case Event::Kind::steered:
-      break;
+      return aside(Tone::dim, fmt::format("(taken in: \"{}\")", printable_line(event.text, 60)));
     case Event::Kind::recovering:
       return aside(Tone::dim,
                    fmt::format("(finishing the interrupted reply to \"{}\")", printable_line(event.text, 40)));

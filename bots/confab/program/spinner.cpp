@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <string_view>
 
@@ -11,6 +12,9 @@ namespace confab::cli {
 namespace {
 
 constexpr std::size_t frames_per_second = 10;
+constexpr std::size_t row_width = 32;
+constexpr std::string_view save_cursor = "\0337";
+constexpr std::string_view restore_cursor = "\0338";
 constexpr auto frames = std::to_array<std::string_view>({"⠋", "⠙", "⠹", "⠸", "⠼", "⠴", "⠦", "⠧", "⠇", "⠏"});
 
 }  // namespace
@@ -38,7 +42,10 @@ void Spinner::draw() {
   if (seconds >= 2) row += fmt::format(" {}s · Ctrl-C stops", seconds);
   // A row that wrapped could not be drawn over.
   const std::size_t room = std::max<std::size_t>(terminal_size(Stream::err).columns, 3) - 2;
-  write_err(erase_from(0) + style_.paint(Tone::dim, printable_line(row, room)));
+  const std::size_t width = std::min(room, row_width);
+  const std::string drawn = style_.paint(Tone::dim, fmt::format("{:{}}", printable_line(row, width), width));
+  // The cursor stays behind the row, so that what is typed meanwhile can be seen.
+  write_err(frames_drawn_ == 1 ? erase_from(0) + drawn : fmt::format("{}\r{}{}", save_cursor, drawn, restore_cursor));
   draw_later();
 }
 

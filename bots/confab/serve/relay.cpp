@@ -29,7 +29,7 @@ Task<bool> read_relayed(Call& call, HttpRequest request, const RelayedEvent& on_
 }
 
 Task<bool> pause(Call& call) {
-  if (call.node().is_draining() || call.header(relayed_header)) co_return false;
+  if (call.node().is_draining() || is_relayed(call)) co_return false;
   Signal due;
   const Alarm alarm(call.node().environment().clock(), between_asks, [&due] { due.set(); });
   co_return co_await call.wait_for(due);
@@ -37,15 +37,24 @@ Task<bool> pause(Call& call) {
 
 }  // namespace
 
+bool is_relayed(const Call& call) { return call.header(relayed_header).has_value(); }
+
 Task<bool> relay(Call& call, Scope conversation, std::string url, std::string method, std::string target,
-                 RelayedEvent on_event) {
+                 RelayedEvent on_event, std::string body) {
   Environment& environment = call.node().environment();
   HttpRequest request{.method = std::move(method),
                       .url = url + target,
                       .headers = {{relayed_header, "1"}},
+                      .body = std::move(body),
                       .idle_timeout = std::chrono::seconds(10)};
-  for (const char* name : {"authorization", "confab-user", "accept"}) {
+  for (const char* name : {"authorization", "confab-user"}) {
     if (const auto value = call.header(name)) request.headers.emplace_back(name, *value);
+  }
+  if (!request.body.empty()) {
+    request.headers.emplace_back("content-type", "application/json");
+    request.headers.emplace_back("accept", "text/event-stream");
+  } else if (const auto accepted = call.header("accept")) {
+    request.headers.emplace_back("accept", *accepted);
   }
 
   bool is_whole = false;
@@ -84,7 +93,7 @@ Task<bool> pursue_turn(Call& call, Scope conversation, Pursuit pursuit) {
     Whereabouts where{.is_open = true, .here = std::exchange(pursuit.known, nullptr)};
     if (!where.here) where = co_await call.bot(conversation.bot).locate_turn(conversation);
     if (where.here && co_await pursuit.here(where.here)) co_return true;
-    const bool may_relay = pursuit.elsewhere && !call.header(relayed_header);
+    const bool may_relay = pursuit.elsewhere && !is_relayed(call);
     if (where.elsewhere && may_relay && co_await pursuit.elsewhere(*where.elsewhere)) co_return true;
     if (co_await pursuit.in_store(where.is_open)) co_return true;
   } while (co_await pause(call));

@@ -32,10 +32,14 @@ Task<bool> stop_turn(Call& call, Scope conversation, std::optional<std::uint64_t
 /// Returns false to end the relay.
 using RelayedEvent = std::function<Task<bool>(const SseParser::Event&)>;
 
-/// Sends `method` and `target`, without a body and as the same caller, to the node at `url`, and gives the events of
-/// its answer, if it has any, to `on_event`. Returns whether a successful answer came to its end. It gives up without
-/// throwing when that node fails or loses the conversation, and when the client goes.
+/// Whether another node has sent it on. It is then not sent on again.
+bool is_relayed(const Call& call);
+
+/// Sends `method` and `target`, as the same caller, to the node at `url`, and gives the events of its answer, if it has
+/// any, to `on_event`. A request with a `body`, which is JSON, asks for events. Returns whether a successful answer
+/// came to its end. It gives up without throwing when that node fails or loses the conversation, and when the client
+/// goes.
 Task<bool> relay(Call& call, Scope conversation, std::string url, std::string method, std::string target,
-                 RelayedEvent on_event = {});
+                 RelayedEvent on_event = {}, std::string body = {});
 
 }  // namespace confab::serve

@@ -117,23 +117,22 @@ Task<> write_done(serve::Call& call, std::optional<Outcome> outcome) {
   co_await write_json(call, "done", std::move(done));
 }
 
-Task<> follow_turn(serve::Call& call, Markdown* markdown, std::shared_ptr<Progress> progress) {
+Task<bool> follow_turn(serve::Call& call, Markdown* markdown, std::shared_ptr<Progress> progress) {
   Follower follower(call, markdown, *progress);
   for (;;) {
     const std::uint64_t seen = progress->changes;
-    if (!co_await follower.catch_up()) co_return;
+    if (!co_await follower.catch_up()) co_return false;
     if (seen != progress->changes) continue;
-    if (progress->ended.is_set()) break;
-    if (!co_await call.wait_for(progress->changed)) co_return;
+    if (progress->ended.is_set()) co_return true;
+    if (!co_await call.wait_for(progress->changed)) co_return false;
   }
-  co_await write_done(call, progress->outcome);
 }
 
 Task<> follow_last_turn(serve::Call& call, Markdown* markdown, Place place) {
   std::optional<Seq> shown;
   serve::Pursuit pursuit;
   pursuit.here = [&](std::shared_ptr<Progress> live) -> Task<bool> {
-    co_await follow_turn(call, markdown, std::move(live));
+    if (co_await follow_turn(call, markdown, live)) co_await write_done(call, live->outcome);
     co_return true;
   };
   pursuit.elsewhere = [&](std::string url) {

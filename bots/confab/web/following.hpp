@@ -9,8 +9,8 @@
 /// The events that tell a client of a turn. They go to a stream that has begun.
 namespace confab::web {
 
-/// Writes the turn's present state, then each change, and then `done`. It ends early if the client goes.
-Task<> follow_turn(serve::Call& call, Markdown* markdown, std::shared_ptr<Progress> progress);
+/// Writes the turn's present state, and then each change until its end. Returns false if the client went first.
+Task<bool> follow_turn(serve::Call& call, Markdown* markdown, std::shared_ptr<Progress> progress);
 
 /// The same for the conversation's last turn, wherever it runs and even if it is over. If it ends without `done`, the
 /// client is to ask again.

@@ -6,6 +6,8 @@
 #include "base/given_files.hpp"
 #include "base/scope_exit.hpp"
 #include "base/strings.hpp"
+#include "serve/node.hpp"
+#include "serve/relay.hpp"
 #include "web/following.hpp"
 #include "web/handlers.hpp"
 #include "web/request.hpp"
@@ -46,9 +48,16 @@ std::shared_ptr<AskedTurn> start_turns(const Place& place, CommandReply reply, P
   return asked;
 }
 
+bool wants_events(const serve::Call& call) {
+  return call.header("accept").value_or("").find("text/event-stream") != std::string_view::npos;
+}
+
 /// Answers with events if the client accepts them, and else once the turn has ended.
 Task<> answer(serve::Call& call, Markdown* markdown, std::shared_ptr<AskedTurn> asked, Json command = {}) {
-  const bool streams = call.header("accept").value_or("").find("text/event-stream") != std::string_view::npos;
+  const bool streams = wants_events(call);
+  // The other node needs a sign of life while the message waits. A refusal cuts the stream, and it then tries itself.
+  const bool begins_early = streams && serve::is_relayed(call);
+  if (begins_early) co_await call.begin_stream();
   if (!co_await call.wait_until_set(streams ? asked->opened_or_ended : asked->ended)) co_return;
   const std::optional<Outcome> outcome = asked->outcome;
   const bool was_refused = outcome && outcome->turn == 0 && outcome->error;
@@ -59,10 +68,40 @@ Task<> answer(serve::Call& call, Markdown* markdown, std::shared_ptr<AskedTurn> 
     if (!command.is_null()) result["command"] = std::move(command);
     co_return co_await call.respond(200, result);
   }
-  co_await call.begin_stream();
+  if (!begins_early) co_await call.begin_stream();
   if (!command.is_null() && !co_await call.write_event("command", dump_json(command))) co_return;
-  if (asked->progress) co_return co_await follow_turn(call, markdown, asked->progress);
-  co_await write_done(call, outcome);
+  if (asked->progress && !co_await follow_turn(call, markdown, asked->progress)) co_return;
+  if (co_await call.wait_until_set(asked->ended)) co_await write_done(call, asked->outcome);
+}
+
+/// Only the node that runs a turn can let a message join it. Returns whether one has taken the message and the call is
+/// answered. If not, it may have it all the same, so `prompt` then has an id.
+Task<bool> steer_elsewhere(serve::Call& call, const Place& place, Prompt& prompt) {
+  const std::optional<std::string> url = (co_await place.bot.locate_turn(place.scope)).elsewhere;
+  if (!url) co_return false;
+  if (!prompt.id) {
+    Environment& environment = call.node().environment();
+    prompt.id = fmt::format("{:016x}{:016x}", environment.random(), environment.random());
+  }
+  Json fields = co_await call.json();
+  fields["id"] = *prompt.id;
+  std::string body;
+  co_await call.process_body([&] { body = dump_json(std::exchange(fields, {})); });
+
+  bool is_answered = false;
+  const serve::RelayedEvent pass_on = [&](const SseParser::Event& event) -> Task<bool> {
+    if (wants_events(call)) {
+      if (!std::exchange(is_answered, true)) co_await call.begin_stream();
+      co_return co_await call.write_event(event.name, event.data);
+    }
+    if (event.name != "done") co_return true;
+    const Json result = parse_json(event.data);
+    is_answered = true;
+    co_await call.respond(200, result);
+    co_return false;
+  };
+  co_await serve::relay(call, place.scope, *url, "POST", call.target(), pass_on, std::move(body));
+  co_return is_answered;
 }
 
 Image read_image(const Json& fields) {
@@ -86,8 +125,12 @@ Attachment read_attached_file(const Json& fields) {
 }
 
 Prompt read_prompt(const Json& body, const Place& place) {
-  refuse_other_fields(body, {"text", "images", "files", "id"});
+  refuse_other_fields(body, {"text", "images", "files", "id", "steer"});
   Prompt prompt{.to = place.address(), .id = text_field(body, "id")};
+  if (body.contains("steer") && !body["steer"].is_null()) {
+    if (!body["steer"].is_boolean()) throw bad_field("steer", "must be true or false");
+    prompt.steers = body["steer"].get<bool>();
+  }
   if (body.contains("images")) {
     if (!body["images"].is_array()) throw bad_field("images", "must be an array");
     for (const Json& image : body["images"]) prompt.parts.emplace_back(read_image(image));
@@ -150,6 +193,8 @@ Task<> post_message(serve::Call& call, Markdown* markdown) {
   Json body = co_await call.json();
   Prompt prompt;
   co_await call.process_body([&] { prompt = read_prompt(std::exchange(body, {}), place); });
+  const bool may_be_elsewhere = prompt.steers && !serve::is_relayed(call) && !place.bot.running_turn(place.scope);
+  if (may_be_elsewhere && co_await steer_elsewhere(call, place, prompt)) co_return;
   CommandReply sending{.send = std::exchange(prompt.parts, {})};
   co_await answer(call, markdown, start_turns(place, std::move(sending), std::move(prompt)));
 }

@@ -64,6 +64,33 @@ def test_a_reply_goes_on_in_a_conversation_that_was_left(server, page):
     expect(replies(page)).to_have_text(["Slow"])
 
 
+def test_what_is_sent_during_a_turn_joins_it_or_opens_the_next(server, visit, make_bot, tmp_path):
+    page = visit(Serving(make_bot(tools=[ShellTool(tmp_path, "look").entry]), keys=None))
+    working = Gate()
+    server.script(Reply(working, Call("look")), Reply("So far", STALL))
+    send(page, "One")
+    working.wait_until_reached()
+
+    def interject(text):
+        box(page).fill(text)
+        with page.expect_request("**/messages"):
+            button(page, "Send").click()
+        expect(page.locator(".waiting .bubble")).to_have_text([text])
+        page.wait_for_timeout(200)
+
+    interject("Two")
+    working.release()
+    expect(page.locator(".draft .prose")).to_have_text("So far")
+    expect(page.locator(".turn .bubble")).to_have_text(["One", "Two"])
+    interject("Three")
+    box(page).fill("/stop")
+    box(page).press("Enter")
+
+    expect(replies(page)).to_have_text(["So far", echo("Three")])
+    expect(page.locator(".bubble")).to_have_text(["One", "Two", "Three"])
+    expect(page.locator(".turn")).to_have_count(2)
+
+
 def test_a_message_that_was_not_taken_stays_in_the_box(visit, make_bot):
     serving = Serving(make_bot(), keys=None)
     page = visit(serving)

@@ -12,6 +12,9 @@ import { byId } from "./dom.js";
  * @property {(error: unknown) => void} onTrouble
  */
 
+/** The page's own, since it must not wait behind the turn. */
+const stopCommand = { name: "stop", argument: "", help: "Stop the reply." };
+
 const hasKeyboard = matchMedia("(hover: hover)");
 
 /** The message box. What the server does not take comes back into it. */
@@ -44,7 +47,8 @@ export class Composer {
   /** @param {Bot} bot */
   address(bot) {
     this.#field.placeholder = `Message ${bot.name}`;
-    this.#menu.commands = bot.commands;
+    const hasOwnStop = bot.commands.some(({ name }) => name === stopCommand.name);
+    this.#menu.commands = hasOwnStop ? bot.commands : [...bot.commands, stopCommand];
   }
 
   /** On a phone, that would raise the keyboard over the reply. */
@@ -62,13 +66,24 @@ export class Composer {
     this.#isBusy = isBusy;
     // The button that has the focus is about to go.
     if (document.activeElement?.matches(".round, .retry, .approval button")) this.focus();
-    byId("send", HTMLElement).hidden = isBusy;
-    byId("stop", HTMLElement).hidden = !isBusy;
+    this.#showButtons();
+  }
+
+  #isEmpty() {
+    return !this.#field.value.trim() && this.#attachments.items.length === 0;
+  }
+
+  #showButtons() {
+    byId("send", HTMLElement).hidden = this.#isBusy && this.#isEmpty();
+    byId("stop", HTMLElement).hidden = !this.#isBusy;
   }
 
   #acceptFiles() {
     /** @param {FileList | null | undefined} files */
-    const add = (files) => this.#attachments.addFiles([...(files ?? [])]).catch(this.#actions.onTrouble);
+    const add = async (files) => {
+      await this.#attachments.addFiles([...(files ?? [])]).catch(this.#actions.onTrouble);
+      this.#showButtons();
+    };
     const picker = byId("files", HTMLInputElement);
     byId("attach", HTMLElement).onclick = () => picker.click();
     picker.onchange = () => {
@@ -99,6 +114,7 @@ export class Composer {
 
   #fit() {
     this.#menu.update();
+    this.#showButtons();
     this.#field.style.height = "auto";
     this.#field.style.height = `${this.#field.scrollHeight}px`;
   }
@@ -112,9 +128,11 @@ export class Composer {
   async #submit() {
     await this.#attachments.reading;
     const typed = this.#field.value;
-    if (this.#isBusy || (!typed.trim() && this.#attachments.items.length === 0)) return;
-    this.#write("");
     const isCommand = /^\/[\w-]+(\s|$)/.test(typed);
+    const stops = typed.trim() === "/stop" && (this.#isBusy || this.#menu.commands.includes(stopCommand));
+    if (this.#isEmpty() || (this.#isBusy && isCommand && !stops)) return;
+    this.#write("");
+    if (stops) return this.#actions.stop();
     const wasTaken = await (isCommand ? this.#actions.runCommand(typed) : this.#send(typed));
     if (!wasTaken) this.#write([typed, this.#field.value].filter(Boolean).join("\n"));
   }
@@ -123,6 +141,7 @@ export class Composer {
   async #send(typed) {
     const attached = this.#attachments.items;
     this.#attachments.items = [];
+    this.#showButtons();
     // As in the terminal, a doubled slash keeps a word from being a command.
     const own = typed.replace(/^\/(?=\/+[^\s/])/, "");
     const texts = [...attached.flatMap((item) => ("text" in item ? [item.text] : [])), own];
@@ -131,7 +150,8 @@ export class Composer {
     if (earlier && JSON.stringify(earlier) === JSON.stringify({ ...message, id: earlier.id })) message.id = earlier.id;
 
     const wasTaken = await this.#actions.send(message);
-    this.#unanswered = wasTaken ? null : message;
+    if (!wasTaken) this.#unanswered = message;
+    else if (this.#unanswered === earlier) this.#unanswered = null;
     if (!wasTaken) this.attach(attached);
     return wasTaken;
   }

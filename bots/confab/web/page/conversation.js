@@ -14,6 +14,9 @@ import { replyText } from "./turn_view.js";
  * @property {(turn: Turn) => void} explain
  */
 
+/** A browser has six connections to a server, and one must be left for stopping. */
+const mostWaiting = 3;
+
 /** The conversation that is open: it sends, and keeps the thread equal to what the server has. */
 export class Conversation {
   isBusy = false;
@@ -24,6 +27,10 @@ export class Conversation {
   /** Rises with each exchange, so that a page which was asked for before one is not shown after it. */
   #exchanges = 0;
   #wantsStop = false;
+  /** @type {Promise<unknown>} Settles when it is no longer busy. */
+  #work = Promise.resolve();
+  /** @type {Promise<unknown>[]} For the latest messages that were sent while it was busy. */
+  #steering = [];
   /** @type {Turn | undefined} */
   #newestOnLoading;
 
@@ -98,7 +105,12 @@ export class Conversation {
    */
   send = (message) => {
     const names = message.files.map(({ name }) => name).join(", ");
-    return this.#exchange("messages", message, [names, message.text].filter(Boolean).join("\n"));
+    const text = [names, message.text].filter(Boolean).join("\n");
+    const body = { ...message, steer: true };
+    if (!this.isBusy) return this.#exchange("messages", body, text);
+    const taken = this.#steer(body, text, this.#steering.at(-mostWaiting));
+    this.#steering = [...this.#steering, taken].slice(-mostWaiting);
+    return taken;
   };
 
   /**
@@ -111,6 +123,7 @@ export class Conversation {
   }
 
   stop() {
+    if (!this.isBusy) return;
     const last = this.thread.lastTurn;
     // Until the turn has opened there is none to stop.
     this.#wantsStop = last?.status !== "open";
@@ -138,7 +151,9 @@ export class Conversation {
     };
     this.#exchanges += 1;
     setBusy(true);
-    await action().finally(() => setBusy(false));
+    const work = action().finally(() => setBusy(false));
+    this.#work = work.catch(() => {});
+    await work;
   }
 
   /**
@@ -214,6 +229,42 @@ export class Conversation {
       if (!wasTaken && (route === "approvals" || hasStatus(error, 403))) this.refresh();
     }
     return wasTaken;
+  }
+
+  /**
+   * Sends a message while a turn runs. Resolves to whether the server took it, once it is in that turn or the next.
+   * @param {object} body
+   * @param {string} text To show meanwhile.
+   * @param {Promise<unknown>} [connectionIsFree]
+   */
+  async #steer(body, text, connectionIsFree) {
+    const bubble = this.thread.showWaiting(text);
+    const reading = new AbortController();
+    try {
+      await connectionIsFree;
+      const { value: first } = await requestEvents(`${this.path}/messages`, { body, signal: reading.signal }).next();
+      if (!first) throw new ApiError(0, "the connection broke; try again");
+      const turn = first.name === "turn" ? first.data.turn : first.data.outcome.turn;
+      this.thread.placeWaiting(bubble, turn);
+      this.#try(() => this.#reach(turn));
+      return true;
+    } catch (error) {
+      bubble.remove();
+      this.#around.onTrouble(error);
+      return false;
+    } finally {
+      reading.abort();
+    }
+  }
+
+  /**
+   * Goes on to that turn when the one that is being followed has ended.
+   * @param {number} turn
+   */
+  async #reach(turn) {
+    while (this.isBusy) await this.#work;
+    const last = this.thread.lastTurn;
+    if (!last || last.turn < turn) await this.#whileBusy(() => this.#follow());
   }
 
   /** Follows the last turn to its end, through broken connections and restarts of the server. */

@@ -16,6 +16,9 @@ export class Thread {
   #earlier = el("button", { className: "button more", hidden: true }, "Show earlier messages");
   #turns = el("div", { className: "turns" });
   #pending = el("div", { className: "asked pending" });
+  #waiting = el("div", { className: "waiting" });
+  /** @type {Map<HTMLElement, number>} The turns that waiting messages have got into. */
+  #placed = new Map();
   #notes = el("div", { className: "notes", role: "log" });
   #latest = el("button", { className: "button more latest", hidden: true }, "Go to the latest messages");
   #content = el("div", { className: "thread" });
@@ -36,8 +39,8 @@ export class Thread {
       el("h2", {}, `Talk to ${bot}`),
       el("p", {}, "Write a message, drop in a file, or type ", el("kbd", {}, "/"), " for commands."),
     );
-    const parts = [this.#earlier, this.#turns, this.#pending, this.draft.element, this.#notes, this.#latest, welcome];
-    fill(this.#content, parts);
+    const live = [this.#pending, this.draft.element, this.#waiting, this.#notes];
+    fill(this.#content, [this.#earlier, this.#turns, ...live, this.#latest, welcome]);
     this.#scroller.replaceChildren(this.#content);
 
     let lastTop = 0;
@@ -123,6 +126,36 @@ export class Thread {
     this.#keepAtEnd();
   }
 
+  /**
+   * Shows a message that was sent during a turn, until `placeWaiting` or its removal.
+   * @param {string} text
+   */
+  showWaiting(text) {
+    const bubble = el("div", { className: "asked pending" }, userBubble(text));
+    this.#waiting.append(bubble);
+    this.#followsEnd = true;
+    this.#keepAtEnd();
+    return bubble;
+  }
+
+  /**
+   * It goes once that turn is shown.
+   * @param {HTMLElement} bubble
+   * @param {number} turn
+   */
+  placeWaiting(bubble, turn) {
+    this.#placed.set(bubble, turn);
+    this.#dropPlaced();
+  }
+
+  #dropPlaced() {
+    for (const [bubble, turn] of this.#placed) {
+      if (turn > (this.lastTurn?.turn ?? 0)) continue;
+      bubble.remove();
+      this.#placed.delete(bubble);
+    }
+  }
+
   /** @param {string} text */
   showNotice(text) {
     if (this.lastTurn?.unseen?.includes(text)) return;
@@ -172,5 +205,6 @@ export class Thread {
       const occupant = this.#turns.children.item(place);
       if (occupant !== element) this.#turns.insertBefore(element, occupant);
     });
+    this.#dropPlaced();
   }
 }
