@@ -22,9 +22,11 @@ Checker::Checker(World& world, const Scenario& scenario)
 
 void Checker::saw_opening(const Errand& errand, std::uint64_t turn) {
   world_.note("message {} is acknowledged, as turn {}", errand.number, turn);
-  forgotten_before_[errand.number] = forgotten_.size();
-  if (!seen_[errand.conversation].openings.emplace(turn, errand.number).second)
-    world_.fail(1, "two messages were acknowledged as turn {}", turn);
+  auto& openings = seen_[errand.conversation].openings;
+  // The turn that it has joined may be the one that added the fact.
+  if (!errand.steers) forgotten_before_[errand.number] = forgotten_.size();
+  if (openings.contains(turn) && !errand.steers) world_.fail(1, "two messages were acknowledged as turn {}", turn);
+  openings.emplace(turn, errand.number);
 }
 
 void Checker::saw_request(const HeardRequest& request) {
@@ -74,6 +76,7 @@ void Checker::saw_outcome(const Outcome& outcome) {
               outcome.text, error_text(outcome.error));
   world_.count("outcomes");
   if (outcome.recovered) world_.count("recovered turns");
+  if (outcome.joined) world_.count("joined messages");
   // Once healed, a store's failure can only be an old turn's stored outcome, and the audit holds it to that.
   const bool is_unstored = outcome.turn == 0 || (has_code(outcome.error, Errc::store_failed) && !world_.is_healed());
   const bool has_excuse = has_code(outcome.error, Errc::store_failed) || outcome.status == Status::cancelled;
@@ -87,7 +90,8 @@ void Checker::saw_outcome(const Outcome& outcome) {
   const auto errand = std::ranges::find(scenario_.errands, outcome.id, &Errand::id);
   if (const auto answer = answers_.find(errand->number); answer != answers_.end()) {
     world_.count("repeated ids");
-    if (outcome.turn != answer->second.turn || outcome.text != answer->second.text)
+    if (outcome.turn != answer->second.turn || outcome.text != answer->second.text ||
+        outcome.joined != answer->second.joined)
       world_.fail(4, "message {} got a second answer", errand->number);
   } else if (outcome.status == Status::completed) {
     answers_.emplace(errand->number, outcome);
@@ -119,6 +123,7 @@ Task<> Checker::audit(Store& store, Stage stage) {
     check_nothing_is_lost(seen, turns);
     for (const auto& [number, turn] : turns) {
       check_replies(turn);
+      check_joining(number, turn);
       check_calls(seen, turn);
       if (turn.end) check_ending(number, turn);
     }
@@ -159,13 +164,13 @@ void Checker::check_nothing_is_lost(const Seen& seen, const Turns& turns) {
   std::set<std::size_t> errands;
   std::set<std::pair<std::string_view, std::string_view>> intents;
   for (const auto& [number, turn] : turns) {
-    if (turn.errand) errands.insert(*turn.errand);
+    errands.insert(turn.errands.begin(), turn.errands.end());
     for (const StoredTurn::Call& call : turn.calls) {
       for (const std::string& key : call.keys) intents.emplace(call.call.arguments, key);
     }
   }
   for (const auto& [number, errand] : seen.openings) {
-    if (!turns.contains(number) || turns.at(number).errand != errand)
+    if (!turns.contains(number) || !turns.at(number).has(errand))
       world_.fail(1, "message {} was acknowledged, and is not in the store", errand);
   }
   for (const std::size_t errand : seen.requested) {
@@ -190,6 +195,10 @@ void Checker::check_outcome(const Outcome& outcome, const StoredTurn& turn) {
     world_.fail(1, "turn {} of {} was reported {} with \"{}\", and the store does not say so", outcome.turn,
                 outcome.conversation, to_string(outcome.status), outcome.text);
   }
+  if (!outcome.id || turn.errands.empty()) return;
+  const std::size_t errand = std::ranges::find(scenario_.errands, outcome.id, &Errand::id)->number;
+  if (!turn.has(errand) || outcome.joined == (errand == turn.errands.front()))
+    world_.fail(4, "message {} was told wrongly of its place in turn {}", errand, outcome.turn);
 }
 
 void Checker::check_replies(const StoredTurn& turn) {
@@ -198,9 +207,22 @@ void Checker::check_replies(const StoredTurn& turn) {
     const auto written = replies_.lower_bound(text);
     const bool is_true = reply.fields().partial
                              ? written != replies_.end() && written->first.starts_with(text)
-                             : written != replies_.end() && written->first == text && written->second == turn.errand;
+                             : written != replies_.end() && written->first == text && turn.has(written->second);
+    if (scenario_.settings && !text.empty() && !(text.starts_with("[\"") && text.ends_with("\"]")))
+      world_.fail(2, "the stored reply \"{}\" is not the list that was asked for", text);
     if (!text.empty() && !is_true) world_.fail(1, "the model never gave the stored reply \"{}\"", text);
   }
+}
+
+void Checker::check_joining(std::uint64_t number, const StoredTurn& turn) {
+  if (turn.errands.size() < 2) return;
+  for (const std::size_t errand : std::span(turn.errands).subspan(1)) {
+    if (!scenario_.errands.at(errand).steers) world_.fail(4, "message {} has no turn of its own", errand);
+  }
+  if (!turn.end || turn.end->status != Status::completed) return;
+  const auto last = replies_.find(turn.replies.back().text());
+  if (last == replies_.end() || last->second != turn.errands.back())
+    world_.fail(4, "turn {} ended with a reply that had not seen message {}", number, turn.errands.back());
 }
 
 void Checker::check_calls(const Seen& seen, const StoredTurn& turn) {
@@ -219,7 +241,7 @@ void Checker::check_calls(const Seen& seen, const StoredTurn& turn) {
 
 void Checker::check_ending(std::uint64_t number, const StoredTurn& turn) {
   const std::optional<Error>& error = turn.end->error;
-  const bool is_poison = turn.errand && scenario_.errands.at(*turn.errand).is_poison;
+  const bool is_poison = !turn.errands.empty() && scenario_.errands.at(turn.errands.front()).is_poison;
   if (has_code(error, Errc::crash_loop)) {
     if (turn.recoveries.size() < 4) return world_.fail(2, "turn {} was given up before three recoveries", number);
     if (!is_poison && world_.was_healed_at(turn.recoveries[2]))
@@ -237,8 +259,9 @@ void Checker::check_ending(std::uint64_t number, const StoredTurn& turn) {
 void Checker::check_errands(std::size_t conversation, const Turns& turns, Stage stage) {
   for (const Errand& errand : scenario_.errands) {
     if (errand.conversation != conversation) continue;
-    const auto count = std::ranges::count_if(
-        turns, [&](const auto& turn) { return turn.second.errand == errand.number && !turn.second.is_rolled_back; });
+    std::ptrdiff_t count = 0;
+    for (const auto& [number, turn] : turns)
+      count += turn.is_rolled_back ? 0 : std::ranges::count(turn.errands, errand.number);
     if (count > 1) world_.fail(4, "message {} has {} turns", errand.number, count);
     if (stage != Stage::at_end) continue;
     if (errand.is_last && !is_answered(errand)) world_.fail(5, "the last message, {}, got no answer", errand.number);

@@ -23,7 +23,8 @@ namespace confab::simulation {
 /// - Promise 3: No call starts twice, except an idempotent one, under the same key. No two calls share a key. In a
 ///   closed turn each call has one result, its own, which does not deny that it ran.
 /// - Promise 4: A message has one turn, unless that was rolled back. Once answered, it gets the same outcome and causes
-///   no request. Other content under its id is refused.
+///   no request. Other content under its id is refused. Only one that steers joins a turn, between two model calls; it
+///   is told so, and the turn's answer has seen it.
 /// - Promise 5: Each request pairs calls with results, has no empty message, holds the user's message and fits the
 ///   window. A failing plugin is named. Once the faults are healed the store opens, no turn fails, and every
 ///   conversation answers a new message.
@@ -63,8 +64,8 @@ class Checker {
 
  private:
   struct Seen {
-    /// The errand of each turn that was acknowledged.
-    std::map<std::uint64_t, std::size_t> openings;
+    /// The errands that were acknowledged, by their turns.
+    std::multimap<std::uint64_t, std::size_t> openings;
     std::set<std::size_t> requested;
     std::int64_t requests = 0;
     std::vector<Outcome> outcomes;
@@ -83,6 +84,7 @@ class Checker {
   Task<> check_tally(Store& store, const Scope& conversation, const Seen& seen);
   void check_outcome(const Outcome& outcome, const StoredTurn& turn);
   void check_replies(const StoredTurn& turn);
+  void check_joining(std::uint64_t number, const StoredTurn& turn);
   void check_calls(const Seen& seen, const StoredTurn& turn);
   void check_ending(std::uint64_t number, const StoredTurn& turn);
   void check_errands(std::size_t conversation, const Turns& turns, Stage stage);

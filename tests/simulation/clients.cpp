@@ -38,9 +38,10 @@ Task<> Clients::converse(Environment& environment, BotService& bot, std::size_t 
     if (standings_[errand.number].is_settled && !dice.percent(15)) continue;
     const auto delivery = [&] { return deliver(environment, bot, errand); };
     // Without waiting for the answer, and perhaps twice at once.
-    const bool is_hasty = dice.percent(25);
+    const bool is_hasty = dice.percent(errand.steers ? 75 : 25);
     if (is_hasty) hasty.spawn(delivery);
-    if (!is_hasty || dice.percent(50)) co_await delivery();
+    if (!is_hasty || dice.percent(errand.steers ? 15 : 50)) co_await delivery();
+    if (errand.steers && dice.percent(50)) co_await environment.clock().sleep(dice.up_to(Duration(80)));
     if (!world_.is_healed() && dice.percent(8))
       co_await type(bot, scenario_.conversations[conversation], dice.pick({"/undo", "/model second", "/model auto"}));
     if (scenario_.has_memory && dice.percent(40)) co_await forget_a_fact(bot, scenario_.conversations[conversation]);
@@ -69,7 +70,10 @@ Task<> Clients::deliver(Environment& environment, BotService& bot, const Errand&
   }
 }
 
-Task<Outcome> Clients::send(Environment& environment, BotService& bot, const Errand& errand) {
+Task<Outcome> Clients::send(Environment& environment, BotService& first_node, const Errand& errand) {
+  const bool goes_elsewhere = second_node != nullptr && world_.dice.percent(40);
+  if (goes_elsewhere) world_.count("messages to a second node");
+  BotService& bot = goes_elsewhere ? *second_node : first_node;
   const Address& address = scenario_.conversations[errand.conversation];
   std::optional<Alarm> impatience;
   if (world_.dice.percent(world_.weather.cancel)) {
@@ -87,7 +91,11 @@ Task<Outcome> Clients::send(Environment& environment, BotService& bot, const Err
   parts.emplace_back(Text{errand.text});
   Outcome outcome =
       co_await bot.door(this_program)
-          .send({.to = address, .parts = std::move(parts), .id = errand.id()},
+          .send({.to = address,
+                 .parts = std::move(parts),
+                 .id = errand.id(),
+                 .settings = scenario_.settings,
+                 .steers = errand.steers},
                 {.on_recovered = [this](const Outcome& earlier) { hear(earlier); }, .on_opened = on_opened});
   hear(outcome);
   co_return outcome;

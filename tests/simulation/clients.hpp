@@ -18,6 +18,9 @@ class Clients {
   Task<> resume(BotService& bot);
   Task<> send_last_messages(Environment& environment, BotService& bot);
 
+  /// Of the process that is running, if it has one.
+  BotService* second_node = nullptr;
+
  private:
   struct Standing {
     bool was_sent = false;
@@ -26,7 +29,7 @@ class Clients {
 
   Task<> converse(Environment& environment, BotService& bot, std::size_t conversation);
   Task<> deliver(Environment& environment, BotService& bot, const Errand& errand);
-  Task<Outcome> send(Environment& environment, BotService& bot, const Errand& errand);
+  Task<Outcome> send(Environment& environment, BotService& first_node, const Errand& errand);
   Task<> send_impostor(BotService& bot, const Errand& errand);
   Task<> settle_calls(BotService& bot, const Address& address);
   Task<> type(BotService& bot, const Address& address, std::string line);

@@ -63,7 +63,7 @@ Task<std::string> run_simulated_tool(World& world, Checker& checker, ToolContext
 
 void set_up_unruly_plugin(PluginSetup& setup, World& world, const Scenario& scenario, Checker& checker) {
   setup.before_send([&](BeforeSend& turn) {
-    if (scenario.errands.at(errand_in(turn.message().text()).value()).is_poison) world.crash();
+    if (scenario.errands.at(errand_in(turn.messages().front().text()).value()).is_poison) world.crash();
     while (world.dice.percent(3 * world.weather.plugin)) {
       world.count("mangled views");
       mangle(world.dice, turn.edit_view().messages);

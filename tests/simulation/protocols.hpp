@@ -26,6 +26,7 @@ struct HeardRequest {
   Protocol protocol = Protocol::chat;
   std::string model;
   bool offers_tools = false;
+  bool asks_for_list = false;
   std::vector<Item> items;
 
   /// The service's own count.

@@ -83,7 +83,12 @@ Scenario::Scenario(Dice& dice, std::string_view store) {
     if (dice.percent(15)) errand.file = dice.below(4);
   }
   has_archivist = dice.percent(40);
+  if (dice.percent(15)) settings = {.output = OutputFormat{R"({"type":"array","items":{"type":"string"}})"}};
   if (dice.percent(4)) errands[dice.below(errands.size())].is_poison = true;
+  if (dice.percent(50)) {
+    for (Errand& errand : errands) errand.steers = !errand.is_poison && dice.percent(80);
+    has_second_node = dice.percent(30);
+  }
   for (std::size_t at = 0; at < count; ++at) add(at, 3).is_last = true;
 
   // Each seed leaves some kinds of fault out, so that the others get further.

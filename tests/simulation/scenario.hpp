@@ -21,6 +21,7 @@ struct Errand {
   /// Starts with the number, as in "#7#".
   std::string text;
   bool has_id = true;
+  bool steers = false;
   /// It crashes any process that works on it, also after the faults are healed.
   bool is_poison = false;
   /// It is sent only after the faults are healed, and all else is answered.
@@ -45,6 +46,10 @@ struct Scenario {
   std::string yaml;
   bool has_memory = false;
   bool has_archivist = false;
+  /// Each process runs two bots on its store, and a message goes to either.
+  bool has_second_node = false;
+  /// If set, each message is sent with them, and they ask for a list of texts.
+  std::optional<TurnSettings> settings;
   /// What a request to the models that answer may hold, in tokens.
   std::int64_t room = 0;
   std::vector<Address> conversations;

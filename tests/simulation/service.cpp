@@ -5,6 +5,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "base/json_writer.hpp"
 #include "simulation/vectors.hpp"
 
 namespace confab::simulation {
@@ -59,7 +60,8 @@ Task<std::unique_ptr<HttpResponse>> ModelService::send(const HttpRequest& reques
   if (request.method == "GET") co_return std::make_unique<Response>(dice, *clock_, 404, "");
   if (request.url.ends_with("/embeddings")) co_return co_await embed(request);
   const Protocol protocol = protocol_of(request.url);
-  const HeardRequest heard = hear(protocol, request.body);
+  HeardRequest heard = hear(protocol, request.body);
+  heard.asks_for_list = request.body.find(R"(JSON Schema:\n{\"type\":\"array\")") != std::string::npos;
   world_.note("request: {}", request.body);
   world_.count("requests");
   checker_.saw_request(heard);
@@ -126,7 +128,13 @@ Answer ModelService::answer(const HeardRequest& request) {
   }
   if (reply.calls.empty() || dice.percent(30)) {
     reply.text = fmt::format("Reply {}:{}.", ++serial_, filler(dice, dice.below(25)));
+    if (request.asks_for_list && !world_.is_healed() && dice.percent(40)) {
+      world_.count("replies that do not fit");
+      return reply;
+    }
+    if (request.asks_for_list) reply.text = "[" + JsonWriter().value(reply.text).take() + "]";
     checker_.saw_reply(reply.text, errand);
+    if (request.asks_for_list && dice.percent(30)) reply.text = "```json\n" + reply.text + "\n```";
   }
   return reply;
 }

@@ -15,6 +15,7 @@
 #include "simulation/process.hpp"
 #include "simulation/rocksdb_jobs.hpp"
 #include "simulation/service.hpp"
+#include "simulation/shared_store.hpp"
 
 namespace confab::simulation {
 namespace {
@@ -87,8 +88,10 @@ class Simulation {
     process->given_network = &service_;
     service_.use(clock);
     auto bot = std::make_unique<BotService>(*process, config_);
+    auto second_node = scenario_.has_second_node ? std::make_unique<BotService>(*process, config_) : nullptr;
+    clients_.second_node = second_node.get();
 
-    world_.begin_life(clock, [&] { clock.set_alarm({}, [&] { bot->cancel_all(); }); });
+    world_.begin_life(clock, [&] { clock.set_alarm({}, [&] { cancel_all(*bot); }); });
     world_.count("processes");
     clock.set_alarm(std::chrono::hours(100), [] { throw std::logic_error("work does not end"); });
     try {
@@ -98,9 +101,15 @@ class Simulation {
       world_.fail(2, "the process is stuck: {}", failure.what());
       world_.end_life();
       // Their coroutines are suspended, so they cannot be destroyed.
-      std::ignore = bot.release();      // NOLINT(bugprone-unused-return-value)
-      std::ignore = process.release();  // NOLINT(bugprone-unused-return-value)
+      std::ignore = bot.release();          // NOLINT(bugprone-unused-return-value)
+      std::ignore = second_node.release();  // NOLINT(bugprone-unused-return-value)
+      std::ignore = process.release();      // NOLINT(bugprone-unused-return-value)
     }
+  }
+
+  void cancel_all(BotService& bot) const {
+    bot.cancel_all();
+    if (clients_.second_node != nullptr) clients_.second_node->cancel_all();
   }
 
   Task<> serve(Process& process, BotService& bot) {
@@ -114,9 +123,13 @@ class Simulation {
         world_.fail(5, "the store cannot be opened: {}", refusal->what());
       co_return;
     }
-    bot.open(*store, {.unstored_prefix = std::string(tallied_conversation)});
+    SharedStore shared(*store);
+    BotService* const second_node = clients_.second_node;
+    bot.open(second_node != nullptr ? shared : *store, {.unstored_prefix = std::string(tallied_conversation)});
+    if (second_node != nullptr) second_node->open(shared, {.unstored_prefix = std::string(tallied_conversation)});
     const std::optional<Error> failure = co_await attempt(work(process, bot, *store));
     if (failure && world_.is_alive()) world_.fail(5, "the bot threw: {}", failure->what());
+    if (second_node != nullptr) co_await attempt(second_node->close());
     co_await attempt(bot.close());
     co_await attempt(store->close());
   }
@@ -148,7 +161,7 @@ class Simulation {
       if (dice.percent(60)) return world_.crash();
       world_.count("orderly stops");
       was_stopped = true;
-      bot.cancel_all();
+      cancel_all(bot);
     });
     TaskGroup beside(process);
     if (dice.percent(50)) beside.spawn([&] { return clients_.resume(bot); });

@@ -18,9 +18,9 @@
 /// - The network: Resets, silence, 400, 429, 500 and empty replies. Streams come in any pieces, and are cut, stall, end
 ///   early or end in an error. The protocols are `openai-chat`, `anthropic` and `openai-responses`, with fallback and
 ///   switching between them.
-/// - Users: Up to three conversations side by side. They cancel, send without waiting, send an id again or with other
-///   content, send images, documents or more than the window holds, approve, deny, `/undo`, `/model` and `/forget`.
-///   One more stores and uploads files, forks, and erases whole, in part and by age.
+/// - Users: Up to three conversations side by side. They cancel, steer, send without waiting, send an id again or with
+///   other content, send images, documents or more than the window holds, approve, deny, `/undo`, `/model` and
+///   `/forget`, on one node or two. One more stores and uploads files, forks, and erases whole, in part and by age.
 /// - Plugins and tools: Hooks throw, hang, and put stray calls, results and blanks in the view or drop messages from
 ///   it. Tools fail, hang, are unknown, or return too much. Beside them run `trim`, `record_tools`, `rollback`,
 ///   `approvals`, `summarize`, `route`, `budget`, `clock` and `memory`.

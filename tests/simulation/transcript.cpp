@@ -15,7 +15,11 @@ StoredTurn::Call* latest_call(StoredTurn& turn, const std::string& id) {
 
 /// Returns whether it had a place.
 bool place_message(StoredTurn& turn, const Message& message) {
-  if (message.role() == Role::user) turn.errand = errand_in(message.text());
+  if (message.role() == Role::user) {
+    turn.errands.push_back(errand_in(message.text()).value());
+    const auto is_unanswered = [](const StoredTurn::Call& call) { return call.results.empty(); };
+    if (turn.is_parked || std::ranges::any_of(turn.calls, is_unanswered)) return false;
+  }
   if (message.role() == Role::assistant) turn.replies.push_back(message);
   for (const Part& part : message.parts()) {
     if (const auto* call = part.as<ToolCall>()) turn.calls.push_back({*call});
@@ -39,6 +43,11 @@ bool place_record(StoredTurn& turn, const Record& record) {
     turn.ended = record.time;
     turn.is_parked = false;
     return !std::exchange(turn.end, *end);
+  }
+  if (const auto* step = record.as<Step>()) {
+    turn.misfits = step->misfit.empty() ? 0 : turn.misfits + 1;
+    // The third ends the turn instead.
+    return turn.misfits < 3;
   }
   if (record.as<Recovery>() != nullptr) {
     turn.recoveries.push_back(record.time);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <string>
@@ -19,11 +20,14 @@ struct StoredTurn {
   };
 
   Seq start = 0;
-  std::optional<std::size_t> errand;
+  /// The one that opened it, and then those that joined.
+  std::vector<std::size_t> errands;
   std::vector<Message> replies;
   std::vector<Call> calls;
   /// Since it was opened, or last left its parking.
   std::vector<Time> recoveries;
+  /// Of the last reply that was asked for.
+  std::size_t misfits = 0;
   bool was_parked = false;
   bool is_parked = false;
   /// It was retracted as it failed, which frees its id.
@@ -31,6 +35,7 @@ struct StoredTurn {
   std::optional<TurnEnd> end;
   Time ended;
 
+  [[nodiscard]] bool has(std::size_t errand) const { return std::ranges::count(errands, errand) > 0; }
   [[nodiscard]] bool is_open() const { return !end && !is_parked; }
 };
 
