@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 from harness import Call, Reply, wait_until
+from harness.exports import chatgpt, write_zip
 from harness.guide import Reader, listings
 from harness.program import EXECUTABLE, ROOT
 from harness.responses_server import ResponsesServer
@@ -42,6 +43,21 @@ def test_the_first_bot_remembers_uses_its_tool_and_explains(first_bot, server):
 
     assert [("user", "Hello, I am Ana.") in each.dialogue for each in server.requests[1:3]] == [True, False]
     assert "load average" in server.last.results["c1"]
+
+
+def test_the_past_that_was_brought_is_recalled_at_once(first_bot, server):
+    bring, ask = listings("docs/bring-your-past.md", "console")
+    trip = {"a": "I booked the hotel Casa do Rio in Porto.", "b": "Enjoy!", "c": "Have fun!"}
+    export = [chatgpt("Trip to Porto", trip, {"c": "a"}), chatgpt("Soup", {"a": "Leek?", "b": "Yes."})]
+    write_zip(first_bot.folder / "chatgpt.zip", {"conversations.json": export})
+    server.script("You booked the Casa do Rio.")
+
+    first_bot.play(bring)
+    for listing in listings("docs/bring-your-past.md", "yaml"):
+        first_bot.edit(listing)
+    first_bot.play(ask)
+
+    assert trip["a"] in server.last.text
 
 
 def test_the_personal_assistant_lets_its_owner_in(reader, make_server):

@@ -24,7 +24,8 @@ class Table {
     add_cells({printable_line(info.scope.conversation, limits::id_bytes),
                printable_line(info.scope.owner, limits::id_bytes), fmt::to_string(info.turns),
                format_minute(info.updated) + (info.has_open_turn ? "  open turn" : "") +
-                   (info.is_parked ? "  awaiting approval" : "")});
+                   (info.is_parked ? "  awaiting approval" : "") +
+                   (info.title.empty() ? "" : "  " + printable_line(info.title, widest))});
     if (rows_.size() == page_rows) flush();
   }
 
@@ -61,6 +62,7 @@ std::string json_line(const ConversationInfo& info) {
                {"turns", info.turns},
                {"updated", format_time(info.updated)},
                {"open", info.has_open_turn}};
+  if (!info.title.empty()) line["title"] = info.title;
   if (info.is_parked) line["parked"] = true;
   return printable_json(dump_json(line)) + '\n';
 }

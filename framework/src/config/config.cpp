@@ -120,10 +120,13 @@ class Reading {
     if (place.registry) registry_ = place.registry.get();
     const Option description = describe_file(*registry_);
     take(validate(*root, description.description(), place, needs_variables, environment_, faults), description);
-    const YamlNode::Entry* embeddings = root->find("embeddings");
-    if (use_ == ConfigUse::history && embeddings != nullptr &&
-        lacks_variable(*embeddings->value, environment_, place.variables))
-      config.embeddings = Options();
+    const auto is_unknown = [&](const char* key) {
+      const YamlNode::Entry* entry = root->find(key);
+      return use_ == ConfigUse::history && entry != nullptr &&
+             lacks_variable(*entry->value, environment_, place.variables);
+    };
+    if (is_unknown("embeddings")) config.embeddings = Options();
+    if (is_unknown("retention")) config.retention.reset();
   }
 
   Config config;
@@ -140,6 +143,7 @@ class Reading {
     if (!wants_models_only()) take_store(root->child("store"));
     take_users(*root->child("users"));
     if (options.has("embeddings")) config.embeddings = options.object("embeddings");
+    if (options.has("retention")) config.retention = options.duration("retention");
     const Config for_history = config;
 
     if (use_ == ConfigUse::run) config.system = read_system_prompt(*root, faults);
@@ -160,7 +164,6 @@ class Reading {
     config.tools = entries_in(*root->child("tools"), registry_->tool_sources());
     config.channels = entries_in(*root->child("channels"), registry_->channels());
     if (use_ == ConfigUse::run) check_channel_ids(*root->child("users"), config, faults);
-    if (options.has("retention")) config.retention = options.duration("retention");
     if (use_ == ConfigUse::history) config = for_history;
   }
 

@@ -1,8 +1,10 @@
 #include "bot/service/history.hpp"
 
 #include "base/strings.hpp"
+#include "engine/assembly/vaults.hpp"
 #include "log/conversations/claims.hpp"
 #include "log/conversations/named_scopes.hpp"
+#include "log/foreign/foreign_import.hpp"
 #include "log/history/export.hpp"
 #include "log/history/fork.hpp"
 #include "log/search/search.hpp"
@@ -91,7 +93,8 @@ Task<> History::import_from(JsonScanner& scanner, ImportOptions options, ImportT
   // A file may name anyone's conversations.
   allow_all({{.bot = options.bot}});
   if (store_.is_shared()) options.exclusively = by_claiming(environment_, store_);
-  co_await import_history(environment_, store_, scanner, options, tally);
+  options.kept_since = config_.expiry_cutoff(environment_.clock());
+  co_await import_any(environment_, store_, scanner, options, tally);
 }
 
 Task<std::uint64_t> History::fork(Scope source, Scope target, std::optional<std::uint64_t> turn) const {
@@ -108,7 +111,9 @@ Task<std::uint64_t> History::fork(Scope source, Scope target, std::optional<std:
 Task<Deletion> History::erase(Erasure erasure, OnErased report) const {
   allow(erasure);
   if (store_.is_shared()) erasure.exclusively = by_claiming(environment_, store_);
-  return delete_history(environment_, store_, std::move(erasure), providers_, std::move(report));
+  if (!erasure.dry_run && erasure.takes_all_of_selection())
+    co_await erase_vaults(environment_, config_, erasure.selection);
+  co_return co_await delete_history(environment_, store_, std::move(erasure), providers_, std::move(report));
 }
 
 }  // namespace confab

@@ -7,6 +7,7 @@
 #include "base/strings.hpp"
 #include "log/conversations/conversations.hpp"
 #include "log/conversations/named_scopes.hpp"
+#include "log/conversations/titles.hpp"
 #include "log/transcript/images.hpp"
 #include "log/transcript/keys.hpp"
 #include "log/transcript/reader.hpp"
@@ -16,7 +17,6 @@ namespace {
 
 /// A store lists by id, so newest first can hold only within so many conversations, the ends of which are all read.
 constexpr std::size_t batch_size = 1000;
-constexpr std::size_t title_bytes = 120;
 
 Task<bool> has_parked_turn(Store& store, Scope conversation) {
   RecordReader records(store, std::move(conversation), {.direction = Direction::backward, .limit = 8});
@@ -102,18 +102,18 @@ Task<> list_conversations(Store& store, Scope within, std::function<void(const C
     co_await read_end(store, listed);
     if (!listed.has_records) continue;
     co_await read_status(store, listed);
+    listed.info.title = co_await read_given_title(store, *scope);
     visit(listed.info);
   }
 }
 
 Task<std::string> read_title(Store& store, Scope conversation) {
   try {
+    if (std::string given = co_await read_given_title(store, conversation); !given.empty()) co_return given;
     for (const StoredRecord& stored : co_await store.read(conversation, {.limit = 8})) {
       const Record record = decode_without_image_data(stored);
       if (record.as<Message>() == nullptr) continue;
-      const std::string text = opening_words(*record.as<Message>());
-      const std::string_view words = trimmed(text);
-      co_return abbreviated(trimmed(words.substr(0, words.find('\n'))), title_bytes);
+      co_return title_from(opening_words(*record.as<Message>()));
     }
   } catch (const Error& error) {
     if (error.code() != Errc::store_unreadable) throw;

@@ -22,9 +22,10 @@ struct ConversationInfo {
 };
 
 /// Streams the conversations of a bot or an owner that have records, in order, reading only the end of each.
+/// They have a `title` only if they were given one.
 Task<> list_conversations(Store& store, Scope within, std::function<void(const ConversationInfo&)> visit);
 
-/// The first line of the first message, or else the name of its file. Empty if it has neither, or cannot be read.
+/// The one that it was given, or the first line of the first message, or the name of its file. Else empty.
 Task<std::string> read_title(Store& store, Scope conversation);
 Task<ConversationInfo> read_heading(Store& store, Scope conversation);
 

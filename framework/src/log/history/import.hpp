@@ -4,6 +4,7 @@
 #include <confab/error.hpp>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -13,6 +14,9 @@
 #include "log/history/json_scanner.hpp"
 
 namespace confab {
+
+class ExportFiles;
+enum class Skipped : std::uint8_t;
 
 /// An `Exclusively` for a store that nobody else writes to.
 Task<> at_once(const Scope& conversation, std::function<Task<>()> change);
@@ -29,6 +33,11 @@ struct ImportOptions {
   bool append = false;
   /// For a chat log that gives no times.
   Time now;
+  /// For another program's export: the files that came with it, if any; whether conversations that were imported and
+  /// then erased come back; and the time before which the bot keeps nothing.
+  ExportFiles* files = nullptr;
+  bool with_erased = false;
+  std::optional<Time> kept_since;
   OnProgress progress = [](std::string_view, std::uint64_t) {};
   /// Told why a conversation was left as it is; the import goes on.
   std::function<void(const Error&)> on_refused = [](const Error&) {};
@@ -52,6 +61,10 @@ struct ImportTally {
   std::uint64_t self_named = 0;
   /// Entries of a user's or the bot's state for which the store has another value, which stays.
   std::uint64_t kept_state = 0;
+  /// Of another program's export: its name, the images and documents that were added, and what was left out.
+  std::string program;
+  std::uint64_t files = 0;
+  std::map<Skipped, std::uint64_t> skipped;
 };
 
 /// Imports an export or a chat log, whichever `scanner` holds; docs/history.md gives the rules. A fault in the file

@@ -92,7 +92,7 @@ Task<bool> JsonScanner::accept(char expected) {
   co_return true;
 }
 
-Task<> JsonScanner::take_value(std::string& out) {
+Task<> JsonScanner::pass_value(std::string* out) {
   using Step = ValueEnd::Step;
   co_await peek();
   const std::uint64_t first_line = line_;
@@ -104,14 +104,14 @@ Task<> JsonScanner::take_value(std::string& out) {
       if (unread_[size] == '\n') ++line_;
     }
     if (step == Step::last) ++size;
-    if (out.size() + size > limits::line_bytes) {
+    if (out != nullptr && out->size() + size > limits::line_bytes) {
       throw error_at(first_line,
                      fmt::format("the value that starts here passes the limit of {} MiB; shorten it, or close its "
                                  "brackets if one is missing",
                                  limits::line_bytes / limits::mib),
                      Errc::too_large);
     }
-    out += unread_.substr(0, size);
+    if (out != nullptr) *out += unread_.substr(0, size);
     unread_.remove_prefix(size);
   }
   if (step == Step::broken_string) {
@@ -120,6 +120,31 @@ Task<> JsonScanner::take_value(std::string& out) {
   if (step == Step::inside && end.is_unclosed()) {
     throw error_at(first_line, "the file ends inside the value that starts here; it is cut short or lacks a bracket");
   }
+}
+
+Task<bool> JsonScanner::find_element(bool is_first, std::uint64_t array_line) {
+  const bool is_separated = is_first || co_await accept(',');
+  if (co_await accept(']')) co_return false;
+  if (!co_await peek()) {
+    throw error_at(array_line, "the file ends inside the array that starts here; it is cut short or lacks a ]");
+  }
+  if (is_separated) co_return true;
+  throw error_at(line_, fmt::format("the array that starts on line {} needs a comma or a ] here", array_line));
+}
+
+Task<std::optional<std::string>> JsonScanner::find_member(bool is_first, std::uint64_t object_line) {
+  const auto malformed = [&](std::string_view needed) {
+    return error_at(object_line,
+                    fmt::format("the object that starts here is cut short or is not valid JSON: it needs {} on line {}",
+                                needed, line_));
+  };
+  if (co_await accept('}')) co_return std::nullopt;
+  if (!is_first && !co_await accept(',')) throw malformed("a comma or a }");
+  if (co_await peek() != '"') throw malformed("a key in double quotes");
+  std::string key;
+  co_await take_value(key);
+  if (!co_await accept(':')) throw malformed("a colon");
+  co_return key;
 }
 
 Error JsonScanner::error_at(std::uint64_t line, std::string_view fault, Errc code) const {

@@ -28,7 +28,14 @@ class JsonScanner {
   /// At least the next `size` bytes, or all that are left, without passing them.
   Task<std::string_view> look_ahead(std::size_t size);
   /// Appends the text of the next value to `out`. Throws once `out` passes `limits::line_bytes`.
-  Task<> take_value(std::string& out);
+  Task<> take_value(std::string& out) { return pass_value(&out); }
+  /// Passes the next value, of any size.
+  Task<> skip_value() { return pass_value(nullptr); }
+  /// Within an array that was opened on `array_line`: moves to the next element, or else passes the `]`.
+  Task<bool> find_element(bool is_first, std::uint64_t array_line);
+  /// Within an object: gives the next key as it is written, with its quotes, and moves to its value. At the end it
+  /// passes the `}`.
+  Task<std::optional<std::string>> find_member(bool is_first, std::uint64_t object_line);
 
   /// Counts from 1.
   [[nodiscard]] std::uint64_t line() const { return line_; }
@@ -37,6 +44,7 @@ class JsonScanner {
 
  private:
   Task<bool> refill();
+  Task<> pass_value(std::string* out);
 
   ByteSource source_;
   std::string name_;

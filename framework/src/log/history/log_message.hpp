@@ -37,5 +37,7 @@ class LogMessageDecoder {
 /// The time of a chat log's message or conversation, under any of the names and in any of the forms that logs use.
 /// None if it has none. Throws `invalid_input` for one that is there, but cannot be read or can be read in two ways.
 std::optional<Time> logged_time(const Json& object);
+/// A value in any of those forms. None if it is no certain time, or lies in the future.
+std::optional<Time> time_in(const Json& value);
 
 }  // namespace confab

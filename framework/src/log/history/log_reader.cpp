@@ -73,45 +73,22 @@ Task<bool> ChatLogReader::find_entry() {
     if (!is_first) co_await scanner_.accept(',');
     co_return (co_await scanner_.peek()).has_value();
   }
-  if (layout_ == Layout::array && co_await find_element(is_first, first_line_)) co_return true;
+  if (layout_ == Layout::array && co_await scanner_.find_element(is_first, first_line_)) co_return true;
   layout_ = Layout::ended;
   if (!co_await scanner_.peek()) co_return false;
   throw scanner_.error_at(scanner_.line(),
                           R"(more follows the array; for several conversations, write each as {"messages": […]})");
 }
 
-Task<bool> ChatLogReader::find_element(bool is_first, std::uint64_t array_line) {
-  const bool is_separated = is_first || co_await scanner_.accept(',');
-  if (co_await scanner_.accept(']')) co_return false;
-  if (!co_await scanner_.peek()) {
-    throw scanner_.error_at(array_line,
-                            "the file ends inside the array that starts here; it is cut short or lacks a ]");
-  }
-  if (is_separated) co_return true;
-  throw scanner_.error_at(scanner_.line(),
-                          fmt::format("the array that starts on line {} needs a comma or a ] here", array_line));
-}
-
 Task<bool> ChatLogReader::read_entry(Conversation& conversation) {
   const std::uint64_t line = scanner_.line();
   if (!co_await scanner_.accept('{')) throw scanner_.error_at(line, fmt::format("expected a {{ here; {}", forms));
-  const auto malformed = [&](std::string_view needed) {
-    return scanner_.error_at(line, fmt::format("the object that starts here is cut short or is not valid JSON: it "
-                                               "needs {} on line {}",
-                                               needed, scanner_.line()));
-  };
   std::string members = "{";
   bool has_messages = false;
-  while (!co_await scanner_.accept('}')) {
-    if (members.size() > 1 && !co_await scanner_.accept(',')) throw malformed("a comma or a }");
+  while (const std::optional<std::string> key = co_await scanner_.find_member(members.size() == 1, line)) {
     if (members.size() > 1) members += ',';
-    if (co_await scanner_.peek() != '"') throw malformed("a key in double quotes");
-    const std::size_t key = members.size();
-    co_await scanner_.take_value(members);
-    const bool is_messages = std::string_view(members).substr(key) == R"("messages")";
-    if (!co_await scanner_.accept(':')) throw malformed("a colon");
-    members += ':';
-    if (is_messages) {
+    members += *key + ':';
+    if (*key == R"("messages")") {
       if (std::exchange(has_messages, true)) throw scanner_.error_at(line, R"("messages" is given twice; keep one)");
       co_await read_messages(conversation);
       members += "null";
@@ -128,7 +105,7 @@ Task<> ChatLogReader::read_messages(Conversation& conversation) {
     throw scanner_.error_at(scanner_.line(), R"("messages" is not a list; write it as [{"role": …}, …])");
   }
   const std::uint64_t array_line = scanner_.line();
-  for (bool is_first = true; co_await find_element(is_first, array_line); is_first = false) {
+  for (bool is_first = true; co_await scanner_.find_element(is_first, array_line); is_first = false) {
     const std::uint64_t line = scanner_.line();
     text_.clear();
     co_await scanner_.take_value(text_);

@@ -45,7 +45,6 @@ class ChatLogReader {
   };
 
   Task<bool> find_entry();
-  Task<bool> find_element(bool is_first, std::uint64_t array_line);
   /// Gathers the object's members in `text_`, but for `messages`, which it streams. Returns whether it had those.
   Task<bool> read_entry(Conversation& conversation);
   Task<> read_messages(Conversation& conversation);

@@ -1,17 +1,10 @@
 #include "log/history/log_spool.hpp"
 
-#include <fmt/format.h>
-#include <unistd.h>
-
-#include <cerrno>
-#include <cstdlib>
-#include <filesystem>
-#include <fstream>
 #include <sstream>
-#include <system_error>
 
 #include "base/limits.hpp"
 #include "base/strings.hpp"
+#include "log/history/temporary_file.hpp"
 #include "log/transcript/record.hpp"
 
 namespace confab {
@@ -28,26 +21,6 @@ constexpr std::uint64_t memory_bytes = 2 * limits::mib;
 std::string spool_entry(const Message& message, std::optional<Time> time) {
   const Record record{.seq = 1, .turn = 1, .time = time.value_or(Time()), .body = message};
   return (time ? timed : untimed) + encode_record(record).json;
-}
-
-Error unusable_folder(const std::error_code& cause) {
-  return {Errc::unavailable, fmt::format("cannot keep a long conversation in a temporary file while it is checked: {}; "
-                                         "set TMPDIR to a folder with room for it",
-                                         cause.message())};
-}
-
-Error last_file_error() { return unusable_folder({errno, std::generic_category()}); }
-
-std::unique_ptr<std::iostream> open_temporary_file() {
-  std::error_code failure;
-  std::string path = std::filesystem::temp_directory_path(failure) / "confab-import-XXXXXX";
-  if (failure) throw unusable_folder(failure);
-  const int descriptor = ::mkstemp(path.data());
-  if (descriptor < 0) throw last_file_error();
-  auto file = std::make_unique<std::fstream>(path, std::ios::in | std::ios::out | std::ios::binary);
-  ::unlink(path.c_str());
-  ::close(descriptor);
-  return file;
 }
 
 }  // namespace
@@ -74,7 +47,7 @@ void LogSpool::add(const LogMessage& message) {
     *file << lines_->rdbuf();
     lines_ = std::move(file);
   }
-  if (!*lines_) throw last_file_error();
+  if (!*lines_) throw temporary_file_error();
   bytes_ += entry.size();
   ++size_;
   if (!first_time_) first_time_ = message.time;
@@ -82,12 +55,12 @@ void LogSpool::add(const LogMessage& message) {
 
 void LogSpool::rewind() {
   lines_->clear();
-  if (!lines_->flush() || !lines_->seekg(0)) throw last_file_error();
+  if (!lines_->flush() || !lines_->seekg(0)) throw temporary_file_error();
 }
 
 bool LogSpool::advance() {
   std::getline(*lines_, line_);
-  if (lines_->bad()) throw last_file_error();
+  if (lines_->bad()) throw temporary_file_error();
   return !lines_->fail();
 }
 

@@ -161,6 +161,11 @@ bool looks_like_time(const std::string& key, const Json& value) {
 
 }  // namespace
 
+std::optional<Time> time_in(const Json& value) {
+  const std::optional<Time> time = time_in_value(value);
+  return time && !is_yet_to_come(*time) ? time : std::nullopt;
+}
+
 std::optional<Time> logged_time(const Json& object) {
   if (!object.is_object()) return std::nullopt;
   std::vector<NamedTime> named;

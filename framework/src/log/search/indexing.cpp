@@ -53,6 +53,8 @@ class Feeder {
   }
   [[nodiscard]] bool is_spent() const { return bytes_left_ == 0; }
 
+  std::function<void(std::size_t)> on_batch;
+
  private:
   /// Returns false for one that is still being written.
   Task<bool> prepare(const Scope& scope) {
@@ -87,6 +89,8 @@ class Feeder {
     bytes_left_ -= std::min(bytes_left_, std::exchange(bytes_, 0));
     const std::vector<SearchIndex::Update> batch = std::exchange(batch_, {});
     const bool took_all = batch.empty() || co_await index_.add(batch);
+    const auto size = [](const SearchIndex::Update& update) { return update.entries.size(); };
+    if (on_batch) on_batch(std::transform_reduce(batch.begin(), batch.end(), std::size_t{0}, std::plus(), size));
     co_return took_all&& bytes_left_ > 0;
   }
 
@@ -191,11 +195,13 @@ std::vector<SearchIndex::Lag> first_records_of(const std::vector<SearchIndex::La
 
 }  // namespace
 
-Task<> catch_up(Store& store, SearchIndex& index, const Scope& within, std::size_t batch_bytes) {
+Task<> catch_up(Store& store, SearchIndex& index, const Scope& within, std::size_t batch_bytes,
+                std::function<void(std::size_t)> on_batch) {
   // Each try that fails is someone else's progress, so this bound is only for an index that misbehaves.
   constexpr int max_tries = 1000;
   for (int tries = 0; tries < max_tries; ++tries) {
     Feeder feeder(store, index, batch_bytes, std::numeric_limits<std::size_t>::max());
+    feeder.on_batch = on_batch;
     if (co_await feeder.feed_all(co_await index.lagging(within))) co_return;
   }
   throw Error(Errc::store_conflict, "the history kept changing while it was being indexed; search again");

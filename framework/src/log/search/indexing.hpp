@@ -7,8 +7,12 @@
 /// Feeds a store's index from the log. What a call that is cancelled has added stays, and the next goes on from there.
 namespace confab {
 
+constexpr std::size_t large_batch_bytes = std::size_t{1} << 20;
+
 /// Adds to `index` all that it lacks, from `within` down. Others who use the index wait for one batch at most.
-Task<> catch_up(Store& store, SearchIndex& index, const Scope& within, std::size_t batch_bytes = std::size_t{1} << 20);
+/// `on_batch` is told how many messages each had.
+Task<> catch_up(Store& store, SearchIndex& index, const Scope& within, std::size_t batch_bytes = large_batch_bytes,
+                std::function<void(std::size_t)> on_batch = {});
 
 /// For `catch_up` beside running turns, which use the index between two batches.
 constexpr std::size_t small_batch_bytes = std::size_t{128} << 10;

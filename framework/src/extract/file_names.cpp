@@ -1,4 +1,4 @@
-#include "engine/files/file_names.hpp"
+#include "extract/file_names.hpp"
 
 #include <re2/re2.h>
 
