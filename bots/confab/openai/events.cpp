@@ -2,9 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "base/limits.hpp"
+#include "base/strings.hpp"
 #include "openai/objects.hpp"
 
 namespace confab::openai {
@@ -33,40 +35,75 @@ std::optional<OutputCursor::Step> OutputCursor::next(const Response& response, c
   if (live != nullptr && (response.has_stopped() || live->latest != response.last)) live = nullptr;
   const std::uint64_t current = response.generation + (live != nullptr ? live->delivery.resets : 0);
   // It is lower only while the node that withdrew the text has yet to store that.
-  if (generation_ && *generation_ > current && live == nullptr && !response.has_stopped()) return std::nullopt;
-  if (generation_ && *generation_ != current) {
-    if (*generation_ + 1 != current || turn == nullptr || !has_begun_ || !begins_reasoning(*turn, first_words_))
+  if (pinned_ && *pinned_ > current && live == nullptr && !response.has_stopped()) return std::nullopt;
+  generation_ = current;
+  if (pinned_ && *pinned_ != current) {
+    const bool is_in_text = has_begun_ && !is_in_reasoning_;
+    if (*pinned_ + 1 != current || turn == nullptr || !is_in_text || !begins_reasoning(*turn, first_words_))
       return Step{StepKind::replaced};
-    generation_ = current;
+    pinned_ = current;
     leave_item();
     return Step{StepKind::item_was_thinking, &draft_, index_};
   }
+  if (index_ < response.output.size()) return next_stored(response.output[index_]);
+  if (response.has_stopped()) return Step{StepKind::output_ends};
+  return live != nullptr ? next_drafted(response, *live) : std::nullopt;
+}
 
-  const bool is_stored = index_ < response.output.size();
-  if (!is_stored && !response.has_stopped() && (live == nullptr || live->text.empty())) return std::nullopt;
-  generation_ = current;
-  if (!is_stored && live != nullptr) live->text_is_seen = true;
-  if (!is_stored && response.has_stopped()) return Step{StepKind::output_ends};
+std::optional<OutputCursor::Step> OutputCursor::next_stored(const Item& item) {
+  if (!item.is_reasoning) pinned_ = generation_;
+  if (std::optional<Step> step = next_within(item, item.text, item.pieces, item.withdrawn)) return step;
+  return end_item(item);
+}
 
-  if (!is_stored && !has_begun_)
-    draft_ = {.place = {response.conversation.conversation, live->delivery.anchor}, .role = "assistant"};
-  const Item& item = is_stored ? response.output[index_] : draft_;
-  if (!std::exchange(has_begun_, true)) return Step{StepKind::item_begins, &item, index_};
-  if (const auto& sizes = is_stored ? item.pieces : live->delivery.pieces; pieces_ < sizes.size()) {
-    const std::string_view piece =
-        std::string_view(is_stored ? item.text : live->text).substr(bytes_, sizes[pieces_++]);
-    bytes_ += piece.size();
-    first_words_ += piece.substr(0, first_words_bytes - first_words_.size());
-    return Step{StepKind::piece, &item, index_, piece};
+std::optional<OutputCursor::Step> OutputCursor::next_drafted(const Response& response, const Progress& live) {
+  const std::string& conversation = response.conversation.conversation;
+  const Delivery::Thinking& thinking = live.delivery.thinking;
+  const bool is_reasoning = thinking.anchor != 0 && index_ == response.output.size();
+  if (is_reasoning) {
+    if (!has_begun_) draft_ = {.place = {conversation, thinking.anchor}, .is_reasoning = true};
+    if (std::optional<Step> step = next_within(draft_, live.reasoning, thinking.pieces, thinking.withdrawn))
+      return step;
   }
-  if (!is_stored) return std::nullopt;
+  if (live.text.empty()) return std::nullopt;
+  pinned_ = generation_;
+  live.text_is_seen = true;
+  if (is_reasoning) {
+    draft_.text = live.reasoning;
+    return end_item(draft_);
+  }
+  if (!has_begun_) draft_ = {.place = {conversation, live.delivery.anchor}, .role = "assistant"};
+  return next_within(draft_, live.text, live.delivery.pieces, 0);
+}
+
+std::optional<OutputCursor::Step> OutputCursor::next_within(const Item& item, std::string_view text,
+                                                            const std::vector<std::uint32_t>& sizes,
+                                                            std::size_t withdrawn) {
+  if (!std::exchange(has_begun_, true)) {
+    is_in_reasoning_ = item.is_reasoning;
+    return Step{StepKind::item_begins, &item, index_};
+  }
+  if (is_in_reasoning_ != item.is_reasoning) return Step{StepKind::replaced};
+  if (withdrawn > withdrawn_) {
+    const std::size_t given = std::exchange(withdrawn_, withdrawn) + std::exchange(pieces_, 0);
+    bytes_ = 0;
+    return Step{.kind = StepKind::withdrawal, .item = &item, .index = index_, .missed = withdrawn - given};
+  }
+  if (pieces_ >= sizes.size()) return std::nullopt;
+  const std::string_view piece = text.substr(std::min(bytes_, text.size()), sizes[pieces_++]);
+  bytes_ += piece.size();
+  first_words_ += piece.substr(0, first_words_bytes - first_words_.size());
+  return Step{StepKind::piece, &item, index_, piece};
+}
+
+OutputCursor::Step OutputCursor::end_item(const Item& item) {
   leave_item();
-  return Step{StepKind::item_ends, &item, index_++};
+  return {StepKind::item_ends, &item, index_++};
 }
 
 void OutputCursor::leave_item() {
   has_begun_ = false;
-  pieces_ = bytes_ = 0;
+  withdrawn_ = pieces_ = bytes_ = 0;
   first_words_.clear();
 }
 
@@ -94,9 +131,12 @@ std::string ResponseEvents::fail(std::string_view code, std::string_view message
   });
 }
 
+std::uint64_t ResponseEvents::number_of(std::uint64_t count) const {
+  return count + (count < opening_events ? 0 : cursor_.generation() * events_per_generation);
+}
+
 void ResponseEvents::add(std::string_view type, const std::function<void(JsonWriter&)>& fill) {
-  const std::uint64_t number = count_ + (count_ < opening_events ? 0 : cursor_.generation() * events_per_generation);
-  ++count_;
+  const std::uint64_t number = number_of(count_++);
   if (after_ && number <= *after_) return;
   after_ = number;
   out_ += named_event(type, number, fill);
@@ -142,7 +182,11 @@ void ResponseEvents::write(const Response& response, const OutputCursor::Step& s
     item_start_ = count_;
     add_item("response.output_item.added", true);
   }
-  step.item->call ? write_call(step) : write_text(step);
+  if (step.item->is_reasoning) {
+    write_reasoning(step);
+  } else {
+    step.item->call ? write_call(step) : write_text(step);
+  }
   if (step.kind == StepKind::item_ends) add_item("response.output_item.done", false);
 }
 
@@ -155,6 +199,34 @@ void ResponseEvents::write_call(const OutputCursor::Step& step) {
   add("response.function_call_arguments.delta", [&](JsonWriter& out) { about(out).field("delta", call.arguments); });
   add("response.function_call_arguments.done",
       [&](JsonWriter& out) { about(out).field("name", call.name).field("arguments", call.arguments); });
+}
+
+void ResponseEvents::write_reasoning(const OutputCursor::Step& step) {
+  const auto about = [&](JsonWriter& out) -> JsonWriter& {
+    return out.field("item_id", step.item->id()).field("output_index", step.index).field("summary_index", 0);
+  };
+  const auto add_part = [&](std::string_view type, std::string_view text) {
+    add(type, [&](JsonWriter& out) { about(out).key("part").raw(summary_part_json(text)); });
+  };
+  if (step.kind == StepKind::item_begins) {
+    starts_afresh_ = false;
+    add_part("response.reasoning_summary_part.added", "");
+  } else if (step.kind == StepKind::withdrawal) {
+    // Its pieces keep their numbers, whoever has had them.
+    count_ += step.missed;
+    starts_afresh_ = after_ > number_of(item_start_ + 1);
+  } else if (step.kind == StepKind::item_ends) {
+    const std::string text = valid_utf8(std::string(trimmed(step.item->text)));
+    add("response.reasoning_summary_text.done", [&](JsonWriter& out) { about(out).field("text", text); });
+    add_part("response.reasoning_summary_part.done", text);
+  } else if (step.piece.empty()) {
+    ++count_;
+  } else {
+    const std::string delta =
+        std::string(std::exchange(starts_afresh_, false) ? between_replies : "").append(step.piece);
+    add("response.reasoning_summary_text.delta",
+        [&](JsonWriter& out) { about(out).field("delta", valid_utf8(delta)); });
+  }
 }
 
 void ResponseEvents::write_text(const OutputCursor::Step& step) {

@@ -23,6 +23,13 @@ std::string speaker_of(Fields& message) {
   return is_blank(name) ? "" : name + ": ";
 }
 
+/// Pydantic AI sends a reasoning item back as such a text.
+bool is_only_thinking(std::string_view text) {
+  constexpr std::string_view closing = "</think>";
+  text = trimmed(text);
+  return text.starts_with("<think>") && text.substr(std::min(text.find(closing), text.size())) == closing;
+}
+
 /// Collects the messages, and checks that calls and outputs pair up.
 class InputBuilder {
  public:
@@ -103,7 +110,9 @@ class InputBuilder {
   }
 
   void add_reply(std::vector<Part> parts) {
-    std::erase_if(parts, [](const Part& part) { return part.as<Text>()->text.empty(); });
+    std::erase_if(parts, [](const Part& part) {
+      return part.as<Text>()->text.empty() || is_only_thinking(part.as<Text>()->text);
+    });
     if (!unanswered_.empty() && last_reply() != nullptr) {
       std::ranges::move(parts, std::back_inserter(last_reply()->parts));
       return;
@@ -146,7 +155,7 @@ void add_item(InputBuilder& builder, Fields& item) {
   if (item.text("type") == "item_reference") return;
   const std::string type = item.text("type").value_or("message");
   if (type == "reasoning") {
-    // No response of confab's has any, so it is another service's, which no model here could read.
+    // A model takes back only its own reasoning, with the proof that the store keeps and no client is given.
     item.hint("encrypted_content");
     item.hint("summary", {"[]"});
     return;

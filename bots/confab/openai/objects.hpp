@@ -9,6 +9,8 @@ namespace confab::openai {
 std::string item_json(const Item& item, bool as_begun = false);
 /// The `output_text` part.
 std::string text_part_json(std::string_view text, const std::vector<SentFile>& cited = {});
+/// The `summary_text` part.
+std::string summary_part_json(std::string_view text);
 /// The annotation for the file at `index`.
 std::string citation_json(const std::vector<SentFile>& cited, std::size_t index);
 /// For `confab.files`.

@@ -79,6 +79,11 @@ Task<std::vector<Copy>> fill_in_items(serve::Call& call, Json& body, const char*
     Json& entry = (*items)[at];
     if (!is_reference(entry)) continue;
     Fields reference(entry, fmt::format("{}[{}]", name, at));
+    // Passed over, as the item itself would be.
+    if (reference.required_text("id").starts_with(fmt::format("{}_", reasoning_kind))) {
+      entry["type"] = "item_reference";
+      continue;
+    }
     auto [item, source] = co_await referenced_item(call, reference.required_text("id"), reference.path_of("id"));
     leave_out_transcripts(item);
     const std::string json = item_json(item);

@@ -43,6 +43,19 @@ void check_logit_bias(Fields& body) {
 
 }  // namespace
 
+std::optional<std::string> read_reasoning_summary(Fields& body, bool is_chat) {
+  // A chat completion has reasoning in a field of its own. In a response it moves the reply away from `output[0]`.
+  std::optional<std::string> summary;
+  if (is_chat) summary = "auto";
+  std::optional<Fields> reasoning = body.object("reasoning");
+  if (!reasoning) return summary;
+  for (const char* name : {"generate_summary", "summary"}) {
+    if (auto given = reasoning->word(name, {"auto", "concise", "detailed", "none"})) summary = std::move(given);
+  }
+  if (summary == "none" || reasoning->flag("exclude").value_or(false)) return std::nullopt;
+  return summary;
+}
+
 Sampling read_sampling(Fields& body) {
   Sampling sampling{.temperature = body.number("temperature", 0, 2),
                     .top_p = body.number("top_p", 0, 1),
@@ -58,8 +71,8 @@ Sampling read_sampling(Fields& body) {
   if (!sampling.safety_identifier) sampling.safety_identifier = body.text("user");
   if (std::optional<Fields> reasoning = body.object("reasoning")) {
     if (auto effort = read_effort(*reasoning, "effort")) sampling.reasoning_effort = std::move(effort);
-    for (const char* name : {"summary", "generate_summary", "mode", "context", "enabled", "max_tokens", "exclude"})
-      reasoning->hint(name);
+    reasoning->pass_over({"summary", "generate_summary", "exclude"});
+    for (const char* name : {"mode", "context", "enabled", "max_tokens"}) reasoning->hint(name);
     reasoning->refuse_rest();
   }
   check_logit_bias(body);

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 
+#include "base/strings.hpp"
 #include "log/history/record_erasure.hpp"
 #include "log/transcript/turn_view.hpp"
 
@@ -26,7 +27,30 @@ void add_message_items(const std::string& conversation, const Message& message, 
 
 }  // namespace
 
-std::string Item::id() const { return id_of(call ? "fc" : (result ? "fco" : "msg"), place); }
+std::string Item::id() const {
+  if (is_reasoning) return id_of(reasoning_kind, place);
+  return id_of(call ? "fc" : (result ? "fco" : "msg"), place);
+}
+
+Item reasoning_item(const std::string& conversation, const Message* reply, const Delivery::Thinking& thinking) {
+  Item item{.place = {conversation, thinking.anchor},
+            .is_reasoning = true,
+            .pieces = thinking.pieces,
+            .withdrawn = thinking.withdrawn};
+  if (reply == nullptr) return item;
+  item.seq = reply->seq();
+  for (const Part& part : reply->parts()) {
+    const auto* reasoning = part.as<Reasoning>();
+    if (reasoning == nullptr || is_blank(reasoning->text)) continue;
+    item.text.append(item.text.empty() ? "" : between_replies).append(reasoning->text);
+  }
+  item.text.erase(0, item.text.find_first_not_of(" \t\r\n"));
+  if (thinking.anchor == 0) {
+    item.place.seq = item.seq;
+    item.pieces = {static_cast<std::uint32_t>(item.text.size())};
+  }
+  return item;
+}
 
 Item reply_item(const std::string& conversation, const Message& reply, const std::optional<Delivery>& delivery) {
   Item item{.place = {conversation, reply.seq()},

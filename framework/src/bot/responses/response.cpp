@@ -70,17 +70,20 @@ void Response::add(const Record& record) {
     first = annex->from;
     request = annex->data;
     created = record.time;
-    const auto before = parse_json(request).value("usage_before", std::array<std::int64_t, 4>());
+    const Json data = parse_json(request);
+    if (data.contains(shown_reasoning_key)) reasoning_summary = data.at(shown_reasoning_key).get<std::string>();
+    const auto before = data.value("usage_before", std::array<std::int64_t, 4>());
     usage_before_ = {before[0], before[1], before[2], before[3]};
     return;
   }
 
   const std::optional<Delivery> delivery = std::exchange(delivery_, Delivery::of(record));
   if (delivery_) generation += delivery_->resets;
-  if (const auto* message = record.as<Message>()) {
-    if (message->role() == Role::assistant) add_reply(*message, delivery);
-    if (message->role() == Role::tool) add_sent_files(*message);
-  }
+  const auto* message = record.as<Message>();
+  const Message* reply = message != nullptr && message->role() == Role::assistant ? message : nullptr;
+  if (reasoning_summary) add_reasoning(reply, delivery);
+  if (reply != nullptr) add_reply(*reply, delivery);
+  if (message != nullptr && message->role() == Role::tool) add_sent_files(*message);
   round_.push_back(record);
   if (const auto* step = record.as<Step>()) {
     usage = usage_since(usage_before_, step->usage);
@@ -101,6 +104,16 @@ void Response::add(const Record& record) {
     error = end->error;
     usage = usage_since(usage_before_, end->usage);
     unseen = unseen_in(end->changes);
+  }
+}
+
+void Response::add_reasoning(const Message* reply, const std::optional<Delivery>& delivery) {
+  // A stream has given the item a place, or has given that place to the text.
+  if (delivery) {
+    if (delivery->thinking.anchor != 0)
+      output.push_back(reasoning_item(conversation.conversation, reply, delivery->thinking));
+  } else if (Item item = reasoning_item(conversation.conversation, reply, {}); !item.text.empty()) {
+    output.push_back(std::move(item));
   }
 }
 

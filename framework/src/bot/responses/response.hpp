@@ -38,6 +38,8 @@ class Response {
   /// The annex's data, which docs/formats/records.md describes.
   std::string request;
   TurnSettings settings;
+  /// As in its `TurnRequest`.
+  std::optional<std::string> reasoning_summary;
   Time created;
   Time updated;
 
@@ -57,6 +59,7 @@ class Response {
 
  private:
   void add(const Record& record);
+  void add_reasoning(const Message* reply, const std::optional<Delivery>& delivery);
   void add_reply(const Message& reply, const std::optional<Delivery>& delivery);
   void add_sent_files(const Message& result);
   void park(const Record& parked);

@@ -1,8 +1,10 @@
 #include "log/outcome/progress.hpp"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "base/json_writer.hpp"
+#include "log/transcript/api_names.hpp"
 #include "log/transcript/turn_view.hpp"
 
 namespace confab {
@@ -10,20 +12,41 @@ namespace {
 
 constexpr std::string_view delivery_name = "delivery";
 
+/// A stored reply may lack that space.
+std::string_view without_leading_space(std::string_view text) {
+  return text.substr(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
+}
+
+void write_sizes(JsonWriter& out, std::string_view name, const std::vector<std::uint32_t>& sizes) {
+  out.key(name).begin_array();
+  for (const std::uint32_t size : sizes) out.value(size);
+  out.end_array();
+}
+
 }  // namespace
 
 std::optional<Delivery> Delivery::of(const Record& record) {
   const auto* annex = record.as<Annex>();
   if (annex == nullptr || annex->name != delivery_name) return std::nullopt;
   const Json data = parse_json(annex->data);
-  return Delivery{annex->from, data.value("pieces", std::vector<std::uint32_t>()), data.value("resets", 0U)};
+  using Sizes = std::vector<std::uint32_t>;
+  const Json thinking = data.value("thinking", Json::object());
+  return Delivery{
+      annex->from,
+      data.value("pieces", Sizes()),
+      data.value("resets", 0U),
+      {thinking.value("anchor", Seq{0}), thinking.value("withdrawn", 0U), thinking.value("pieces", Sizes())}};
 }
 
 Annex Delivery::as_annex() const {
   JsonWriter data;
-  data.begin_object().field_if_set("resets", resets).key("pieces").begin_array();
-  for (const std::uint32_t size : pieces) data.value(size);
-  return {std::string(delivery_name), anchor, data.end_array().end_object().take()};
+  write_sizes(data.begin_object().field_if_set("resets", resets), "pieces", pieces);
+  if (thinking.anchor != 0) {
+    data.key("thinking").begin_object().field("anchor", thinking.anchor).field_if_set("withdrawn", thinking.withdrawn);
+    write_sizes(data, "pieces", thinking.pieces);
+    data.end_object();
+  }
+  return {std::string(delivery_name), anchor, data.end_object().take()};
 }
 
 Progress::Progress(Scope scope, TurnRecords so_far, std::shared_ptr<StopSource> turn_stop)
@@ -40,6 +63,8 @@ Task<> Progress::cancel() {
 
 void Progress::keep(const Record& record) {
   latest = records.emplace_back(record).seq;
+  if (const auto* annex = record.as<Annex>(); annex != nullptr && annex->name == response_annex)
+    notes_thinking_ = parse_json(annex->data).contains(shown_reasoning_key);
   if (record.as<Message>() != nullptr || record.as<TurnStart>() != nullptr || record.as<TurnEnd>() != nullptr ||
       record.as<Parked>() != nullptr)
     ++milestones;
@@ -51,7 +76,14 @@ void Progress::show(const Event& event) {
     text += event.text;
     delivery.pieces.push_back(static_cast<std::uint32_t>(event.text.size()));
   } else if (event.kind == Event::Kind::reasoning) {
-    reasoning += event.text;
+    // A reply's place in a stream is settled once its text has begun, even if that is withdrawn.
+    const bool is_noted = notes_thinking_ && text.empty() && delivery.resets == 0;
+    const std::string_view piece = is_noted && reasoning.empty() ? without_leading_space(event.text) : event.text;
+    reasoning += piece;
+    if (is_noted && !piece.empty()) {
+      if (delivery.thinking.anchor == 0) delivery.thinking.anchor = latest + 1;
+      delivery.thinking.pieces.push_back(static_cast<std::uint32_t>(piece.size()));
+    }
   } else if (event.kind == Event::Kind::notice) {
     notices.emplace_back(event.text);
   } else if (event.kind == Event::Kind::reset) {
@@ -66,7 +98,7 @@ void Progress::add(TurnRecords stored) {
     keep(record);
     const auto* message = record.as<Message>();
     if (record.as<TurnEnd>() != nullptr || (message != nullptr && message->role() == Role::assistant)) {
-      delivery.resets = 0;
+      delivery = {};
       start_afresh();
     }
   }
@@ -81,8 +113,8 @@ void Progress::end() {
 
 std::optional<Delivery> Progress::delivery_of(std::string_view stored_text) const {
   Delivery told = delivery;
-  if (stored_text != text) told = {.resets = delivery.resets + (text.empty() ? 0U : 1U)};
-  if (told.pieces.empty() && told.resets == 0) return std::nullopt;
+  if (stored_text != text) told = {.resets = delivery.resets + (text.empty() ? 0U : 1U), .thinking = delivery.thinking};
+  if (told.pieces.empty() && told.resets == 0 && told.thinking.anchor == 0) return std::nullopt;
   return told;
 }
 
@@ -90,7 +122,8 @@ void Progress::start_afresh() {
   text.clear();
   text_is_seen = false;
   reasoning.clear();
-  delivery = {.resets = delivery.resets};
+  const auto withdrawn = static_cast<std::uint32_t>(delivery.thinking.withdrawn + delivery.thinking.pieces.size());
+  delivery = {.resets = delivery.resets, .thinking = {delivery.thinking.anchor, withdrawn}};
   ++drafts;
 }
 

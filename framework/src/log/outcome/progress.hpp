@@ -19,6 +19,15 @@ struct Record;
 
 /// How a reply's text was streamed. It is stored just before the reply, so that the same stream can be given again.
 struct Delivery {
+  /// The reasoning that came before the text. Only noted for a client that asked to be shown it.
+  struct Thinking {
+    /// As for the text, but it outlasts a withdrawal. 0 if there was none.
+    Seq anchor = 0;
+    /// How many pieces came before `pieces`, and were withdrawn.
+    std::uint32_t withdrawn = 0;
+    std::vector<std::uint32_t> pieces;
+  };
+
   /// Nothing unless `record` is one.
   static std::optional<Delivery> of(const Record& record);
   [[nodiscard]] Annex as_annex() const;
@@ -29,6 +38,7 @@ struct Delivery {
   std::vector<std::uint32_t> pieces;
   /// How often text was withdrawn since the turn's last delivery.
   std::uint32_t resets = 0;
+  Thinking thinking;
 };
 
 /// A running turn, for any number of followers. They compare it with what they last saw, so one that is slow or late
@@ -83,6 +93,8 @@ class Progress {
   void keep(const Record& record);
   void start_afresh();
   void announce();
+
+  bool notes_thinking_ = false;
 };
 
 }  // namespace confab
