@@ -15,9 +15,7 @@ def ensure(name: str, what: str, env: Mapping[str, str], advice: str) -> Path:
 
 def ensure_from(requirements: Path, what: str, env: Mapping[str, str], advice: str) -> Path:
     """As `ensure`, for a file of requirements anywhere."""
-    # Other pins or another Python get their own folder, which leaves a running server's files alone.
-    recipe = requirements.read_bytes() + f"{sys.base_prefix} {sys.version_info[:2]}".encode()
-    folder = cache.root() / "venvs" / f"{requirements.stem}-{hashlib.sha256(recipe).hexdigest()[:12]}"
+    folder = _folder_for(requirements)
     python = folder / "bin" / "python"
     steps: list[cache.Command] = [
         [sys.executable, "-m", "venv", folder],
@@ -25,3 +23,24 @@ def ensure_from(requirements: Path, what: str, env: Mapping[str, str], advice: s
     ]
     cache.install(folder, what, steps, env, advice)
     return python
+
+
+def ensure_quickly(requirements: Path, what: str, excluded: Path | None = None) -> Path:
+    """As `ensure_from`, with uv, which takes seconds where pip takes minutes. `excluded` lists packages to omit."""
+    advice = "Run again when PyPI can be reached."
+    uv = ensure("uv", "uv", {}, advice).with_name("uv")
+    folder = _folder_for(requirements, *([excluded] if excluded else []))
+    python = folder / "bin" / "python"
+    excluding: cache.Command = ["--excludes", excluded] if excluded else []
+    steps: list[cache.Command] = [
+        [sys.executable, "-m", "venv", "--without-pip", folder],
+        [uv, "pip", "install", "--quiet", "--python", python, "--requirement", requirements, *excluding],
+    ]
+    cache.install(folder, what, steps, {}, advice)
+    return python
+
+
+def _folder_for(*lists: Path) -> Path:
+    # Other pins or another Python get their own folder, which leaves a running server's files alone.
+    recipe = b"".join(each.read_bytes() for each in lists) + f"{sys.base_prefix} {sys.version_info[:2]}".encode()
+    return cache.root() / "venvs" / f"{lists[0].stem}-{hashlib.sha256(recipe).hexdigest()[:12]}"
