@@ -12,6 +12,7 @@
 #include "base/time.hpp"
 #include "io/net/http_parser.hpp"
 #include "io/net/stream_over.hpp"
+#include "io/net/tuning.hpp"
 
 namespace confab {
 namespace {
@@ -82,7 +83,7 @@ struct Connector::Impl {
       });
       std::tie(error) = co_await stream->layer.async_connect(endpoint, no_throw);
       if (!error && !late) {
-        stream->layer.set_option(tcp::no_delay(true));
+        tune(stream->layer);
         co_return stream;
       }
       if (!late) throw_if_cancelled(error);

@@ -1,8 +1,6 @@
 #include "io/server/listener.hpp"
 
 #include <fmt/format.h>
-#include <netinet/in.h>
-#include <netinet/tcp.h>
 
 #include <boost/asio/as_tuple.hpp>
 #include <boost/asio/ip/tcp.hpp>
@@ -13,6 +11,7 @@
 #include "base/async.hpp"
 #include "base/scope_exit.hpp"
 #include "io/net/stream_over.hpp"
+#include "io/net/tuning.hpp"
 #include "io/server/tls.hpp"
 
 namespace confab::server {
@@ -25,17 +24,6 @@ using boost::system::error_code;
 /// How many connections past the limit are told so at once. Any more are just closed.
 constexpr std::size_t max_refusals = 64;
 constexpr Duration pause_after_failure = std::chrono::milliseconds(500);
-
-void tune(tcp::socket& socket) {
-  const auto set_option = [&socket](int level, int name, int value) {
-    ::setsockopt(socket.native_handle(), level, name, &value, sizeof value);
-  };
-  set_option(IPPROTO_TCP, TCP_NODELAY, 1);
-  // A peer that has vanished gives up its place after some minutes, even if nothing is sent to it.
-  set_option(SOL_SOCKET, SO_KEEPALIVE, 1);
-  set_option(IPPROTO_TCP, TCP_KEEPIDLE, 60);
-  set_option(IPPROTO_TCP, TCP_KEEPINTVL, 10);
-}
 
 }  // namespace
 
