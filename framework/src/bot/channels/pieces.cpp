@@ -15,20 +15,34 @@ bool continues_character(char byte) { return (static_cast<unsigned char>(byte) &
 
 class Splitter {
  public:
-  Splitter(const StyledText& whole, std::size_t max_length) : whole_(whole), max_length_(max_length) {}
+  Splitter(const StyledText& whole, std::size_t max_length, const Channel* channel = nullptr)
+      : whole_(whole), max_length_(max_length), channel_(channel) {}
 
   std::vector<StyledText> run() {
     std::vector<StyledText> pieces;
     while (begin_ < whole_.text.size()) {
-      const std::size_t end = sensible_end(furthest_end());
-      StyledText piece = take(end);
+      StyledText piece = next_that_fits();
       if (!is_blank(piece.text)) pieces.push_back(std::move(piece));
-      begin_ = std::min(whole_.text.find_first_not_of('\n', end), whole_.text.size());
     }
     return pieces;
   }
 
  private:
+  /// Tries ever shorter ones, each on a copy of itself.
+  StyledText next_that_fits() {
+    for (std::size_t length = max_length_;; length = length * 7 / 8) {
+      Splitter trial = *this;
+      trial.max_length_ = length;
+      const std::size_t end = trial.sensible_end(trial.furthest_end());
+      StyledText piece = trial.take(end);
+      if (channel_ != nullptr && length > 0 && !channel_->fits(piece)) continue;
+      carried_ = std::move(trial.carried_);
+      next_ = trial.next_;
+      begin_ = std::min(whole_.text.find_first_not_of('\n', end), whole_.text.size());
+      return piece;
+    }
+  }
+
   /// A link that would leave little room for its words is dropped.
   [[nodiscard]] bool fits(const Span& span) const { return span.detail.size() <= max_length_ / 2; }
   [[nodiscard]] std::size_t weight(const Span& span) const { return fits(span) ? span.detail.size() : 0; }
@@ -75,6 +89,7 @@ class Splitter {
 
   const StyledText& whole_;
   std::size_t max_length_;
+  const Channel* channel_;
   std::size_t begin_ = 0;
   /// The spans that began before `begin_`, and the first of the others.
   std::vector<const Span*> carried_;
@@ -85,6 +100,10 @@ class Splitter {
 
 std::vector<StyledText> split(const StyledText& whole, std::size_t max_length) {
   return Splitter(whole, max_length).run();
+}
+
+std::vector<StyledText> split(const StyledText& whole, const Channel& channel) {
+  return Splitter(whole, channel.max_length(), &channel).run();
 }
 
 }  // namespace confab::channels

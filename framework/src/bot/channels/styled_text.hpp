@@ -15,5 +15,7 @@ StyledText render(const std::vector<Passage>& passages);
 /// Pieces as `Outgoing::content` promises them. Each ends with a paragraph, or failing that a line, a sentence, a word
 /// or a character. A span that is cut goes on in the next piece.
 std::vector<StyledText> split(const StyledText& whole, std::size_t max_length);
+/// And so that `channel` finds that each fits.
+std::vector<StyledText> split(const StyledText& whole, const Channel& channel);
 
 }  // namespace confab::channels
