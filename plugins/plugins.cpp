@@ -19,9 +19,12 @@ void add_builtin_plugins(Registry& registry) {
   add_reminders_plugin(registry);
   add_schedule_section(registry);
   add_command_tools(registry);
+  add_http_tools(registry);
   add_mcp_tools(registry);
   add_telegram_channel(registry);
   add_matrix_channel(registry);
+  add_discord_channel(registry);
+  add_slack_channel(registry);
 }
 
 }  // namespace confab

@@ -18,8 +18,11 @@ void add_knowledge_plugin(Registry& registry);
 void add_reminders_plugin(Registry& registry);
 void add_schedule_section(Registry& registry);
 void add_command_tools(Registry& registry);
+void add_http_tools(Registry& registry);
 void add_mcp_tools(Registry& registry);
 void add_telegram_channel(Registry& registry);
 void add_matrix_channel(Registry& registry);
+void add_discord_channel(Registry& registry);
+void add_slack_channel(Registry& registry);
 
 }  // namespace confab

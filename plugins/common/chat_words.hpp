@@ -21,6 +21,8 @@ inline void add_line(std::string& text, std::string_view line) {
 /// What a message holds, as a model is to read it.
 struct ChatContent {
   [[nodiscard]] bool is_empty() const { return text.empty() && images.empty() && files.empty(); }
+  /// As an image, a file, or for a video only its name, by what its sender says that it is.
+  void add(RemoteFile file);
 
   /// Markdown where the form carries meaning, and a line in brackets for what is neither text nor a file.
   std::string text;
@@ -36,6 +38,17 @@ inline std::uint64_t stated_size(const Json& size) { return size.is_number_unsig
 inline std::string unopened_attachment(std::string_view kind, std::string_view name) {
   return fmt::format("[An attachment that cannot be opened: {}{}]", shorten(kind, 50),
                      name.empty() ? "" : ' ' + dump_json(shorten(name, 500)));
+}
+
+inline void ChatContent::add(RemoteFile file) {
+  const std::string& type = file.media_type;
+  if (type == "image/png" || type == "image/jpeg" || type == "image/gif" || type == "image/webp") {
+    images.push_back(std::move(file.id));
+  } else if (type.starts_with("video/")) {
+    add_line(text, unopened_attachment("video", file.name));
+  } else {
+    files.push_back(std::move(file));
+  }
 }
 
 }  // namespace confab

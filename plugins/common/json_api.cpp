@@ -2,28 +2,38 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <charconv>
 #include <confab/error.hpp>
 
 namespace confab {
 
-Json ApiResponse::json() const {
+Json ApiResponse::json() const { return lenient_json(body); }
+
+std::string ApiResponse::header(std::string_view name) const {
+  const auto found = std::ranges::find(headers, name, &Headers::value_type::first);
+  return found == headers.end() ? "" : found->second;
+}
+
+Json lenient_json(std::string_view text) {
   // Far deeper than usual, since one deeply nested message must not make a whole batch unreadable.
   constexpr int max_depth = 2048;
   try {
-    return parse_json(valid_utf8(body), max_depth);
+    return parse_json(valid_utf8(std::string(text)), max_depth);
   } catch (const Error&) {
     return nullptr;
   }
 }
 
-Task<ApiResponse> call_api(Network& network, HttpRequest request, Json body, std::size_t max_bytes) {
+Task<ApiResponse> call_api(Network& network, HttpRequest request, Json body, std::size_t max_bytes,
+                           std::vector<std::string> wanted_headers) {
   if (!body.is_null()) {
     request.headers.emplace_back("Content-Type", "application/json");
     request.body = dump_json(body);
   }
   const std::unique_ptr<HttpResponse> response = co_await network.send(request);
   ApiResponse result{.status = response->status(), .location = std::string(response->header("location").value_or(""))};
+  for (const std::string& name : wanted_headers) result.headers.emplace_back(name, response->header(name).value_or(""));
   const std::string_view delay = response->header("retry-after").value_or("");
   if (int seconds = 0; std::from_chars(delay.begin(), delay.end(), seconds).ec == std::errc())
     result.retry_after = std::chrono::seconds(seconds);

@@ -8,6 +8,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 /// Calling a service that speaks JSON, and reading what strangers may have written.
 namespace confab {
@@ -18,16 +19,24 @@ constexpr Duration upload_patience = std::chrono::minutes(5);
 struct ApiResponse {
   /// Null unless the body is JSON.
   [[nodiscard]] Json json() const;
+  /// Empty unless it was asked for, and sent.
+  [[nodiscard]] std::string header(std::string_view name) const;
 
   int status = 0;
   std::string body;
   std::optional<Duration> retry_after;
   /// Where a redirect leads, or empty.
   std::string location;
+  Headers headers;
 };
 
+/// Null unless `text` is JSON.
+Json lenient_json(std::string_view text);
+
 /// Sends `body` as JSON unless it is null. Throws `too_large` for an answer of more than `max_bytes`.
-Task<ApiResponse> call_api(Network& network, HttpRequest request, Json body, std::size_t max_bytes);
+/// `wanted_headers` are in lower case.
+Task<ApiResponse> call_api(Network& network, HttpRequest request, Json body, std::size_t max_bytes,
+                           std::vector<std::string> wanted_headers = {});
 
 /// Without its final slashes, so that a path can follow.
 std::string base_url(std::string url);

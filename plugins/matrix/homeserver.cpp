@@ -3,13 +3,12 @@
 #include <fmt/format.h>
 
 #include <boost/url/encode.hpp>
-#include <boost/url/parse.hpp>
 #include <boost/url/rfc/unreserved_chars.hpp>
-#include <boost/url/url.hpp>
 #include <confab/error.hpp>
 #include <cstdint>
 
 #include "common/chat_words.hpp"
+#include "common/own_hosts.hpp"
 
 namespace confab::matrix {
 namespace {
@@ -29,31 +28,6 @@ Error failure_of(const ApiResponse& response) {
   const Json& delay = field(body, {"retry_after_ms"});
   error.set_retry_after(delay.is_number_integer() ? Duration(delay.get<int>()) : response.retry_after);
   return error;
-}
-
-constexpr int max_redirects = 5;
-
-bool is_redirect(const ApiResponse& response) {
-  return response.status >= 300 && response.status < 400 && !response.location.empty();
-}
-
-/// No error shows the address, which is often signed.
-boost::urls::url redirect_target(const boost::urls::url& from, const std::string& location) {
-  const auto reference = boost::urls::parse_uri_reference(location);
-  boost::urls::url target;
-  // Resolving also normalizes, which would break a signature.
-  if (reference && reference->has_scheme()) {
-    target = *reference;
-  } else if (!reference || !boost::urls::resolve(from, *reference, target)) {
-    throw Error(Errc::request_refused, "its download was redirected to something that is no address");
-  }
-  if (target.scheme_id() != boost::urls::scheme::https && target.scheme_id() != from.scheme_id())
-    throw Error(Errc::request_refused, "its download was redirected to an address that is not https");
-  return target;
-}
-
-bool is_same_origin(const boost::urls::url& a, const boost::urls::url& b) {
-  return a.scheme_id() == b.scheme_id() && a.encoded_host_and_port() == b.encoded_host_and_port();
 }
 
 }  // namespace
@@ -82,25 +56,13 @@ Task<std::string> Homeserver::download(std::string uri, std::size_t max_bytes) {
   if (!uri.starts_with(scheme) || slash == std::string::npos || uri[scheme.size()] == '.' ||
       !is_plain_name(uri.substr(slash + 1), 255))
     throw Error(Errc::invalid_input, "its address is not an mxc:// URI");
-  boost::urls::url address(fmt::format("{}/_matrix/client/v1/media/download/{}{}", url_,
-                                       escaped(uri.substr(scheme.size(), slash - scheme.size())), uri.substr(slash)));
-  bool is_home = true;
-  for (int redirects = 0; redirects <= max_redirects; ++redirects) {
-    HttpRequest request{.url = std::string(address.buffer()), .idle_timeout = std::chrono::seconds(30)};
-    Task<ApiResponse> asking = is_home ? exchange(std::move(request), nullptr, max_bytes)
-                                       : call_api(environment_.network(), std::move(request), nullptr, max_bytes);
-    ApiResponse response = co_await std::move(asking);
-    if (response.status == 200) co_return std::move(response.body);
-    if (!is_redirect(response)) {
-      if (is_home) throw failure_of(response);
-      throw Error(response.status >= 500 || response.status == 429 ? Errc::unavailable : Errc::request_refused,
-                  fmt::format("the host that its download was redirected to answered {}", response.status));
-    }
-    boost::urls::url target = redirect_target(address, response.location);
-    is_home = is_home && is_same_origin(address, target);
-    address = std::move(target);
-  }
-  throw Error(Errc::request_refused, fmt::format("its download was redirected more than {} times", max_redirects));
+  const std::string address = fmt::format("{}/_matrix/client/v1/media/download/{}{}", url_,
+                                          escaped(uri.substr(scheme.size(), slash - scheme.size())), uri.substr(slash));
+  const OwnHosts home{url_};
+  const Headers credentials{{"Authorization", "Bearer " + token_.reveal()}};
+  ApiResponse response = co_await download_from(environment_.network(), home, address, credentials, max_bytes);
+  if (response.status != 200) throw failure_of(response);
+  co_return std::move(response.body);
 }
 
 Task<std::string> Homeserver::upload(Attachment file) {

@@ -7,17 +7,10 @@
 #include <cstdint>
 #include <vector>
 
+#include "common/utf16.hpp"
+
 namespace confab::telegram {
 namespace {
-
-/// Those of the character that `byte` begins.
-std::size_t utf16_units(unsigned char byte) { return byte >= 0xF0 ? 2 : (byte & 0xC0) != 0x80 ? 1 : 0; }
-
-std::size_t utf16_length(std::string_view text) {
-  std::size_t length = 0;
-  for (const unsigned char byte : text) length += utf16_units(byte);
-  return length;
-}
 
 /// Collects what is to be put between a text's characters.
 class Marker {

@@ -83,6 +83,7 @@ bool fuzz_matrix(std::string_view input) {
   const matrix::Room room{"!room:x", "@bot:x", {{"@bot:x", "Bot"}, {"@ana:x", "Ana"}}};
   const Json event = json_in(input);
   matrix::mentions(event, room.me);
+  matrix::read_event(matrix::as_edited(event, event), room);
   const std::optional<Incoming> message = matrix::read_event(event, room);
   if (!message) return false;
   require(is_utf8(message->text), "a message is UTF-8");

@@ -53,15 +53,20 @@ class ChatPlatform(HttpServer):
 
     def texts(self, chat):
         """As people see them, without markup."""
-        return [self._plain_text(message) for message in self.messages(chat)]
+        with self._lock:
+            return [self._plain_text(message) for message in self.messages(chat)]
 
     def wait_for_texts(self, chat, count):
         wait_until(lambda: len(self.texts(chat)) >= count, f"message {count} to {chat}")
         return self.texts(chat)
 
     def wait_for_text(self, chat, text):
-        """The message that reads so, once it does: a reply may begin as a draft."""
-        found = lambda: [each for each in self.messages(chat) if self._plain_text(each) == text]  # noqa: E731
+        """The message that ends so, once it does: a reply may begin as a draft."""
+
+        def found():
+            with self._lock:
+                return [each for each in self.messages(chat) if self._plain_text(each).endswith(text)]
+
         return wait_until(found, f"{text!r} in {chat}")[-1]
 
     def ask(self, user, text=None, chat=None, **fields):
@@ -75,7 +80,8 @@ class ChatPlatform(HttpServer):
         wait_until(lambda: self.is_connected, "the bot to connect")
 
     def count(self, method):
-        return sum(name == method for name, _ in self.calls)
+        with self._lock:
+            return sum(name == method for name, _ in self.calls)
 
     def take_refusals(self):
         taken, self._refusals = self._refusals, []

@@ -31,7 +31,6 @@ ANA, BEN, STRANGER = "111000000000000111", "222000000000000222", "99900000000000
 GUILD, GROUP, ROLE, APPLICATION = "500000000000000005", "600000000000000006", "700000000000000007", "4243"
 ME = {"id": "424200000000004242", "username": "Helper", "discriminator": "0", "avatar": None, "bot": True}
 MENTION = f"<@{ME['id']}>"
-MAX_UPLOAD = 10 << 20
 GUILDS, GUILD_MESSAGES, DIRECT_MESSAGES, MESSAGE_CONTENT = 1, 1 << 9, 1 << 12, 1 << 15
 TEXT, DIRECT, PUBLIC_THREAD, PRIVATE_THREAD = 0, 1, 11, 12
 _NO_CONTENT = Raw(b"HTTP/1.1 204 No Content\r\nConnection: close\r\n\r\n", status=None)
@@ -136,7 +135,7 @@ class Discord(ChatPlatform):
     """
 
     def __init__(self, flood_limits=True, window=5, heartbeat=41.25):
-        self.window, self.heartbeat = window, heartbeat
+        self.window, self.heartbeat, self.max_upload = window, heartbeat, 10 << 20
         self.has_intent = self.is_in_guild = self.answers_heartbeats = True
         self.sessions_left, self.identifies, self.resumes, self.heartbeats = 1000, 0, 0, 0
         self.menu, self.receipts, self.hidden = [], [], set()
@@ -268,7 +267,7 @@ class Discord(ChatPlatform):
         with self._lock:
             channel, number = self._channels[room], self._new_id()
             interaction = {"id": number, "application_id": APPLICATION, "token": f"token-{number}", "version": 1}
-            interaction |= {"channel_id": room, "channel": channel, "attachment_size_limit": MAX_UPLOAD}
+            interaction |= {"channel_id": room, "channel": channel, "attachment_size_limit": self.max_upload}
             interaction |= {"entitlements": [], "authorizing_integration_owners": {}, "app_permissions": "0"}
             member = {"user": user, "roles": [], "joined_at": _now(), "flags": 0, "permissions": "0"}
             place = {"guild_id": GUILD, "member": member, "context": 0}
@@ -490,7 +489,7 @@ class Discord(ChatPlatform):
             return self._refuse("Cannot send an empty message", code=50006)
         if any(each["id"] in self.blocked for each in self._channels[room].get("recipients", [])):
             return failure(403, "Cannot send messages to this user", 50007)
-        if upload and len(upload.data) > MAX_UPLOAD:
+        if upload and len(upload.data) > self.max_upload:
             return failure(413, "Request entity too large", 40005)
         if body.get("enforce_nonce") and nonce in self._nonces:
             earlier = self._find(room, self._nonces[nonce])

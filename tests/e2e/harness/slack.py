@@ -261,7 +261,10 @@ class Slack(ChatPlatform):
             self.unacknowledged.clear()
 
     def _plain_text(self, message):
-        return "\n".join(map(_words, _parts(message))) or html.unescape(message["text"])
+        text = ""
+        for part in _parts(message):
+            text += "\n" * (text[-1:] not in ("", "\n")) + _words(part)
+        return text or html.unescape(message["text"])
 
     def _new_ts(self):
         self._last_time = max(self._last_time + 1, time.time_ns() // 1000)
