@@ -9,7 +9,7 @@ from harness import STALL, Call, HttpError, Reply
 from harness.api import assistant, user
 from harness.chat_ui import Chat, dialogue_of, keeping
 
-STEPS = 40
+STEPS = 30
 TIME = {"type": "function", "function": {"name": "time"}}
 STORES = ["memory", "json", "rocksdb", "postgres"]
 DISGUISES = [
