@@ -169,6 +169,16 @@ def test_openai_gets_a_strict_schema_where_that_changes_no_meaning(server, make_
     assert ["JSON Schema" in request.system for request in server.requests] == [False, False, True]
 
 
+def test_a_server_that_makes_grammars_gets_no_pattern_or_large_bound(server, make_bot):
+    code = {"type": "string", "minLength": 3}
+    schema = {"type": "object", "properties": {"pattern": code | {"pattern": r"^(?!0)\d+$", "maxLength": 5000}}}
+    server.script('{"pattern": "007"}', '{"pattern": "700"}')
+
+    assert make_bot(output={"schema": schema}).say("Hi") == '{"pattern": "700"}'
+
+    assert sent_format(server.last)["schema"]["properties"] == {"pattern": code} and "5000" in server.last.system
+
+
 def test_anthropic_gets_what_it_takes_of_a_schema_and_the_rest_is_checked(make_server, make_bot, schema_file):
     service = Service(make_server, "anthropic", "main", options={"output_config": {"effort": "low"}})
     wrong = '{"by": {"mail": "Ana"}, "stars": 9, "due": "soon"}'
@@ -247,12 +257,12 @@ def test_a_stream_has_only_the_text_that_fits(server, make_bot, make_tool):
     ]
     server.script(*replies, *replies)
 
-    events = list(api.stream("Hi", text={"format": FORMAT}))
+    events = list(api.stream("Hi", text={"format": FORMAT}, reasoning={"summary": "auto"}))
     chunks = api.chat_chunks([user("Hi")], response_format=CHAT_FORMAT)
 
     response = events[-1]["response"]
     assert (response["status"], streamed_text(events), text_of(response)) == ("completed", GOOD, GOOD)
-    assert response["text"] == {"format": FORMAT} and list(api.resume(response["id"])) == events
+    assert response["text"] == {"format": FORMAT} and streamed_text(list(api.resume(response["id"]))) == GOOD
     assert chunks[-1] == "[DONE]"
     assert "".join(chunk["choices"][0]["delta"].get("content") or "" for chunk in chunks[:-1]) == GOOD
 

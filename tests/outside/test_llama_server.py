@@ -7,10 +7,11 @@ import os
 from urllib.parse import urlsplit
 
 import pytest
-from harness import Gate, Raw
+from harness import Gate, Raw, ShellTool
 from harness.chat_completions import ChatRequest
 from harness.http_server import HttpServer
 from harness.model_server import is_lookup
+from tickets import TICKET, ask_for_ticket
 
 PATIENCE = 300  # Seconds: a busy CPU reads a long prompt slowly.
 
@@ -170,3 +171,25 @@ def test_the_estimate_is_not_below_the_real_count(make_local_bot, kind):
 
     (end,) = bot.records("turn_end")
     assert end["measure"]["estimated"] >= end["measure"]["reported"] == outcome["usage"]["input_tokens"] > 100
+
+
+def test_the_first_reply_fits_a_schema(make_local_bot):
+    assert "does not fit" not in ask_for_ticket(make_local_bot(max_output=48), PATIENCE)
+
+
+def test_beside_tools_the_second_reply_fits_a_schema(make_local_bot, relay):
+    bot = make_local_bot(max_output=48)
+    bot.config["tools"] = [ShellTool(bot.folder, "now").entry]
+    bot.save()
+
+    ask_for_ticket(bot, PATIENCE)
+
+    assert ["response_format" in request.json for request in relay.requests] == [False, True]
+
+
+def test_a_reply_that_is_cut_within_its_grammar_does_not_fit(make_local_bot):
+    line = {"conversation": "default", "text": "The shop is down.", "schema": TICKET}
+
+    (outcome,) = make_local_bot(max_output=3).batch([line], timeout=PATIENCE)
+
+    assert (outcome["error"]["code"], outcome["stop"]) == ("invalid_output", "length")

@@ -8,6 +8,7 @@ import pytest
 import yaml
 from harness import wait_until
 from ollama_server import MODEL, WINDOW, Ollama
+from tickets import ask_for_ticket
 
 PATIENCE = 300  # Seconds: a busy CPU reads a long prompt slowly.
 # Through /v1 Ollama samples unless it is told not to, and this model then sometimes says nothing.
@@ -88,6 +89,11 @@ def test_one_message_past_its_window_is_shortened_by_confab_which_says_so(make_o
 
     assert f"a window of only {WINDOW} tokens" in bot.run("explain", code=0).stdout
     assert ollama.cuts() == cuts
+
+
+@pytest.mark.parametrize("provider", ["openai-chat", "openai-responses"])
+def test_the_first_reply_fits_a_schema(make_ollama_bot, provider):
+    assert "does not fit" not in ask_for_ticket(make_ollama_bot(provider=provider, max_output=48), PATIENCE)
 
 
 def test_doctor_finds_the_real_window_and_that_this_model_takes_no_tools(make_ollama_bot):

@@ -20,6 +20,7 @@ namespace confab::simulation {
 ///   calls than were made. Each reference to a file has its bytes and its text.
 /// - Promise 2: No turn starts while one is open, and a restart can find each open one. Resuming leaves none. A turn is
 ///   given up only after three recoveries, and not for another's crashes. Nothing hangs, and crashes do not loop.
+///   A turn that asks for JSON stores no other reply, and asks for one at most three times, crashed tries aside.
 /// - Promise 3: No call starts twice, except an idempotent one, under the same key. No two calls share a key. In a
 ///   closed turn each call has one result, its own, which does not deny that it ran.
 /// - Promise 4: A message has one turn, unless that was rolled back. Once answered, it gets the same outcome and causes

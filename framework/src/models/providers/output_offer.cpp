@@ -62,7 +62,7 @@ std::vector<OutputOffer::Form> OutputOffer::forms_of(const OutputFormat& output)
     forms.push_back({std::move(closed->schema), !closed->has_optional, closed->is_partial});
   };
   const bool is_object = schema.value("type", Json()) == "object";
-  if (habits_.rule == OutputRule::unknown) forms.push_back({schema, true});
+  if (habits_.rule == OutputRule::unknown) forms.push_back({schema_for_grammar(schema), true, true});
   if (habits_.rule == OutputRule::all_required) add_closed(true);
   add_closed(false);
   if (is_object && has_json_mode) {
@@ -151,24 +151,22 @@ void OutputOffer::offer_required_call(Request& request, Json& changes, std::vect
   }
 }
 
+bool OutputOffer::loosen_output_if(bool is_blamed) {
+  if (!sends_output_ || !is_blamed) return false;
+  refused_forms_.insert_or_assign(output_lesson_, refused(output_lesson_) + 1);
+  return true;
+}
+
 bool OutputOffer::yield_if_named(std::string_view refusal) {
   const ServiceWords& words = service_words();
-  if (sends_output_ && mentions(refusal, words.bad_output)) {
-    const std::size_t count = refused(output_lesson_) + 1;
-    refused_forms_[output_lesson_] = count;
-    return true;
-  }
+  if (loosen_output_if(mentions(refusal, words.bad_output))) return true;
   if (!sends_call_ || !mentions(refusal, words.bad_required_call) || mentions(refusal, {"parallel"})) return false;
   refused_forms_[call_lesson_] = 1;
   return true;
 }
 
 bool OutputOffer::yield_anyway(std::string_view refusal, bool is_sure) {
-  if (sends_output_ && mentions(refusal, service_words().bad_schema)) {
-    const std::size_t count = refused(output_lesson_) + 1;
-    refused_forms_[output_lesson_] = count;
-    return true;
-  }
+  if (loosen_output_if(mentions(refusal, service_words().bad_schema))) return true;
   if (!is_sure || (!sends_output_ && !sends_call_)) return false;
   if (sends_output_) refused_forms_[output_lesson_] = forms_.size();
   if (sends_call_) refused_forms_[call_lesson_] = 1;

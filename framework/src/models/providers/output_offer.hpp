@@ -61,6 +61,7 @@ class OutputOffer {
   void offer_output(Request& request, Json& changes, std::vector<std::string>& remarks);
   void offer_required_call(Request& request, Json& changes, std::vector<std::string>& remarks);
   void write(const OutputFormat& output, const Form& form, Json& changes) const;
+  bool loosen_output_if(bool is_blamed);
   [[nodiscard]] std::size_t refused(const std::string& lesson) const;
 
   OutputHabits& habits_;

@@ -1,30 +1,25 @@
 #include "models/providers/output_schema.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 #include <string>
 #include <utility>
 
+#include "models/providers/json_member.hpp"
 #include "models/providers/known_services.hpp"
 
 namespace confab {
 namespace {
 
-/// Null if `node` has no such member, or is no object.
-const Json& keyword_of(const Json& node, const std::string& key) {
-  static const Json nothing;
-  const auto found = node.find(key);
-  return found == node.end() ? nothing : *found;
-}
-
 bool has_type(const Json& node, const char* name) {
   // A text is a list of itself here.
-  const Json& types = keyword_of(node, "type");
+  const Json& types = member_of(node, "type");
   return std::find(types.begin(), types.end(), name) != types.end();
 }
 
 bool may_be_null(const Json& node) {
-  const Json& branches = keyword_of(node, "anyOf");
+  const Json& branches = member_of(node, "anyOf");
   return has_type(node, "null") || std::any_of(branches.begin(), branches.end(), may_be_null);
 }
 
@@ -34,7 +29,7 @@ const Json& definition_in(const Json& root, const Json& reference) {
   for (const std::string section : {"$defs", "definitions"}) {
     const std::string opening = "#/" + section + '/';
     if (reference.is_string() && reference.get_ref<const std::string&>().starts_with(opening))
-      return keyword_of(keyword_of(root, section), reference.get_ref<const std::string&>().substr(opening.size()));
+      return member_of(member_of(root, section), reference.get_ref<const std::string&>().substr(opening.size()));
   }
   return nothing;
 }
@@ -46,7 +41,7 @@ class SchemaCloser {
   std::optional<ClosedSchema> run() {
     // Pydantic writes a recursive model as a reference to its definition.
     const Json& top = root_.contains("$ref") ? definition_in(root_, root_["$ref"]) : root_;
-    if (keyword_of(top, "type") != "object") return std::nullopt;
+    if (member_of(top, "type") != "object") return std::nullopt;
     result_.schema = closed(top);
     for (const char* section : {"$defs", "definitions"}) {
       if (root_.contains(section)) result_.schema[section] = each_closed(root_[section]);
@@ -57,7 +52,7 @@ class SchemaCloser {
  private:
   Json closed(const Json& node) {
     if (!node.is_object()) return impossible();
-    if (const Json& parts = keyword_of(node, "allOf"); !parts.is_null()) {
+    if (const Json& parts = member_of(node, "allOf"); !parts.is_null()) {
       result_.is_partial = true;
       return parts.is_array() && parts.size() == 1 && !node.contains("type") ? closed(parts.front()) : impossible();
     }
@@ -79,7 +74,7 @@ class SchemaCloser {
       }
     }
     if (has_type(node, "array"))
-      kept["items"] = node.contains("prefixItems") ? impossible() : closed(keyword_of(node, "items"));
+      kept["items"] = node.contains("prefixItems") ? impossible() : closed(member_of(node, "items"));
     if (has_type(node, "object")) close_object(node, kept);
     const bool says_what =
         kept.contains("type") || kept.contains("anyOf") || kept.contains("enum") || kept.contains("const");
@@ -94,13 +89,13 @@ class SchemaCloser {
   }
 
   void close_object(const Json& node, Json& kept) {
-    const Json& properties = keyword_of(node, "properties");
-    const Json& others = keyword_of(node, "additionalProperties");
+    const Json& properties = member_of(node, "properties");
+    const Json& others = member_of(node, "additionalProperties");
     const bool is_open = others.is_null() ? properties.empty() : others != false;
     if (is_open || node.contains("patternProperties")) is_possible_ = false;
 
     std::set<std::string> required;
-    for (const Json& name : keyword_of(node, "required")) {
+    for (const Json& name : member_of(node, "required")) {
       if (name.is_string()) required.insert(name.get<std::string>());
     }
     Json members = properties.is_object() ? each_closed(properties) : Json::object();
@@ -141,7 +136,38 @@ class SchemaCloser {
   bool is_possible_ = true;
 };
 
+bool strains_grammar(const std::string& key, const Json& rule) {
+  // A grammar spells out each repetition and each digit.
+  constexpr double most_repetitions = 100;
+  constexpr double largest_number = 1e9;
+  if (!rule.is_number()) return key == "pattern";
+  const bool is_size = key.ends_with("Length") || key.ends_with("Items");
+  return key != "const" && std::abs(rule.get<double>()) > (is_size ? most_repetitions : largest_number);
+}
+
+void ease_for_grammar(Json& node) {
+  if (node.is_array()) std::for_each(node.begin(), node.end(), ease_for_grammar);
+  if (!node.is_object()) return;
+  Json kept = Json::object();
+  for (const auto& [key, rule] : node.items()) {
+    if (strains_grammar(key, rule)) continue;
+    if (key == "properties" || key == "$defs" || key == "definitions") {
+      std::for_each(rule.begin(), rule.end(), ease_for_grammar);
+    } else if (key != "enum" && key != "const") {
+      ease_for_grammar(rule);
+    }
+    // The keys are known to differ.
+    kept.get_ref<Json::object_t&>().emplace_back(key, std::move(rule));
+  }
+  node = std::move(kept);
+}
+
 }  // namespace
+
+Json schema_for_grammar(Json schema) {
+  ease_for_grammar(schema);
+  return schema;
+}
 
 std::optional<ClosedSchema> closed_schema(const Json& schema, Closing closing) {
   return SchemaCloser(schema, closing).run();

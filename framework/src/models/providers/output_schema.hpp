@@ -25,4 +25,8 @@ struct Closing {
 /// Nothing if that would rule out replies which the schema is meant for, as with a map that may have any keys.
 std::optional<ClosedSchema> closed_schema(const Json& schema, Closing closing);
 
+/// Without its patterns and large bounds. Services that make a grammar of those may not refuse it, but drop the whole
+/// grammar in silence, or go down.
+Json schema_for_grammar(Json schema);
+
 }  // namespace confab

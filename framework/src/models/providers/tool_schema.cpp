@@ -6,18 +6,12 @@
 #include <set>
 
 #include "base/strings.hpp"
+#include "models/providers/json_member.hpp"
 
 namespace confab {
 namespace {
 
 constexpr std::size_t longest_remark = 4096;
-
-/// Null if `node` has no such member, or is no object.
-const Json& member_of(const Json& node, const std::string& key) {
-  static const Json nothing;
-  const auto found = node.find(key);
-  return found == node.end() ? nothing : *found;
-}
 
 bool holds(const Json& list, const Json& value) {
   return list.is_array() && std::find(list.begin(), list.end(), value) != list.end();
