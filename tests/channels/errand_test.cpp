@@ -18,6 +18,9 @@ TEST_CASE("an errand of the first release opens, with the images that it has and
   CHECK(errand.images == std::vector<std::string>{"photo"});
   CHECK(errand.files.empty());
   CHECK(errand.reply_files.empty());
+  CHECK(errand.kind == Errand::Kind::message);
+  CHECK(errand.drafts.empty());
+  CHECK(errand.message(1, {}).key == "ab-1");
 }
 
 TEST_CASE("the parts that a command sends are queued whole") {

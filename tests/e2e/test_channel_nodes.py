@@ -1,13 +1,14 @@
 """Channels, reminders and schedules with several `confab serve` nodes on one PostgreSQL."""
 
+import re
 import signal
 
 import pytest
-from harness import Call, Reply, echo, wait_until
+from harness import Call, Gate, Reply, echo, wait_until
 from harness.serving import Serving
 from harness.telegram import Telegram
 
-ANA = 111
+ANA, GROUP = 111, -100123
 
 
 @pytest.fixture
@@ -60,3 +61,26 @@ def test_another_node_takes_over_from_a_frozen_one_which_then_stands_by(telegram
     words = ["one", "two", "three", "four"]
     assert telegram.texts(ANA) == [echo(word) for word in words]
     assert [text for role, text in bot.dialogue("--user", f"telegram:{ANA}") if role == "user"] == words
+
+
+def test_another_node_finishes_a_steered_turn_in_its_draft_and_notes_an_edit(telegram, make_bot, postgres, server):
+    bot = make_bot(store=postgres.store(), channels=[telegram.entry(allow=[ANA])])
+    server.script("Hello.", Reply("Half", Gate()), "Whole.")
+    older = telegram.say(ANA, "hi")
+    first = Serving(bot)
+    telegram.wait_for_texts(ANA, 1)
+    with telegram.at_once():
+        telegram.say(ANA, "@helper_bot one", GROUP)
+        telegram.say(ANA, "@helper_bot two", GROUP)
+    wait_until(lambda: re.search(r'"drafts":\["\d', bot.run("history export", code=0).stdout), "the draft")
+    Serving(bot)
+
+    first.process.kill()
+
+    wait_until(lambda: telegram.texts(GROUP) == ["Whole."], "the reply in the draft's place")
+    assert [text for _, text in bot.dialogue("--user", f"telegram:{GROUP}")] == ["one", "two", "Whole."]
+    telegram.ask(ANA, "there")
+    telegram.edit(older, "an afterthought")
+    telegram.ask(ANA, "well?")
+    assert "an afterthought" in server.last.last_user_text
+    assert telegram.texts(GROUP) == ["Whole."]

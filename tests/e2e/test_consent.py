@@ -48,7 +48,7 @@ def bot(make_bot, till):
 
 @pytest.fixture
 def channel_bot(make_bot, till, telegram):
-    return make_bot(tools=[till.entry], channels=[telegram.entry(allow=[ANA, BEN])])
+    return make_bot(tools=[till.entry], channels=[telegram.entry(allow=[ANA, BEN], stream=False)])
 
 
 @pytest.mark.parametrize("second", ["/approve", "/deny"])

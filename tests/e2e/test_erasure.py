@@ -369,7 +369,7 @@ def test_a_response_that_is_named_only_after_its_conversation_was_deleted_is_del
 def test_a_groups_asides_go_with_it_and_one_that_is_only_named_so_stays(server, make_server, make_bot, is_aside):
     telegram, group = make_server(Telegram, flood_limits=False), -1001234567890
     pay = {"command": {"name": "pay", "run": ["cat"], "approve": "ask"}}
-    bot = make_bot(tools=[pay], channels=[telegram.entry(allow=[1, 2, 3])])
+    bot = make_bot(tools=[pay], channels=[telegram.entry(allow=[1, 2, 3], stream=False)])
     serving = Serving(bot)
     if is_aside:
         server.script(Reply(Call("pay", {}, id="a")), Reply(Call("pay", {}, id="b")))

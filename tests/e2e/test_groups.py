@@ -23,7 +23,9 @@ class Group:
 
     def serve(self, approve="ask", **keys):
         pay = {"name": "pay", "description": "Pays.", "run": ["tee", "-a", "paid"], "approve": approve}
-        self.bot = self._make_bot(tools=[{"command": pay}], channels=[self.telegram.entry(allow=["*"])], **keys)
+        self.bot = self._make_bot(
+            tools=[{"command": pay}], channels=[self.telegram.entry(allow=["*"], stream=False)], **keys
+        )
         return Serving(self.bot)
 
     def ask(self, user, text):

@@ -349,7 +349,7 @@ def test_history_commands_do_not_see_it_and_it_outlasts_them(with_faq, durable_s
 
 def test_a_group_gets_passages_too(with_faq, make_server, server):
     telegram = make_server(Telegram, flood_limits=False)
-    Serving(with_faq(channels=[telegram.entry(allow=["*"])]))
+    Serving(with_faq(channels=[telegram.entry(allow=["*"], stream=False)]))
 
     telegram.ask(111, f"@helper_bot {ASKED}", -1001234567890)
 

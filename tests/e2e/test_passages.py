@@ -297,7 +297,11 @@ def test_read_history_cannot_open_a_files_text(bot, server):
 
 def test_a_group_finds_its_own_files_and_no_members(make_bot, make_server, server):
     telegram, ana, group = make_server(Telegram, flood_limits=False), 111, -1001234567890
-    Serving(make_bot(plugins=["memory", {"trim": {"max_messages": 1}}], channels=[telegram.entry(allow=["*"])]))
+    Serving(
+        make_bot(
+            plugins=["memory", {"trim": {"max_messages": 1}}], channels=[telegram.entry(allow=["*"], stream=False)]
+        )
+    )
     for chat, amount in ((None, "1111"), (group, "2222")):
         telegram.files[amount] = f"The deposit is {amount} euros.".encode()
         document = {"file_id": amount, "file_name": "lease.txt"}

@@ -246,7 +246,7 @@ def test_a_person_gets_the_past_of_all_their_ids_and_nobody_else_s(make_bot, ser
 def test_a_group_recalls_its_own_past_and_no_member_s(make_bot, make_server, server):
     telegram, ana, group = make_server(Telegram, flood_limits=False), 111, -1001234567890
     plugins = ["memory", {"trim": {"max_messages": 1}}]
-    Serving(make_bot(plugins=plugins, channels=[telegram.entry(allow=["*"])]))
+    Serving(make_bot(plugins=plugins, channels=[telegram.entry(allow=["*"], stream=False)]))
     telegram.ask(ana, TOLD)
     telegram.ask(ana, "@helper_bot Our club's wombat is called Berta.", group)
 

@@ -5,7 +5,7 @@ import json
 import time
 
 import pytest
-from harness import Call, Reply
+from harness import Call, Reply, echo
 from harness.serving import Serving
 from harness.telegram import ME, Telegram
 
@@ -21,7 +21,7 @@ def telegram(make_server):
 
 @pytest.fixture
 def serve(telegram, make_bot):
-    return lambda **keys: Serving(make_bot(channels=[telegram.entry(allow=[ANA])], **keys))
+    return lambda **keys: Serving(make_bot(channels=[telegram.entry(allow=[ANA], stream=False)], **keys))
 
 
 @pytest.fixture
@@ -194,8 +194,8 @@ def test_a_forward_joins_neither_a_command_nor_an_older_message(telegram, server
     telegram.say(ANA, "It snows.", date=205, **FORWARDED)
     serve()
 
-    assert "Started" in telegram.wait_for_texts(ANA, 4)[0]
-    texts = [request.last_user_text.split("> ")[-1] for request in server.requests]
+    assert "Started" in telegram.wait_for_texts(ANA, 2)[0]
+    texts = [text.split("> ")[-1] for _, text in server.last.dialogue]
     assert texts == ["It rains.", "Hello", "It snows."]
 
 
@@ -212,17 +212,12 @@ def test_an_album_is_one_message(telegram, server, serve, chat):
     assert len(server.requests[0].images) == 3
 
 
-def test_an_edit_is_a_new_message_unless_it_is_a_command_or_a_moving_location(heard, telegram, server):
-    def edit(**fields):
-        message = {"message_id": 1, "from": {"id": ANA}, "chat": {"id": ANA, "type": "private"}, "edit_date": 5}
-        telegram.deliver({"update_id": telegram.next_update_id, "edited_message": message | fields})
-        telegram.next_update_id += 1
+def test_a_moving_location_is_no_edit(telegram, server, serve):
+    serve()
+    live = telegram.say(ANA, location={"latitude": 1, "longitude": 2, "live_period": 60})
+    telegram.wait_for_texts(ANA, 1)
 
-    heard("Meet at 5")
-    edit(text="/undo")
-    edit(location={"latitude": 1, "longitude": 2})
-    edit(text="Meet at 6")
+    telegram.edit(live, location={"latitude": 3, "longitude": 4, "live_period": 60})
 
-    assert telegram.wait_for_texts(ANA, 2) == ["Noted.", "Noted."]
-    assert server.last.last_user_text == "[An earlier message was edited, and now reads:]\nMeet at 6"
-    assert "edited_message" in dict(telegram.calls)["getUpdates"]["allowed_updates"]
+    assert telegram.ask(ANA, "Where am I?") == echo("Where am I?")
+    assert len(server.requests) == 2

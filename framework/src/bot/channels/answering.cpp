@@ -13,9 +13,9 @@
 #include "bot/channels/job.hpp"
 #include "bot/channels/logged_turns.hpp"
 #include "bot/channels/menu.hpp"
+#include "bot/channels/strangers.hpp"
 #include "engine/window/aside.hpp"
 #include "log/transcript/turn_view.hpp"
-#include "bot/channels/strangers.hpp"
 
 namespace confab::channels {
 namespace {
@@ -105,7 +105,7 @@ class Answering {
     errand_.conversation = job_.joins;
     errand_.is_ahead = true;
     if (errand_.kind == Errand::Kind::edit) {
-      if (!job_.edit_steers) co_return writes_.push_back(co_await note_edit(chat_state_, errand_));
+      if (!job_.edit_steers) co_return co_await note_for_model();
       mark_as_edit(errand_);
     }
     co_await begin_to_ask();
@@ -113,10 +113,20 @@ class Answering {
 
   Task<> begin_to_ask() {
     if (!errand_.is_post) {
-      if (std::optional<StateWrite> taken = co_await take_noted_edits(chat_state_, errand_))
+      if (std::optional<StateWrite> taken = co_await take_noted_edits(state_for_edits(), errand_))
         writes_.push_back(std::move(*taken));
     }
     co_await enter(Stage::asking);
+  }
+
+  /// They go with their conversation where they can. A member's must go with that member, which takes the chat's scope.
+  [[nodiscard]] State state_for_edits() const {
+    return is_from_member() ? chat_state_ : station_.queues.state_in(scope());
+  }
+
+  Task<> note_for_model() {
+    const Seq revision = co_await station_.host.store().revision(scope());
+    if (revision > 0 || errand_.is_ahead) writes_.push_back(co_await note_edit(state_for_edits(), errand_));
   }
 
   /// Returns whether it is to be answered.
@@ -125,8 +135,7 @@ class Answering {
     if (edited == Edited::unheard_message) mark_as_edit(errand_);
     if (edited == Edited::acted_on)
       errand_.say("A tool has already acted on that message, so I do not answer it anew. I have noted your edit.");
-    if (edited == Edited::acted_on || edited == Edited::older_message)
-      writes_.push_back(co_await note_edit(chat_state_, errand_));
+    if (edited == Edited::acted_on || edited == Edited::older_message) co_await note_for_model();
     co_return edited == Edited::last_message || edited == Edited::unheard_message;
   }
 
@@ -294,6 +303,7 @@ class Answering {
     job_.is_steerable = !errand_.is_post;
     if (proceeds) co_await note_parked_turn();
     if (is_taken_up && !proceeds) {
+      if (co_await was_cancelled_for_edit()) job_.is_superseded = true;
       if (const std::optional<Outcome> outcome = co_await earlier_outcome()) co_return co_await conclude(*outcome);
     }
     if (is_called_off() && !proceeds) co_return;
@@ -314,6 +324,15 @@ class Answering {
     if (is_called_off() && !proceeds) co_return;
     std::optional<Outcome> last = co_await bot_.follow_up(rest, prompt(), listener(), after_proceeding);
     co_await (rest.send.empty() ? after_proceeding(std::move(last)) : conclude(std::move(*last)));
+  }
+
+  /// The edit sends all of that turn's messages again, so none of them may open another turn first.
+  Task<bool> was_cancelled_for_edit() {
+    if (job_.edited.empty()) co_return false;
+    const std::vector<Record> turn = co_await read_turn_at(station_.host.store(), scope(), last_seq);
+    const auto* end = last_of<TurnEnd>(turn);
+    co_return end != nullptr && end->status == Status::cancelled&& prompt_with_id(turn, errand_.id) !=
+                                    nullptr&& ids_of(turn).back() == job_.edited;
   }
 
   [[nodiscard]] bool is_called_off() const { return job_.is_stopped || job_.is_superseded; }

@@ -30,6 +30,7 @@ class ChatQueues {
   [[nodiscard]] std::string full_id(const std::string& id) const { return channel_ + ':' + id; }
   /// The channel's state for one of its chats or people.
   [[nodiscard]] State state_of(const std::string& id) const { return {store_, scope_of(id), prefix_}; }
+  [[nodiscard]] State state_in(Scope conversation) const { return {store_, std::move(conversation), prefix_}; }
   [[nodiscard]] State own_state() const { return {store_, everyone_, prefix_}; }
 
   /// Adds, in one write with `more`, those whose ids are new. Give it no more than `max_batch`.

@@ -22,6 +22,8 @@ constexpr Duration between_typing_signs = std::chrono::seconds(4);
 constexpr int max_file_failures = 7;
 
 bool is_patient(const Backoff& backoff) { return backoff.failures() < max_file_failures; }
+/// A draft that cannot be found must not keep the reply back for more than seconds.
+bool may_seek_draft(const Backoff& backoff) { return backoff.failures() < 4; }
 
 Task<> keep_typing(Station& station, Chat chat, Signal& done) {
   while (!done.is_set()) {
@@ -93,8 +95,8 @@ Task<> send_reply_file(Station& station, const Errand& errand, std::size_t piece
   station.log(LogLevel::warning, fmt::format("gave up on a file to {}: {}", errand.chat.id, why));
 }
 
-Task<> send_piece(Station& station, Head& head, Outgoing message) {
-  co_await replace_draft(station, head, message);
+Task<> send_piece(Station& station, Head& head, Outgoing message, const Backoff& backoff) {
+  co_await replace_draft(station, head, message, may_seek_draft(backoff));
   co_await keep_pace(station, message.chat.id);
   co_await station.channel.send(message);
   if (const std::optional<Duration> interval = station.channel.draft_interval(message.chat))
@@ -106,13 +108,13 @@ Task<> send_reply(Station& station, Head& head, Backoff& backoff) {
   std::vector<StyledText> pieces = split(render(errand.reply), station.channel);
   const std::size_t count = pieces.size() + errand.reply_files.size();
   if (count > 0 || !errand.drafts.empty()) co_await keep_pace(station, errand.chat.id);
-  if (errand.sent == 0) co_await withdraw_drafts(station, head, pieces.size());
+  if (errand.sent == 0) co_await withdraw_drafts(station, head, pieces.size(), may_seek_draft(backoff));
   while (errand.sent < count) {
     station.host.check_in_charge();
     if (errand.sent < pieces.size()) {
       Outgoing message = errand.message(errand.sent, std::move(pieces[errand.sent]));
       if (errand.sent + 1 == pieces.size() && station.channel.has_buttons()) message.buttons = errand.buttons;
-      co_await send_piece(station, head, std::move(message));
+      co_await send_piece(station, head, std::move(message), backoff);
     } else {
       const std::size_t file = errand.sent - pieces.size();
       // The key of a withdrawn draft is spent.
@@ -144,7 +146,7 @@ Task<> run_job(Station& station, Lineup& lineup, Job& job, Backoff& backoff) {
   if (!failure && !job.is_erased) failure = co_await attempt(deliver(station, job.head, backoff));
   job.phase = Job::Phase::idle;
   if (failure && failure->code() != Errc::request_refused) throw Error(*failure);
-  if (failure || job.is_erased) co_await attempt(withdraw_drafts(station, job.head, job.errand().sent));
+  if (failure || job.is_erased) co_await attempt(withdraw_drafts(station, job.head, job.errand().sent, false));
   if (failure) {
     station.log(LogLevel::warning,
                 fmt::format("gave up on a message to {}: {}", job.errand().chat.id, failure->what()));

@@ -68,7 +68,10 @@ class Drafting {
     co_await rest(before_first_draft);
     for (Backoff backoff = channel_backoff; !done_.is_set();) {
       const std::optional<Error> failure = co_await attempt(show_next());
-      if (!failure) continue;
+      if (!failure) {
+        backoff.reset();
+        continue;
+      }
       station_.log(LogLevel::debug, fmt::format("a draft to {} failed: {}", job_.errand().chat.id, failure->what()));
       if (!failure->retryable() || failure->code() == Errc::store_conflict) co_return;
       if (!failure->retry_after()) co_await rest(backoff.next());
@@ -138,24 +141,24 @@ Task<> keep_drafting(Station& station, Job& job, Signal& done) {
   co_await drafting.run();
 }
 
-Task<> replace_draft(Station& station, Head& head, Outgoing& message) {
+Task<> replace_draft(Station& station, Head& head, Outgoing& message, bool may_wait) {
   const std::vector<std::string>& names = head.errand.drafts;
   if (message.piece >= names.size()) co_return;
   if (names[message.piece].empty()) {
     const std::optional<Error> failure =
         co_await attempt(show_and_list(station, head, head.errand.message(message.piece, message.content)));
-    if (failure && (failure->retry_after() || failure->code() == Errc::store_conflict)) throw Error(*failure);
+    if (failure && failure->retryable() && (may_wait || failure->retry_after())) throw Error(*failure);
   }
   message.draft = names[message.piece];
   // Under the draft's key, the platform might take it for a repeat and drop it.
   if (message.draft.empty()) message.key += "-1";
 }
 
-Task<> withdraw_drafts(Station& station, Head& head, std::size_t first) {
+Task<> withdraw_drafts(Station& station, Head& head, std::size_t first, bool may_wait) {
   const Errand& errand = head.errand;
   for (std::size_t piece = first; piece < errand.drafts.size(); ++piece) {
     Outgoing blank = errand.message(piece, blank_draft());
-    co_await replace_draft(station, head, blank);
+    co_await replace_draft(station, head, blank, may_wait);
     if (blank.draft.empty()) continue;
     const std::optional<Error> failure = co_await attempt(station.channel.withdraw_draft(errand.chat, blank.draft));
     if (failure && failure->code() != Errc::request_refused) throw Error(*failure);

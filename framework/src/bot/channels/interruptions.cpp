@@ -141,8 +141,13 @@ void cut_turns_short(const Station& station, Jobs& jobs) {
   for (auto place = jobs.begin(); place != jobs.end(); ++place) {
     const Errand& errand = place->second.errand();
     stopped.insert(errand.stops.begin(), errand.stops.end());
-    if (!is_waiting_edit(place->second) || !may_supersede(station, jobs, place)) continue;
-    const Job& original = find_original(jobs, place)->second;
+    const auto found = is_waiting_edit(place->second) ? find_original(jobs, place) : jobs.end();
+    if (found == jobs.end()) continue;
+    const Job& original = found->second;
+    for (auto earlier = jobs.begin(); earlier != std::next(found); ++earlier) {
+      if (earlier->second.edited.empty()) earlier->second.edited = original.errand().id;
+    }
+    if (!may_supersede(station, jobs, place)) continue;
     // It may be an edit that `fold_edit` is just taking away.
     if (changes_nothing(errand, original.errand().parts)) continue;
     with_open_turn(station, original, [&](const Conversation& /*running*/) {

@@ -44,6 +44,8 @@ struct Job {
   bool is_stopped = false;
   /// An edit is about to take its turn back.
   bool is_superseded = false;
+  /// The id of this or a later errand for which an edit waits. A dead process may have cancelled their turn for that.
+  std::string edited;
   /// The rest of its message may still come, until `patience` rings.
   bool awaits_rest = false;
   std::optional<Alarm> patience;

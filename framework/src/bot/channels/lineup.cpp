@@ -159,6 +159,7 @@ void Lineup::start(Job& job) {
   job.phase = Phase::preparing;
   job.turn = 0;
   job.go.reset();
+  cut_turns_short(station_, jobs_);
   tasks_.spawn([this, &job] { return run(job); });
 }
 
@@ -213,7 +214,9 @@ Job* Lineup::next_to_steer(Jobs::iterator leader) {
     if (errand.kind == Errand::Kind::edit && errand.stage == Errand::Stage::waiting) {
       if (may_supersede(station_, jobs_, place)) return nullptr;
       const auto original = find_original(jobs_, place);
-      job.edit_steers = original != jobs_.end() && original->second.is_under_way();
+      job.edit_steers = original != jobs_.end();
+      // Only the log can say what an edit means for a turn that has ended.
+      if (job.edit_steers && !original->second.is_under_way()) return nullptr;
     }
     job.may_wait = true;
     job.joins = lead.conversation;
