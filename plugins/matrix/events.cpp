@@ -136,7 +136,9 @@ std::string without_room_ping(std::string body) {
   return body;
 }
 
-std::optional<Incoming> read_message(const Json& event, const Room& room) {
+}  // namespace
+
+std::optional<Incoming> read_event(const Json& event, const Room& room) {
   const std::string sender = text_field(event, {"sender"});
   const Json& content = field(event, {"content"});
   const Json& relation = field(content, {"m.relates_to"});
@@ -149,8 +151,10 @@ std::optional<Incoming> read_message(const Json& event, const Room& room) {
     message.apology = "I cannot read encrypted rooms. Invite me to a room without encryption.";
     return message;
   }
-  Content read = read_content(event);
+  // Without the edit that a server may add, which comes as an event of its own.
+  Content read = read_content({{"type", field(event, {"type"})}, {"content", content}});
   if (read.is_empty() || field(content, {"msgtype"}) == "m.notice") return std::nullopt;
+  message.message_id = message.id;
   if (const auto member = room.members.find(sender); member != room.members.end()) message.sender_name = member->second;
   const std::string thread = field(relation, {"rel_type"}) == "m.thread" ? text_field(relation, {"event_id"}) : "";
   message.reply_to = dump_json({{"event", message.id}, {"thread", shorten(thread, 255)}});
@@ -165,40 +169,31 @@ std::optional<Incoming> read_message(const Json& event, const Room& room) {
   return message;
 }
 
-bool is_edit(const Json& event) { return field(event, {"content", "m.relates_to", "rel_type"}) == "m.replace"; }
-
-/// The message that an edit would be if it were new.
-Json as_message(Json edit) {
-  Json content = field(edit, {"content", "m.new_content"});
-  edit["content"] = std::move(content);
-  return edit;
+std::string edited_event(const Json& event) {
+  const Json& relation = field(event, {"content", "m.relates_to"});
+  return field(relation, {"rel_type"}) == "m.replace" ? text_field(relation, {"event_id"}) : "";
 }
 
-bool message_mentions(const Json& event, const std::string& user) {
+Json as_edited(const Json& original, const Json& edit) {
+  const Json& before = field(original, {"content"});
+  Json content = field(edit, {"content", "m.new_content"});
+  const auto is_same = [&](const char* key) { return field(original, {key}) == field(edit, {key}); };
+  if (!is_same("sender") || !is_same("type") || before.empty() || !edited_event(original).empty() ||
+      !content.is_object())
+    return nullptr;
+  // An edit cannot change what a message replies to.
+  content["m.relates_to"] = field(before, {"m.relates_to"});
+  Json edited = original;
+  edited["content"] = std::move(content);
+  return edited;
+}
+
+bool mentions(const Json& event, const std::string& user) {
   const Json& listed = field(event, {"content", "m.mentions", "user_ids"});
   const std::string html = text_field(event, {"content", "formatted_body"});
   return std::find(listed.begin(), listed.end(), user) != listed.end() ||
          without_quotation(text_field(event, {"content", "body"})).find(user) != std::string_view::npos ||
          html_without_quotation(html).find("matrix.to/#/" + user) != std::string_view::npos;
-}
-
-}  // namespace
-
-std::optional<Incoming> read_event(const Json& event, const Room& room) {
-  if (!is_edit(event)) return read_message(event, room);
-  std::optional<Incoming> message = read_message(as_message(event), room);
-  const std::size_t start = message ? message->text.find_first_not_of(" \t\r\n") : std::string::npos;
-  // An old command must not run now, least of all an approval.
-  if (!message || start == std::string::npos || message->text[start] == '/') return std::nullopt;
-  message->text.insert(0, "[An earlier message was edited, and now reads:]\n");
-  // Clients show no edit as a message, so the reply is to the original.
-  const std::string original = text_field(event, {"content", "m.relates_to", "event_id"});
-  message->reply_to = dump_json({{"event", shorten(original, 255)}, {"thread", ""}});
-  return message;
-}
-
-bool mentions(const Json& event, const std::string& user) {
-  return is_edit(event) ? message_mentions(as_message(event), user) : message_mentions(event, user);
 }
 
 std::string replied_event(const Json& event) {
@@ -245,6 +240,20 @@ Json write_content(const Outgoing& message) {
     content["m.relates_to"] = {{"m.in_reply_to", reply}};
   }
   return content;
+}
+
+Json write_edit(const Outgoing& message) {
+  constexpr std::size_t max_content_bytes = 60'000;
+  Json content = write_content(message);
+  content.erase("m.relates_to");
+  Json edit{{"msgtype", content.at("msgtype")},
+            {"body", "* " + text_field(content, {"body"})},
+            {"m.mentions", Json::object()},
+            {"m.new_content", content},
+            {"m.relates_to", {{"rel_type", "m.replace"}, {"event_id", message.draft}}}};
+  // This third copy is only for clients that know no edits.
+  if (dump_json(edit).size() > max_content_bytes) edit["body"] = "* …";
+  return edit;
 }
 
 Json write_file_content(const Outgoing& message, const Attachment& file, const std::string& uri) {

@@ -9,8 +9,12 @@
 /// Room events, to and from our messages.
 namespace confab::matrix {
 
-/// Nothing unless the event is a message or an edit from someone else, and no bot's notice. It may not be for the bot.
+/// Nothing unless the event is a message from someone else, and no bot's notice. It may not be for the bot.
 std::optional<Incoming> read_event(const Json& event, const Room& room);
+/// The id of the event that this one edits, or empty.
+std::string edited_event(const Json& event);
+/// `original` as it reads after `edit`. Null unless that may edit it, as only its sender's can.
+Json as_edited(const Json& original, const Json& edit);
 bool mentions(const Json& event, const std::string& user);
 /// The id of the event that this one replies to, or empty.
 std::string replied_event(const Json& event);
@@ -21,6 +25,8 @@ Quotation quote_referred(const Json& event, const Json& referred, const Room& ro
 
 /// The content of an `m.room.message` that mentions nobody.
 Json write_content(const Outgoing& message);
+/// Likewise, to take the place of `message.draft`.
+Json write_edit(const Outgoing& message);
 /// Likewise, for a file that has been uploaded to `uri`.
 Json write_file_content(const Outgoing& message, const Attachment& file, const std::string& uri);
 

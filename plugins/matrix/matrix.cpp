@@ -1,11 +1,10 @@
 #include <fmt/format.h>
 
-#include <map>
 #include <memory>
 
 #include "common/builtins.hpp"
-#include "events.hpp"
 #include "homeserver.hpp"
+#include "poster.hpp"
 #include "sync.hpp"
 
 namespace confab {
@@ -16,20 +15,22 @@ namespace {
 class Matrix : public Channel {
  public:
   Matrix(Environment& environment, const Options& options)
-      : server_(environment, options), sync_(environment, server_) {}
+      : server_(environment, options), sync_(environment, server_), poster_(environment.clock(), server_) {}
 
   Task<> receive(Inbox& inbox) override { return sync_.advance(inbox); }
 
-  Task<> send(const Outgoing& message) override {
-    const Outgoing sent = co_await addressed(message);
-    co_await server_.call("PUT", path_for(sent), write_content(sent));
+  Task<> send(const Outgoing& message) override { return poster_.send(message); }
+  Task<> send_file(const Outgoing& message, const Attachment& file) override {
+    return poster_.send_file(message, file);
   }
 
-  /// A second try uploads it again, but its key keeps the room from getting it twice.
-  Task<> send_file(const Outgoing& message, const Attachment& file) override {
-    const std::string uri = co_await server_.upload(file);
-    const Outgoing sent = co_await addressed(message);
-    co_await server_.call("PUT", path_for(sent), write_file_content(sent, file, uri));
+  /// `Allowance` slows them further.
+  [[nodiscard]] std::optional<Duration> draft_interval(const Chat& /*chat*/) const override {
+    return std::chrono::seconds(1);
+  }
+  Task<std::string> show_draft(const Outgoing& message) override { return poster_.show_draft(message); }
+  Task<> withdraw_draft(const Chat& chat, const std::string& draft) override {
+    return poster_.withdraw_draft(chat.room, draft);
   }
 
   Task<> show_typing(const Chat& chat, bool is_typing) override {
@@ -44,48 +45,14 @@ class Matrix : public Channel {
     return server_.download(id, max_bytes);
   }
 
-  /// What is meant for one person must not go to a room that others can read.
-  Task<std::string> find_room(const Chat& chat) override {
-    if (!is_person(chat)) co_return chat.id;
-    if (co_await is_direct(chat.room, chat.id)) co_return chat.room;
-    co_return co_await own_room_with(chat.id);
-  }
+  Task<std::string> find_room(const Chat& chat) override { return poster_.find_room(chat); }
 
   Task<std::string> check() override { co_return "signed in as " + co_await server_.user_id(); }
 
  private:
-  static bool is_person(const Chat& chat) { return chat.id.starts_with('@'); }
-
-  static std::string path_for(const Outgoing& message) {
-    return fmt::format("/rooms/{}/send/m.room.message/{}", escaped(message.chat.room), message.key);
-  }
-
-  /// A room can be opened to others while an answer is made, or waits.
-  Task<Outgoing> addressed(Outgoing message) {
-    if (is_person(message.chat) && !(co_await server_.room(message.chat.room)).is_private_to(message.chat.id)) {
-      message.chat.room = co_await own_room_with(message.chat.id);
-      message.reply_to.clear();
-    }
-    co_return message;
-  }
-
-  Task<bool> is_direct(std::string room, std::string person) {
-    if (room.empty()) co_return false;
-    co_return (co_await server_.room(std::move(room))).is_direct_with(person);
-  }
-
-  /// A direct room that the bot has made.
-  Task<std::string> own_room_with(std::string person) {
-    if (co_await is_direct(own_rooms_[person], person)) co_return own_rooms_[person];
-    const Json wanted{{"preset", "trusted_private_chat"}, {"is_direct", true}, {"invite", Json::array({person})}};
-    const std::string room = text_field(co_await server_.call("POST", "/createRoom", wanted), {"room_id"});
-    co_return own_rooms_[person] = room;
-  }
-
-  /// By person, so that the pieces of a reply do not each get a room.
-  std::map<std::string, std::string> own_rooms_;
   Homeserver server_;
   Sync sync_;
+  Poster poster_;
 };
 
 std::optional<std::string> check_id(const std::string& id) {
@@ -108,13 +75,15 @@ std::optional<std::string> check_id(const std::string& id) {
 /// sender's client marks it. Answers are notices and no notice is answered, so two bots cannot talk for ever; reminders
 /// are ordinary messages, which notify. A download may be redirected five times, but not from https to http, and the
 /// token goes to the homeserver alone.
+///
+/// A draft is a message that is edited, and is withdrawn by redaction. Matrix has no buttons and no menu of commands.
 void add_matrix_channel(Registry& registry) {
   registry.add_channel({
       .name = "matrix",
       .help = "Answers on Matrix, in rooms without encryption.",
       .options = {Option::url("url", "The homeserver: the part before `/_matrix`.", {"http", "https"}).required(),
                   Option::secret("token", "An access token of the bot's account.").required(),
-                  allow_option(matrix::check_id)},
+                  allow_option(matrix::check_id), stream_option()},
       .create =
           [](PluginSetup& setup) {
             run_channel(setup, std::make_shared<matrix::Matrix>(setup.environment(), setup.options()));

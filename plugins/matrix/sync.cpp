@@ -165,9 +165,27 @@ Task<> Sync::read_room(const std::string& room, const Events& events, std::vecto
     rooms_[room] = std::move(found);
   }
   for (const Json& event : events) {
-    std::optional<Incoming> message = co_await read_if_for_me(rooms_.at(room), event);
+    std::optional<Incoming> message;
+    if (edited_event(event).empty()) {
+      message = co_await read_if_for_me(rooms_.at(room), event);
+    } else {
+      message = co_await read_edit(rooms_.at(room), event);
+    }
     if (message) messages.push_back(std::move(*message));
   }
+}
+
+Task<std::optional<Incoming>> Sync::read_edit(const Room& room, const Json& edit) {
+  // A bot's drafts are not worth a look at their originals.
+  if (field(edit, {"sender"}) == me_ || field(edit, {"content", "msgtype"}) == "m.notice") co_return std::nullopt;
+  const Json original = co_await server_.event(room.id, edited_event(edit));
+  const Json edited = as_edited(original, edit);
+  if (edited.is_null()) co_return std::nullopt;
+  std::optional<Incoming> message = co_await read_if_for_me(room, edited);
+  if (!message) co_return message;
+  message->id = text_field(edit, {"event_id"});
+  message->is_edit = true;
+  co_return message;
 }
 
 Task<std::optional<Incoming>> Sync::read_if_for_me(const Room& room, const Json& event) {

@@ -27,6 +27,7 @@ class Sync {
   Task<Events> new_events(const std::string& room, const Json& timeline, const std::string& since);
   Task<Events> read_back(const std::string& room, std::string from, std::string to);
   Task<> read_room(const std::string& room, const Events& events, std::vector<Incoming>& messages);
+  Task<std::optional<Incoming>> read_edit(const Room& room, const Json& edit);
   Task<std::optional<Incoming>> read_if_for_me(const Room& room, const Json& event);
 
   Environment& environment_;
