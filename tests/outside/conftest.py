@@ -2,7 +2,7 @@
 
 import embedding_model
 import pytest
-from harness.fixtures import closed_port, confab, make_bot, make_server, server  # noqa: F401
+from harness.fixtures import closed_port, confab, make_bot, make_server, make_tool, server  # noqa: F401
 from node_tools import ensure as ensure_node_tools
 
 

@@ -1,4 +1,4 @@
-"""The Matrix channel against a real Synapse."""
+"""The Matrix channel against a real Synapse: what every channel promises, and what is particular to this one."""
 
 import base64
 import hashlib
@@ -7,12 +7,13 @@ import time
 from urllib.parse import quote
 
 import pytest
-from channels.synapse import MAX_UPLOAD, Account, GoBetween, running_synapse
+from channels.on_matrix import OnMatrix
+from channels.synapse import MAX_UPLOAD, running_synapse
 from harness import CUT, Call, Gate, Raw, Reply, echo, wait_until
 from harness.channel_kills import talk_through_kills
 from harness.http_server import HttpServer
 from harness.serving import Serving
-from harness.transcription import HEARD, TranscriptionServer, voice_note
+from test_channel_promises import Promises, Stage
 
 PNG = base64.b64decode(
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
@@ -21,27 +22,39 @@ PNG = base64.b64decode(
 
 @pytest.fixture(scope="module")
 def synapse(tmp_path_factory):
-    with running_synapse(tmp_path_factory.mktemp("synapse")) as port:
-        yield port
+    with running_synapse(tmp_path_factory.mktemp("synapse")) as running:
+        yield running
+
+
+@pytest.fixture
+def platform(synapse, make_server):
+    return OnMatrix(make_server, synapse)
+
+
+@pytest.fixture
+def stage(platform, make_bot):
+    return Stage(platform, make_bot)
+
+
+class TestMatrix(Promises):
+    pass
 
 
 class Scene:
     """A bot with the account `helper`, which allows `ana` and `ben`, and reaches Synapse through `link`."""
 
-    def __init__(self, port, link, make_bot):
-        self.helper, self.ana, self.ben, self.eve = (Account(port, name) for name in ("helper", "ana", "ben", "eve"))
-        self.link, self._make_bot = link, make_bot
+    def __init__(self, platform, make_bot):
+        self.helper, self.link = platform.helper, platform.wire
+        self.ana, self.ben, self.eve = platform.accounts.values()
+        self._platform, self._make_bot = platform, make_bot
 
     def bot(self, **keys):
-        entry = {"url": self.link.url, "token": self.helper.token, "allow": [self.ana.id, self.ben.id]}
-        return self._make_bot(channels=[{"matrix": entry}], **keys)
+        return self._make_bot(channels=[self._platform.entry(stream=False)], **keys)
 
     def serve(self, bot):
         """Returns once it follows its rooms."""
-        self.link.syncs.clear()
-        serving = Serving(bot)
-        wait_until(lambda: any("since=" in path for path in self.link.syncs), "the bot to follow its rooms")
-        return serving
+        with self._platform.starting():
+            return Serving(bot)
 
     def count_sent(self):
         return len(set(self.link.taken))
@@ -56,8 +69,8 @@ class Scene:
 
 
 @pytest.fixture
-def scene(synapse, make_server, make_bot):
-    return Scene(synapse, make_server(GoBetween, port=synapse), make_bot)
+def scene(platform, make_bot):
+    return Scene(platform, make_bot)
 
 
 def said(bot, owner):
@@ -137,8 +150,8 @@ def test_a_gap_too_long_for_one_sync_is_filled_after_downtime(scene):
 
     Serving(bot)
 
-    assert scene.bodies(old_room, 5) == [echo("hello"), echo("first"), echo("last")]
-    assert scene.bodies(new_room, 5, scene.ben) == [echo("first"), echo("last")]
+    assert [len(scene.replies(old_room, 3)), len(scene.replies(new_room, 3, scene.ben))] == [2, 1]
+    assert [said(bot, ana.id), said(bot, scene.ben.id)] == [["hello", "first", "last"], ["first", "last"]]
 
 
 def test_a_reply_arrives_once_through_a_rate_limit_an_outage_a_lost_answer_and_a_kill(scene, server):
@@ -169,6 +182,7 @@ def test_markdown_becomes_html_that_pings_nobody_and_long_replies_fit(scene, ser
     scene.serve(scene.bot())
     room = scene.ana.create_room(scene.helper)
     scene.ana.send(room, "one")
+    scene.replies(room, 1)
     scene.ana.send(room, "two")
 
     styled, *pieces = scene.replies(room, 4)
@@ -180,7 +194,7 @@ def test_markdown_becomes_html_that_pings_nobody_and_long_replies_fit(scene, ser
     assert "@room" not in styled["body"]
     assert "(https://x.org/" in styled["body"]
     assert "".join(piece["body"] for piece in pieces) == "x" + '"\x01' * 6000
-    assert scene.ana.call("GET", "/notifications?only=highlight")["notifications"] == []
+    assert scene.ana.highlights() == []
 
 
 def test_in_a_group_it_answers_mentions_and_replies_and_knows_who_spoke(scene, server):
@@ -197,6 +211,7 @@ def test_in_a_group_it_answers_mentions_and_replies_and_knows_who_spoke(scene, s
     answer = ana.events_from(room, helper)[0]["event_id"]
     quoting = f"> <{helper.id}> Re: lunch?\n\nand dinner?"
     ben.send(room, {"msgtype": "m.text", "body": quoting, "m.relates_to": {"m.in_reply_to": {"event_id": answer}}})
+    scene.replies(room, 2)
     thread = {"rel_type": "m.thread", "event_id": chatter}
     ben.send(room, {"msgtype": "m.text", "body": f"{helper.id} tea?", "m.relates_to": thread})
 
@@ -211,38 +226,96 @@ def test_in_a_group_it_answers_mentions_and_replies_and_knows_who_spoke(scene, s
     assert f'"{ben.name}" (matrix:{ben.id})' in server.last.last_user_text
 
 
-def test_an_edit_is_a_new_message_unless_it_is_a_command(scene, server):
-    bot, ana, helper = scene.bot(), scene.ana, scene.helper
-    scene.serve(bot)
-    room = ana.create_room(helper, scene.ben)
-    scene.ben.join(room)
-    asked = ana.send(room, f"{helper.id}: Meet at 5")
-    scene.replies(room, 1)
-    for body in ("Not for the bot", f"{helper.id}: /undo", f"{helper.id}: Meet at 6"):
-        edit = {"m.new_content": {"msgtype": "m.text", "body": body}, "msgtype": "m.text", "body": f"* {body}"}
-        ana.send(room, edit | {"m.relates_to": {"rel_type": "m.replace", "event_id": asked}})
+def test_only_its_sender_edits_a_message_which_stays_in_its_thread(platform, stage, server):
+    ana, group, mention = platform.ana, platform.group, platform.mention
+    stage.start()
+    thread = {"rel_type": "m.thread", "event_id": platform.say(platform.ben, "Plans", group)[2]}
+    asked = platform.say(ana, {"msgtype": "m.text", "body": f"{mention} At 5", "m.relates_to": thread}, group)
+    stage.replies(group, 1)
 
-    assert scene.replies(room, 2)[1]["m.relates_to"] == {"m.in_reply_to": {"event_id": asked}}
-    assert said(bot, room) == ["Meet at 5", "[An earlier message was edited, and now reads:]\nMeet at 6"]
+    platform.edit((platform.ben, *asked[1:]), f"{mention} Forged")
+    for text in ("Not for the bot", f"{mention} /undo", f"{mention} At 6"):
+        platform.edit(asked, text)
+
+    stage.replies(group, 2)
+    assert said(stage.bot, group) == [
+        f'[In reply to this message from "{platform.accounts[platform.ben].name}":]\n> Plans\n\nAt 6'
+    ]
+    assert len(server.requests) == 2
+    relation = platform.contents(group)[1]["m.relates_to"]
+    assert thread.items() <= relation.items() and relation["m.in_reply_to"] == {"event_id": asked[2]}
 
 
-def test_a_stranger_and_an_encrypted_room_are_each_told_once(scene, server):
-    bot, ana, eve = scene.bot(), scene.ana, scene.eve
+def test_drafts_keep_within_synapse_s_default_limit_and_leave_room_for_replies(synapse, make_server, make_bot, server):
+    platform, gates = OnMatrix(make_server, synapse, is_limited=True), [Gate() for _ in range(60)]
+    stage, people = Stage(platform, make_bot), (platform.ana, platform.ben)
+    server.default = Reply(*(piece for gate in gates for piece in (gate, "word ")), "End.")
+    stage.start(stream=True)
+    for person in people:
+        platform.say(person, "A long one")
+    gates[0].wait_until_reached(2)
+    for gate in gates:  # An edit a second in each room would pass the limit, which is the account's.
+        gate.release()
+        time.sleep(0.1)
+
+    for person in people:
+        assert stage.wait_for_ending(person, "End.") == ["word " * len(gates) + "End."]
+        assert len(platform.events(person)) > 2
+    assert platform.count_limited() == 0
+    with pytest.raises(AssertionError, match="M_LIMIT_EXCEEDED"):
+        for _ in range(10):
+            platform.helper.send(platform.room_of(platform.ben), "The limit was there.")
+
+
+@pytest.mark.parametrize("trouble", ["lost answer", "redacted", "too large to send thrice"])
+def test_a_room_ends_with_one_reply_whatever_becomes_of_its_draft(platform, stage, server, trouble):
+    gate, ending = Gate(), " there" if trouble != "too large to send thrice" else " `x`" + "\x01" * 4000
+    server.script(Reply("Hello", gate, ending))
+    platform.wire.trouble.extend([CUT] * (trouble == "lost answer"))
+    stage.start(stream=True)
+    platform.say(platform.ana, "hi")
+    stage.wait_to_see(platform.ana, ["Hello"])
+    if trouble == "redacted":
+        room, draft = platform.room_of(platform.ana), platform.events(platform.ana)[0]["event_id"]
+        platform.accounts[platform.ana].call("PUT", f"/rooms/{quote(room)}/redact/{quote(draft)}/1", {})
+    gate.release()
+
+    stage.wait_until_idle()
+    assert platform.texts(platform.ana) == ["Hello" + ending.replace("`", "")]
+
+
+def test_a_draft_leaves_a_room_that_is_opened_to_others(platform, stage, server):
+    opened, ends, ana = Gate(), Gate(), platform.accounts[platform.ana]
+    server.script(Reply("It is", opened, " 4417", ends, "."))
+    stage.start(stream=True)
+    _, room, _ = platform.say(ana.id, "What is my PIN?")
+    stage.wait_to_see(ana.id, ["It is"])
+    ana.call("PUT", f"/rooms/{quote(room)}/state/m.room.join_rules", {"join_rule": "public"})
+    opened.release()
+    time.sleep(1.5)  # The next draft is due by then.
+    ends.release()
+
+    stage.wait_to_see(ana.id, [])
+    assert "4417" not in json.dumps(platform.events(ana.id))
+    (private,) = ana.invitations()
+    ana.join(private)
+    assert [event["content"]["body"] for event in ana.events_from(private, platform.helper)] == ["It is 4417."]
+
+
+def test_an_encrypted_room_is_told_once(scene, server):
+    bot, ana = scene.bot(), scene.ana
     encryption = {"type": "m.room.encryption", "content": {"algorithm": "m.megolm.v1.aes-sha2"}}
     secret = {"algorithm": "m.megolm.v1.aes-sha2", "ciphertext": "AwgAEn", "session_id": "s"}
-    strange, plain = eve.create_room(scene.helper), ana.create_room(scene.helper)
-    encrypted = ana.create_room(scene.helper, initial_state=[encryption])
+    plain, encrypted = ana.create_room(scene.helper), ana.create_room(scene.helper, initial_state=[encryption])
     for start in (1, 2):
         serving = scene.serve(bot)
         for _ in range(2):
-            eve.send(strange, "let me in")
             ana.send(encrypted, secret, "m.room.encrypted")
         ana.send(plain, "hi")
-        scene.replies(plain, 2 + start)
+        scene.replies(plain, 1 + start)
         log = serving.stop().stderr
 
-    (told,), (apology,) = scene.bodies(strange, 4, eve), scene.bodies(encrypted, 4)
-    assert told.endswith(eve.id)
+    (apology,) = scene.bodies(encrypted, 3)
     assert "cannot read encrypted rooms" in apology
     assert len(server.requests) == 2
     assert scene.helper.token not in log
@@ -262,21 +335,18 @@ def test_a_photo_reaches_the_model_with_its_caption(scene, server):
     assert "could not be opened" in scene.bodies(room, 2)[1]
 
 
-def test_a_document_and_a_voice_note_reach_the_model_with_their_captions(scene, server, make_server):
-    ear, ana = make_server(TranscriptionServer), scene.ana
-    scene.serve(scene.bot(transcription=ear.entry()))
-    room = ana.create_room(scene.helper)
-    lease, note = (ana.upload(data) for data in (b"The lease ends in May.", voice_note()))
+def test_a_caption_is_no_command_and_a_reply_brings_its_file(scene, server):
+    ana = scene.ana
+    scene.serve(scene.bot())
+    room, lease = ana.create_room(scene.helper), ana.upload(b"The lease ends in May.")
 
     sent = ana.send(room, {"msgtype": "m.file", "url": lease, "filename": "lease.txt", "body": "/new: when?"})
     scene.replies(room, 1)
-    assert all(words in server.last.last_user_text for words in ("lease.txt", "ends in May", "/new: when?"))
+    assert "/new: when?" in server.last.last_user_text
 
-    reply = {"m.relates_to": {"m.in_reply_to": {"event_id": sent}}}
-    ana.send(room, {"msgtype": "m.audio", "url": note, "body": "Voice message", "org.matrix.msc3245.voice": {}} | reply)
+    ana.send(room, {"msgtype": "m.text", "body": "Sure?", "m.relates_to": {"m.in_reply_to": {"event_id": sent}}})
     scene.replies(room, 2)
-    assert HEARD in server.last.last_user_text and '> [See the file "lease.txt".]' in server.last.last_user_text
-    assert ear.forms[0]["file"].data == voice_note()
+    assert '> [See the file "lease.txt".]' in server.last.last_user_text
 
 
 def test_a_file_that_cannot_be_had_is_told_of(scene, server):
@@ -286,6 +356,7 @@ def test_a_file_that_cannot_be_had_is_told_of(scene, server):
     file = {"msgtype": "m.file", "url": "mxc://localhost/gone", "filename": "a.pdf", "body": "Read it"}
 
     scene.ana.send(room, file)
+    scene.replies(room, 1)
     scene.ana.send(room, file | {"info": {"size": 1 << 30}})
 
     gone, large = scene.bodies(room, 2)
@@ -307,6 +378,7 @@ def test_files_follow_the_reply_once_and_one_that_is_too_large_is_told_of(scene,
     scene.link.trouble.extend([None, None, CUT])
 
     scene.ana.send(room, "Draw")
+    scene.replies(room, 1)
     scene.ana.send(room, "Thanks")
 
     text, word, picture, document, _ = scene.replies(room, 5)
@@ -314,7 +386,7 @@ def test_files_follow_the_reply_once_and_one_that_is_too_large_is_told_of(scene,
     assert (picture["msgtype"], document["msgtype"], len(scene.link.taken)) == ("m.image", "m.file", 6)
     assert document["body"] == document["filename"] == "a & b#.txt"
     assert picture["info"] == {"mimetype": "image/png", "size": len(PNG)}
-    assert scene.ana.client.get("/_matrix/client/v1/media/download/" + picture["url"][len("mxc://") :]).body == PNG
+    assert scene.ana.download(picture["url"]) == PNG
 
 
 def test_replies_links_forwards_and_what_is_not_text_reach_the_model(scene, server):
@@ -347,7 +419,7 @@ def test_replies_links_forwards_and_what_is_not_text_reach_the_model(scene, serv
         ana.send(room, content)
     ana.send(room, {"body": "A cat", "url": "mxc://localhost/cat", "info": {}}, "m.sticker")
     ana.send(room, {"org.matrix.msc1767.text": "Lunch?\n1. Yes"}, "org.matrix.msc3381.poll.start")
-    scene.replies(room, len(told) + 2)
+    wait_until(lambda: any("Lunch?" in request.text for request in server.requests), "the last message")
 
     assert said(bot, ana.id) == [*told, "[A sticker: A cat]", "[A poll:]\nLunch?\n1. Yes"]
 
@@ -451,10 +523,10 @@ def test_an_answer_avoids_a_room_that_was_opened_while_it_was_made(scene, server
     assert "PIN" not in json.dumps(server.last.json)
 
 
-def test_an_approval_is_given_in_the_room_once_the_call_has_been_shown(scene, server):
-    pay = {"name": "pay", "description": "Pays.", "run": ["true"], "approve": "ask"}
-    server.script(Reply(Call("pay")), "It is paid.")
-    bot = scene.bot(tools=[{"command": pay}])
+def test_an_approval_that_was_sent_before_the_call_was_shown_settles_nothing(scene, server, make_tool):
+    pay = make_tool("pay", approve="ask")
+    server.script(Reply(Call("pay")))
+    bot = scene.bot(tools=[pay.entry])
     scene.serve(bot).stop()
     room = scene.ana.create_room(scene.helper)
     scene.ana.send(room, "Pay")
@@ -462,11 +534,8 @@ def test_an_approval_is_given_in_the_room_once_the_call_has_been_shown(scene, se
     scene.serve(bot)
 
     question, refusal = scene.bodies(room, 2)
-    time.sleep(0.5)  # Nobody answers before the bot has heard that its message arrived.
-    scene.ana.send(room, " /approve")
 
-    assert "pay awaits approval" in question and "settles nothing" in refusal
-    assert scene.bodies(room, 3)[2] == "Approved pay.\n\nIt is paid."
+    assert "pay awaits approval" in question and "settles nothing" in refusal and pay.runs == 0
 
 
 def test_a_persons_scheduled_prompt_avoids_a_room_that_others_have_joined(scene):

@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import hmac
 import http.client
 import itertools
 import json
@@ -18,12 +19,13 @@ from local_model import venvs
 V3 = "/_matrix/client/v3"
 MAX_UPLOAD = 1 << 20
 _UNLIMITED = {"per_second": 1000, "burst_count": 1000}
+_REGISTRATION_SECRET = "for tests only"
 _serials = itertools.count()
 
 
 @contextlib.contextmanager
 def running_synapse(folder):
-    """Gives its port. It contacts no other server."""
+    """Gives a `Synapse`. It contacts no other server."""
     advice = "Run again when PyPI can be reached."
     python = venvs.ensure_from(Path(__file__).parent / "synapse.txt", "Synapse", {}, advice)
     with socket.create_server(("127.0.0.1", 0)) as free:
@@ -42,7 +44,7 @@ def running_synapse(folder):
         "bcrypt_rounds": 4,
         "presence": {"enabled": False},
         "database": {"name": "sqlite3", "args": {"database": ":memory:"}},
-        "rc_message": _UNLIMITED,
+        "registration_shared_secret": _REGISTRATION_SECRET,
         "rc_registration": _UNLIMITED,
         "rc_room_creation": _UNLIMITED,
         "rc_joins": {"local": _UNLIMITED},
@@ -63,18 +65,33 @@ def running_synapse(folder):
     with (folder / "log").open("w") as log, subprocess.Popen(command, cwd=folder, env={}, stderr=log) as process:
         try:
             wait_until(is_up, "Synapse to start", timeout=300)
-            yield port
+            yield Synapse(port)
         finally:
             process.kill()
 
 
-class Account:
-    """A newly registered user."""
+class Synapse:
+    """It has the default `rc_message`, which its administrator lifts for each account."""
 
-    def __init__(self, port, name):
+    def __init__(self, port):
+        self.port, client = port, Client(port, {})
+        wish = client.get("/_synapse/admin/v1/register").json | {"username": "root", "password": "password"}
+        mac = hmac.new(_REGISTRATION_SECRET.encode(), "\0".join([*wish.values(), "admin"]).encode(), "sha1").hexdigest()
+        self._admin = Account(port, client.post("/_synapse/admin/v1/register", wish | {"admin": True, "mac": mac}).json)
+
+    def register(self, name, is_limited=False):
         wish = {"username": f"{name}{next(_serials)}", "password": "password", "auth": {"type": "m.login.dummy"}}
-        registered = Client(port, {}).post(f"{V3}/register", wish).json
-        self.id, self.token, self.name = registered["user_id"], registered["access_token"], wish["username"]
+        account = Account(self.port, Client(self.port, {}).post(f"{V3}/register", wish).json)
+        if not is_limited:
+            path = f"/_synapse/admin/v1/users/{quote(account.id)}/override_ratelimit"
+            assert self._admin.client.post(path, {"messages_per_second": 0, "burst_count": 0}).status == 200
+        return account
+
+
+class Account:
+    def __init__(self, port, registered):
+        self.id, self.token = registered["user_id"], registered["access_token"]
+        self.name = self.id[1:].partition(":")[0]
         self.client = Client(port, {"Authorization": f"Bearer {self.token}"})
 
     def call(self, method, path, body=None):
@@ -100,21 +117,29 @@ class Account:
         """Returns its address."""
         return self.client.post("/_matrix/media/v3/upload", data, {"Content-Type": "text/plain"}).json["content_uri"]
 
+    def download(self, uri):
+        return self.client.get("/_matrix/client/v1/media/download/" + uri.removeprefix("mxc://")).body
+
+    def highlights(self):
+        return self.call("GET", "/notifications?only=highlight")["notifications"]
+
     def events_from(self, room, sender, kind="m.room.message"):
         wanted = quote(json.dumps({"senders": [sender.id], "types": [kind]}))
         return self.call("GET", f"/rooms/{quote(room)}/messages?dir=f&limit=1000&filter={wanted}")["chunk"]
 
 
 class GoBetween(HttpServer):
-    """Passes requests on to Synapse. `taken` has the path of each send that Synapse took, and `typing` each sign.
+    """Passes requests on to Synapse. `taken` has the path of each event that Synapse took, and `typing` each sign.
 
     `trouble` is a queue for the next sends: a `Raw` to answer in Synapse's place, or `CUT` to lose its answer.
     `redirects` is a queue of the addresses that the next downloads are sent to.
+    `limited` counts Synapse's answers of 429.
     """
 
     def __init__(self, port):
         self.trouble, self.taken, self.typing, self.syncs = collections.deque(), [], [], []
         self.redirects = collections.deque()
+        self.limited = 0
         self.spoils_next_sync = self.limits_joins = False
         self._port, self._upstream = port, set()
         super().__init__(self._pass_on)
@@ -130,7 +155,7 @@ class GoBetween(HttpServer):
                 connection.shutdown(socket.SHUT_RDWR)
 
     def _pass_on(self, request):
-        is_send = "/send/" in request.target
+        is_send = "/send/" in request.target or "/redact/" in request.target
         trouble = self.trouble.popleft() if is_send and self.trouble else None
         if isinstance(trouble, Raw):
             return trouble
@@ -151,6 +176,7 @@ class GoBetween(HttpServer):
             response = connection.getresponse()
             body = response.read()
             self._upstream.discard(upstream)
+        self.limited += response.status == 429
         if is_send and response.status == 200:
             self.taken.append(request.target)
         return Raw(b"{", CUT) if trouble is CUT else Raw(body, status=response.status)
