@@ -3,7 +3,8 @@
 A result is keyed by the content of the file, of the project's headers that it includes, of .clang-tidy, and by the
 flags and the tool's version. So it holds in any checkout, and only the files that a change affects are run again.
 
-Nearly all of clang-tidy's time goes into library headers, so files with the same flags are checked as one unit.
+Nearly all of clang-tidy's time goes into library headers. So files with the same flags are parsed as one unit, and
+tidy_scope.cpp keeps the checks out of those headers.
 """
 
 import functools
@@ -31,6 +32,13 @@ class Source:
     flags: tuple[str, ...]
     # A file that does without the precompiled header has macros or library code that must come first.
     may_share: bool
+
+
+SCOPE = Source(
+    ROOT / "scripts" / "tidy_scope.cpp",
+    ("-std=c++20", "-fPIC", "-Wall", "-Wextra", "-Werror", "-isystem", "/usr/lib/llvm-19/include"),
+    may_share=False,
+)
 
 
 def read_source(path: str, command: str) -> Source:
@@ -65,25 +73,32 @@ def tidy_version() -> str:
     return run(TIDY, "--version").stdout.split("\n")[0]
 
 
+def build_scope_plugin() -> Path:
+    plugin = CACHE / f"scope-{stamp_of(SCOPE).name}.so"
+    if not plugin.exists():
+        subprocess.run([COMPILER, *SCOPE.flags, "-shared", SCOPE.path, "-o", f"{plugin}.new"], check=True)
+        Path(f"{plugin}.new").rename(plugin)
+    return plugin
+
+
 @functools.cache
 def stamp_of(source: Source) -> Path:
     """The file whose presence says that `source`, as it is now, is clean."""
     rule = run(COMPILER, "-MM", *source.flags, source.path).stdout.replace("\\\n", " ")
-    inputs = {Path(word).resolve() for word in shlex.split(rule)[1:]} | {source.path}
+    inputs = {Path(word).resolve() for word in shlex.split(rule)[1:]} | {source.path, SCOPE.path}
     inputs |= {settings for folder in source.path.parents if (settings := folder / ".clang-tidy").exists()}
     facts = [tidy_version(), *source.flags, *(f"{path} {digest_of(path)}" for path in sorted(inputs))]
     return CACHE / hashlib.sha256("\n".join(facts).replace(str(ROOT), "").encode()).hexdigest()
 
 
-def check(sources: list[Source]) -> bool:
+def check(plugin: Path, sources: list[Source]) -> bool:
     *others, last = sources
-    flags = [*last.flags, *(f"-include{other.path}" for other in others)]
+    flags = [*last.flags, "-ferror-limit=1", *(f"-include{other.path}" for other in others)]
+    result = run(TIDY, "--quiet", f"--load={plugin}", last.path, "--", *flags)
     # Their private names may clash.
-    if others and run(COMPILER, "-fsyntax-only", "-ferror-limit=1", *flags, last.path).returncode != 0:
+    if others and "[clang-diagnostic-" in result.stdout:
         middle = len(sources) // 2
-        return all([check(sources[:middle]), check(sources[middle:])])
-
-    result = run(TIDY, "--quiet", last.path, "--", *flags)
+        return all([check(plugin, sources[:middle]), check(plugin, sources[middle:])])
     if result.returncode != 0:
         print(result.stdout or result.stderr, flush=True)
         return False
@@ -97,6 +112,7 @@ def main() -> int:
     named = {Path(name).resolve() for name in sys.argv[1:]}
     entries = json.loads((ROOT / "build" / "compile_commands.json").read_text())
     sources = [read_source(path, entry["command"]) for entry in entries for path in split_joined(entry["file"])]
+    sources.append(SCOPE)
     sources = [s for s in sources if not s.path.is_relative_to(ROOT / "build") and (not named or s.path in named)]
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
@@ -104,7 +120,8 @@ def main() -> int:
         for source, stamp in zip(sources, pool.map(stamp_of, sources), strict=True):
             if not stamp.exists():
                 units[source.flags, source.path.parent if source.may_share else source.path].append(source)
-        results = list(pool.map(check, sorted(units.values(), key=len, reverse=True)))
+        check_unit = functools.partial(check, build_scope_plugin())
+        results = list(pool.map(check_unit, sorted(units.values(), key=len, reverse=True)))
 
     checked = sum(len(unit) for unit in units.values())
     print(f"clang-tidy: {len(sources)} files, {len(sources) - checked} known to be clean, {checked} checked")
