@@ -1,12 +1,14 @@
 #include "base/windows_paths.hpp"
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 #include <cctype>
 
 namespace confab {
 namespace {
 
-/// Unicode keeps this one for a program's own use.
+/// Unicode keeps these for a program's own use.
+constexpr std::string_view shielded_star = "\uFDD1";
 constexpr std::string_view shielded_backslash = "\uFDD0";
 /// As in `C:\Program Files (x86)\.keep`.
 constexpr int most_words_in_a_folder = 3;
@@ -46,6 +48,10 @@ std::string shield_windows_paths(std::string_view markdown) {
       // A table's cell needs its escape.
       const bool is_shielded = is_path && word[at] == '\\' && !word.substr(at).starts_with("\\|");
       shielded += is_shielded ? shielded_backslash : word.substr(at, 1);
+      if (is_shielded && (word.substr(at).starts_with(R"(\*.)") || word.substr(at).starts_with(R"(\*\)"))) {
+        shielded += shielded_star;
+        ++at;
+      }
     }
     words_left = is_path ? most_words_in_a_folder : std::max(words_left - 1, 0);
     if (!word.ends_with(' ')) words_left = 0;
@@ -54,13 +60,10 @@ std::string shield_windows_paths(std::string_view markdown) {
 }
 
 std::string unshielded(const char* text) {
-  std::string_view rest = text != nullptr ? text : "";
-  std::string plain;
-  for (std::size_t at = 0; (at = rest.find(shielded_backslash)) != std::string_view::npos;) {
-    plain.append(rest.substr(0, at)) += '\\';
-    rest.remove_prefix(at + shielded_backslash.size());
-  }
-  return plain.append(rest);
+  std::string plain = text != nullptr ? text : "";
+  boost::algorithm::replace_all(plain, shielded_backslash, "\\");
+  boost::algorithm::replace_all(plain, shielded_star, "*");
+  return plain;
 }
 
 }  // namespace confab
