@@ -189,6 +189,18 @@ TEST_CASE("the first words show within a second, and drafts keep the channel's d
   CHECK(test.platform->texts().size() == 2);
 }
 
+TEST_CASE("the first words show within a second behind a tool's name too") {
+  LiveBot test;
+  test.serve();
+  test.script = {calls_tool("look"), test.writes({"Seen."}, 5s)};
+  const Time written = test.environment.clock().now() + 700ms;
+  test.say("hi");
+  test.wait(1min);
+
+  REQUIRE(drafted(test) == Texts{"Running look…", "Seen."});
+  CHECK(test.platform->drafts[1].first - written < 1s);
+}
+
 TEST_CASE("no draft shows words that a plugin may take out, unless the file asks for that") {
   LiveBot test;
   test.plugin("censor", [](PluginSetup& setup) {

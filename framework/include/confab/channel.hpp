@@ -177,7 +177,8 @@ class Channel {
     throw Error(Errc::request_refused, "this channel cannot carry files");
   }
 
-  /// The least time between two drafts in `chat`. Nothing, if the channel shows none there.
+  /// The least time between two drafts in `chat`, though a reply's first words may follow a tool's name after a second.
+  /// Nothing, if the channel shows none there.
   [[nodiscard]] virtual std::optional<Duration> draft_interval(const Chat& /*chat*/) const { return std::nullopt; }
   /// Shows a message that is still being written: a new one, or in place of `message.draft`. Returns what names it,
   /// which is not empty and is stored. After a lost outcome it is called again with the same key and no `draft`, and

@@ -99,10 +99,20 @@ class Drafting {
     return all;
   }
 
+  /// After a tool's name, the first words wait only as long as a whole message would.
+  Task<> wait_for_pace() {
+    constexpr Duration between_looks(50);
+    const Pace& pace = station_.pace;
+    const std::string chat = job_.errand().chat.id;
+    if (shown_.empty() || has_shown_words_) co_return co_await rest(pace.until_draft(chat));
+    co_await rest(pace.until_message(chat));
+    while (!done_.is_set() && !shows_words() && pace.until_draft(chat) > Duration(0)) co_await rest(between_looks);
+  }
+
   /// Brings the first piece that is out of date up to date, or waits for news.
   Task<> show_next() {
     Signal& changed = job_.live.changed;
-    co_await rest(station_.pace.until_draft(job_.errand().chat.id));
+    co_await wait_for_pace();
     if (!done_.is_set()) co_await rest(station_.pace.take_slot());
     if (done_.is_set()) co_return;
     if (changed.is_set()) quiet_for_ = {};
