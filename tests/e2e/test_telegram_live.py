@@ -1,11 +1,11 @@
-"""Steering, `/stop`, drafts, edits, buttons and the menu: what all channels share, as Telegram shows it."""
+"""Steering, `/stop`, drafts, edits, buttons and the menu: the cases beyond test_channel_promises.py, on Telegram."""
 
 import time
 
 import pytest
 from harness import CUT, Call, Gate, HttpError, Reply, echo, wait_until
 from harness.serving import Serving
-from harness.telegram import LOSE_ANSWER, Telegram, buttons, failure, pings, styled
+from harness.telegram import LOSE_ANSWER, Telegram, buttons, failure, styled
 
 ANA, BEN, ADMIN, GROUP = 111, 222, 333, -1001234567890
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(range(256))
@@ -46,11 +46,10 @@ def wait_until_handed_on(telegram, bot, count):
 # Steering
 
 
-@pytest.mark.parametrize("is_killed", [False, True])
-def test_what_is_written_during_a_turn_joins_it(telegram, telegram_bot, server, make_tool, is_killed):
+def test_what_has_joined_a_turn_is_answered_once_through_a_kill(telegram, telegram_bot, server, make_tool):
     first, second, look = Gate(), Gate(), make_tool("look")
     bot = telegram_bot(tools=[look.entry])
-    server.script(Reply(first, Call("look")), *[Reply(second, "Rome, by train.")] * (1 + is_killed))
+    server.script(Reply(first, Call("look")), *[Reply(second, "Rome, by train.")] * 2)
     serving = Serving(bot)
     telegram.say(ANA, "Plan a trip")
     first.wait_until_reached()
@@ -58,9 +57,8 @@ def test_what_is_written_during_a_turn_joins_it(telegram, telegram_bot, server, 
     wait_until_handed_on(telegram, bot, 2)
     first.release()
     second.wait_until_reached()
-    if is_killed:
-        serving.process.kill()
-        Serving(bot)
+    serving.process.kill()
+    Serving(bot)
     second.release()
 
     assert telegram.wait_for_texts(ANA, 1) == ["Rome, by train."]
@@ -96,13 +94,37 @@ def test_in_a_group_only_the_same_person_steers_and_a_command_keeps_its_place(te
     assert history(bot, GROUP) == ["a1", "a2", "To Ana.", "b1", "To Ben."]
 
 
-@pytest.mark.parametrize("chat", [None, GROUP])
-def test_a_paste_in_two_deliveries_gets_one_answer(telegram, telegram_bot, server, chat):
+def test_in_a_group_someone_who_keeps_writing_shuts_nobody_out(telegram, telegram_bot, server):
+    bot = telegram_bot({"stream": False})
+    gates = [Gate() for _ in range(3)]
+    server.script(*(Reply(gate, "To Ana.") for gate in gates), "Fourth.", "Fifth.")
+    telegram.say(ANA, "@helper_bot a1", GROUP)
+    telegram.say(BEN, "@helper_bot b1", GROUP)
+    Serving(bot)
+    for number, gate in enumerate(gates):
+        gate.wait_until_reached()
+        telegram.wait_for_texts(GROUP, number)
+        telegram.say(ANA, f"@helper_bot a{number + 2}", GROUP)
+        wait_until_handed_on(telegram, bot, 1 if gate is gates[-1] else 2)
+        gate.release()
+
+    telegram.wait_for_texts(GROUP, 5)
+    assert history(bot, GROUP)[::2] == ["a1", "a2", "a3", "b1", "a4"]
+
+
+def test_a_reply_that_is_json_shows_as_code(telegram, telegram_bot, server):
+    reply = r'{"say": "a \"b\" *c* \\ &amp;", "list": ["[d](e)"]}'
+    server.script(reply)
+    Serving(telegram_bot(output={"schema": {"type": "object"}}))
+    assert (telegram.ask(ANA, "JSON, please"), styled(telegram.sent[0])) == (reply, [("pre", reply)])
+
+
+def test_in_a_group_the_rest_of_a_paste_needs_no_mention(telegram, telegram_bot, server):
     Serving(telegram_bot({"stream": False}))
-    telegram.say(ANA, "@helper_bot " + "a" * 4000, chat)
+    telegram.say(ANA, "@helper_bot " + "a" * 4000, GROUP)
     telegram.wait_until_acknowledged()
 
-    telegram.ask(ANA, "the rest", chat)
+    telegram.ask(ANA, "the rest", GROUP)
 
     [request] = server.requests
     assert "a" * 4000 in request.text and "the rest" in request.text
@@ -189,50 +211,13 @@ def test_in_a_group_only_the_asker_or_an_administrator_stops_a_turn(telegram, te
 # Drafts
 
 
-def test_a_reply_streams_within_the_limits_and_names_its_tool(make_server, make_bot, server, make_tool, confab):
-    telegram, gate = make_server(Telegram), Gate()
-    look = make_tool("look", "until [ -e go ]; do sleep 0.05; done")
-    server.script(Reply(Call("look")), Reply("Tell @everyone: **bold** and `hal", gate, "f`."))
-    Serving(make_bot(tools=[look.entry], channels=[telegram.entry(allow=[ANA])]))
-    telegram.say(ANA, "hi")
-    wait_to_see(telegram, ANA, ["Running look…"])
-    (confab.folder / "go").touch()
-    wait_to_see(telegram, ANA, ["Tell @\u2060everyone: bold and `hal"])
-    assert styled(telegram.previews[ANA]) == [("bold", "bold")]
-    gate.release()
-
-    wait_to_see(telegram, ANA, ["Tell @\u2060everyone: bold and half."])
-    assert (telegram.floods, [name for frame in telegram.frames for name in pings(frame)]) == (0, [])
-
-
-def test_text_that_is_withdrawn_is_taken_back(telegram, telegram_bot, server):
-    breaks, goes_on = Gate(), Gate()
-    server.script(Reply("Wrong", breaks, CUT), Reply(goes_on, "Right"))
+def test_a_draft_has_its_styles_and_an_open_one_is_text(telegram, telegram_bot, server):
+    server.script(Reply("Some **bold** and `hal", Gate()))
     Serving(telegram_bot())
     telegram.say(ANA, "hi")
-    wait_to_see(telegram, ANA, ["Wrong"])
-    breaks.release()
-    wait_to_see(telegram, ANA, ["…"])
-    goes_on.release()
 
-    wait_to_see(telegram, ANA, ["Right"])
-
-
-def test_in_a_group_a_long_reply_spills_and_a_kill_leaves_one_whole_reply(telegram, telegram_bot, server):
-    bot = telegram_bot()
-    server.script(Reply("a" * 4000 + "\n\n" + "b" * 500, Gate()), "Short after all.")
-    serving = Serving(bot)
-    asked = telegram.say(ANA, "@helper_bot hi", GROUP)
-    wait_to_see(telegram, GROUP, ["a" * 4000, "b" * 500])
-    second = telegram.sent[1]["message_id"]
-    wait_until(lambda: f'"{second}"]' in bot.run("history export", code=0).stdout, "the draft to be listed")
-    serving.process.kill()
-
-    Serving(bot)
-
-    wait_to_see(telegram, GROUP, ["Short after all."])
-    assert telegram.count("sendMessage") == 2
-    assert telegram.sent[0]["reply_parameters"]["message_id"] == asked["message"]["message_id"]
+    wait_to_see(telegram, ANA, ["Some bold and `hal"])
+    assert styled(telegram.previews[ANA]) == [("bold", "bold")]
 
 
 @pytest.mark.parametrize("trouble", ["deleted", "unchanged", "lost answer", "flood"])
@@ -325,6 +310,30 @@ def test_an_edit_changes_a_message_that_still_waits(telegram, telegram_bot, serv
 
     assert telegram.wait_for_texts(ANA, 2) == ["First.", echo("two")]
     assert [request.last_user_text for request in server.requests] == ["one", "two"]
+
+
+@pytest.mark.parametrize("erased", ["member", "conversation", "age"])
+def test_a_members_noted_edit_is_erased_as_their_message_would_be(telegram, telegram_bot, erased):
+    bot = telegram_bot({"stream": False})
+    serving = Serving(bot)
+    older = telegram.say(ANA, "@helper_bot I am Ann", GROUP)
+    telegram.wait_for_texts(GROUP, 1)
+    telegram.ask(BEN, "@helper_bot Hello", GROUP)
+    telegram.edit(older, "@helper_bot I am Anastasia")
+    wait_until(lambda: "ages_from" in bot.run("history export", code=0).stdout, "the note")
+    between = time.time()
+    time.sleep(0.3 if erased == "age" else 0)
+    telegram.ask(BEN, "@helper_bot Bye", GROUP)
+    serving.stop()
+
+    selection = {
+        "member": ["--user", f"telegram:{ANA}"],
+        "conversation": ["--user", f"telegram:{GROUP}", "-c", "default"],
+        "age": ["--older-than", f"{int((time.time() - between) * 1000)}ms"],
+    }
+    bot.run("history delete", *selection[erased], code=0)
+
+    assert "Anastasia" not in bot.run("history export", code=0).stdout
 
 
 def test_an_older_edit_or_one_that_a_tool_has_acted_on_is_only_noted(telegram, telegram_bot, server, make_tool):

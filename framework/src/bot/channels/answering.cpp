@@ -119,14 +119,12 @@ class Answering {
     co_await enter(Stage::asking);
   }
 
-  /// They go with their conversation where they can. A member's must go with that member, which takes the chat's scope.
-  [[nodiscard]] State state_for_edits() const {
-    return is_from_member() ? chat_state_ : station_.queues.state_in(scope());
-  }
+  [[nodiscard]] State state_for_edits() const { return station_.queues.state_in(scope()); }
 
   Task<> note_for_model() {
     const Seq revision = co_await station_.host.store().revision(scope());
-    if (revision > 0 || errand_.is_ahead) writes_.push_back(co_await note_edit(state_for_edits(), errand_));
+    if (revision == 0 && !errand_.is_ahead) co_return;
+    writes_.push_back(co_await note_edit(state_for_edits(), errand_, bot_.environment().clock().now()));
   }
 
   /// Returns whether it is to be answered.
@@ -331,8 +329,9 @@ class Answering {
     if (job_.edited.empty()) co_return false;
     const std::vector<Record> turn = co_await read_turn_at(station_.host.store(), scope(), last_seq);
     const auto* end = last_of<TurnEnd>(turn);
-    co_return end != nullptr && end->status == Status::cancelled&& prompt_with_id(turn, errand_.id) !=
-                                    nullptr&& ids_of(turn).back() == job_.edited;
+    if (end == nullptr || end->status != Status::cancelled || prompt_with_id(turn, errand_.id) == nullptr)
+      co_return false;
+    co_return ids_of(turn).back() == job_.edited;
   }
 
   [[nodiscard]] bool is_called_off() const { return job_.is_stopped || job_.is_superseded; }

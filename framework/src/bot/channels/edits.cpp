@@ -81,25 +81,22 @@ void mark_as_edit(Errand& edit) {
   edit.parts = {Text{std::string(edit_mark) + words_of(edit.parts)}};
 }
 
-Task<StateWrite> note_edit(State state, const Errand& edit) {
+Task<StateWrite> note_edit(State state, const Errand& edit, Time now) {
   const Json stored = co_await state.get(edits_key(edit));
-  const bool is_current = stored.is_object() && stored.at("conversation") == edit.conversation;
-  Json texts = is_current ? stored.at("texts") : Json::object();
+  Json texts = stored.is_null() ? Json::object() : stored.at("texts");
+  const Json since = stored.is_null() ? Json(now.time_since_epoch().count()) : stored.at("ages_from");
   texts.erase(edit.message_id);
   if (texts.size() == max_noted_edits) texts.erase(texts.begin());
   if (const std::string words = words_of(edit.parts); !words.empty())
     texts[edit.message_id] = excerpt(words, max_noted_bytes);
-  co_return state.as_write(edits_key(edit),
-                           {{"erase_with", edit.author}, {"conversation", edit.conversation}, {"texts", texts}});
+  co_return state.as_write(edits_key(edit), {{"erase_with", edit.author}, {"ages_from", since}, {"texts", texts}});
 }
 
 Task<std::optional<StateWrite>> take_noted_edits(State state, Errand& message) {
   const Json stored = co_await state.get(edits_key(message));
   if (stored.is_null()) co_return std::nullopt;
-  if (stored.at("conversation") == message.conversation) {
-    for (const Json& text : stored.at("texts"))
-      message.before.emplace_back(Text{std::string(edit_mark) + text.get<std::string>() + "\n[End of that message.]"});
-  }
+  for (const Json& text : stored.at("texts"))
+    message.before.emplace_back(Text{std::string(edit_mark) + text.get<std::string>() + "\n[End of that message.]"});
   co_return state.as_write(edits_key(message), nullptr);
 }
 

@@ -30,7 +30,7 @@ bool changes_nothing(const Errand& edit, const std::vector<Part>& parts);
 void mark_as_edit(Errand& edit);
 
 /// Keeps an edit's words for its author's next message.
-Task<StateWrite> note_edit(State state, const Errand& edit);
+Task<StateWrite> note_edit(State state, const Errand& edit, Time now);
 /// Puts those words before `message`. The write, if any, forgets them.
 Task<std::optional<StateWrite>> take_noted_edits(State state, Errand& message);
 

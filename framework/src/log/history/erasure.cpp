@@ -51,20 +51,30 @@ Task<> erase_own_state(Store& store, const Scope& scope) {
   co_await batch.write(store);
 }
 
-/// What a bot or a group keeps of these people: each value whose `erase_with` names one of them.
-Task<> erase_state_about(Store& store, const Scope& scope, std::span<const std::string> people) {
-  constexpr std::string_view tag = "erase_with";
+/// Of plugins' values, each whose member `tag` is `doomed`.
+Task<> erase_tagged_state(Store& store, const Scope& scope, const char* tag, std::function<bool(const Json&)> doomed) {
   Batch batch;
   StateReader state(store, scope, keys::plugin_prefix);
   while (const StateEntry* entry = co_await state.next()) {
     if (entry->value.find(tag) == std::string::npos) continue;
     const Json value = parse_json(entry->value);
-    const auto person = value.find(tag);
-    if (person != value.end() && person->is_string() && std::ranges::count(people, person->get<std::string>()) > 0)
+    if (const auto mark = value.find(tag); mark != value.end() && doomed(*mark))
       batch.add(StateWrite{scope, entry->key, std::nullopt});
     if (batch.is_full()) co_await batch.write(store);
   }
   co_await batch.write(store);
+}
+
+Task<> erase_state_about(Store& store, const Scope& scope, std::span<const std::string> people) {
+  return erase_tagged_state(store, scope, "erase_with", [people](const Json& person) {
+    return person.is_string() && std::ranges::count(people, person.get<std::string>()) > 0;
+  });
+}
+
+Task<> erase_state_before(Store& store, const Scope& conversation, Time before) {
+  return erase_tagged_state(store, conversation, "ages_from", [before](const Json& time) {
+    return time.is_number_integer() && Time(Duration(time.get<Duration::rep>())) < before;
+  });
 }
 
 /// The marks go first, so that `resume` never looks for a conversation that is gone.
@@ -160,15 +170,17 @@ class Eraser {
     co_await condemn_remote_copies(store_, scope, cause);
   }
 
-  /// What is no conversation's.
+  /// What is no conversation's, and what others' conversations keep of the authors.
   Task<> erase_state() {
     if (erasure_.dry_run || !erasure_.takes_all_of_selection()) co_return;
     for (const Scope& within : erasure_.authors.empty() ? erasure_.selection : std::vector{bot()}) {
       NamedScopeReader scopes(store_, within);
       while (const std::optional<Scope> scope = co_await scopes.next()) {
-        if (!scope->conversation.empty()) continue;
-        co_await (is_selected(*scope) ? erase_own_state(store_, *scope)
-                                      : erase_state_about(store_, *scope, erasure_.authors));
+        if (!is_selected(*scope)) {
+          co_await erase_state_about(store_, *scope, erasure_.authors);
+        } else if (scope->conversation.empty()) {
+          co_await erase_own_state(store_, *scope);
+        }
       }
     }
   }
@@ -349,6 +361,7 @@ class Eraser {
     if (doomed.turns == 0) co_return;
     // A remote object may hold any turn of its conversation, so all go when one turn does.
     co_await condemn(conversation);
+    if (!erasure_.dry_run && erasure_.before) co_await erase_state_before(store_, conversation, *erasure_.before);
     if (!erasure_.dry_run) co_await erase_doomed(store_, conversation, doomed);
     report_({.scope = conversation, .turns = doomed.turns});
   }
