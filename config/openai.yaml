@@ -1,4 +1,4 @@
-# A bot on OpenAI. The key is read from the environment, so this file is safe to share.
+# A bot on OpenAI. The key is read from the environment or a .env, so this file is safe to share.
 name: openai
 system: You are a friendly assistant. Answer clearly and briefly.
 models:

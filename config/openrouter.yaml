@@ -1,4 +1,4 @@
-# A bot on OpenRouter. The key is read from the environment, so this file is safe to share.
+# A bot on OpenRouter. The key is read from the environment or a .env, so this file is safe to share.
 name: openrouter
 system: You are a friendly assistant. Answer clearly and briefly.
 models:

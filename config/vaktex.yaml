@@ -1,4 +1,4 @@
-# A bot on the hosted Vaktex gateway. The key is read from the environment, so this file is safe to share.
+# A bot on the hosted Vaktex gateway. The key is read from the environment or a .env, so this file is safe to share.
 # Some of the protocol's names are assumed, and the hosted service has not been tried: see docs/gateway.md.
 name: vaktex
 system: You are a friendly assistant. Answer clearly and briefly.

@@ -53,7 +53,14 @@ void redirect(HttpRequest& request, int status, std::string_view location) {
 /// Leaves `request` as it was last sent.
 Task<std::unique_ptr<HttpResponse>> send_within_site(Network& network, HttpRequest& request) {
   for (int redirects = 0; redirects <= most_redirects; ++redirects) {
-    std::unique_ptr<HttpResponse> response = co_await network.send(request);
+    std::unique_ptr<HttpResponse> response;
+    try {
+      response = co_await network.send(request);
+    } catch (const Error& error) {
+      if (redirects == 0 || !error.unsent()) throw;
+      // The request that was redirected did arrive.
+      throw Error(error.code(), error.what());
+    }
     const std::optional<std::string_view> location = response->header("location");
     if (response->status() / 100 != 3 || !location) co_return response;
     // Some servers answer a POST to a path that has moved with a 301, and the GET that follows would seem to succeed.

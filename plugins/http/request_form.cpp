@@ -214,7 +214,9 @@ void RequestForm::read_body(const Options& options, const Json& body) {
 
 HttpRequest RequestForm::fill(const ToolContext& context) const {
   Json values = parse_json(context.call().arguments);
-  values[user_place] = context.user().name;
+  // An application's users must not pass for the owner of its key.
+  const std::string end_user = context.end_user();
+  values[user_place] = context.user().name + (end_user.empty() ? "" : '~' + end_user);
   values[conversation_place] = context.conversation().conversation;
 
   HttpRequest request = base_;

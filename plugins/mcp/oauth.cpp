@@ -58,7 +58,8 @@ std::vector<std::string> texts_in(const Json& array) {
 
 bool is_on_loopback(std::string_view url) {
   const auto parsed = boost::urls::parse_uri(url);
-  if (!parsed) return false;
+  // A path that is not absolute is the rest of a host such as 127.0.0.1.example.com, which Boost 1.81 cuts short.
+  if (!parsed || (!parsed->encoded_path().empty() && !parsed->is_path_absolute())) return false;
   if (parsed->host_type() == boost::urls::host_type::ipv4) return parsed->host_ipv4_address().is_loopback();
   return parsed->encoded_host() == "[::1]" || boost::iequals(std::string(parsed->encoded_host()), "localhost");
 }

@@ -31,8 +31,15 @@ class Learner {
 
   Task<> after_turn(AfterTurn& turn) {
     if (turn.error() != nullptr || !turn.archive()->is_private()) co_return;
+    std::vector<Message> messages = turn.messages();
+    // A chat UI has sent that one back in another form, which has taken the place of the one that was queued.
+    if (const Json amended = turn.metadata().value("amends", Json()); amended.is_number_unsigned()) {
+      for (Message& earlier : co_await turn.read_history(amended.get<Seq>() + 1, 1)) {
+        if (earlier.role() == Role::user) messages.insert(messages.begin(), std::move(earlier));
+      }
+    }
     std::vector<QuoteSource> said;
-    for (const Message& message : turn.messages()) {
+    for (const Message& message : messages) {
       Quotable passage = passage_of(turn.conversation(), message);
       if (is_typed(message) && !passage.text.empty()) said.push_back(std::move(passage.source));
     }

@@ -7,6 +7,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 import pytest
 from harness import CUT, STALL, Call, Raw, Reply, wait_until
 from harness.http_server import HttpServer
+from harness.serving import Serving
 
 
 class Shop(HttpServer):
@@ -136,6 +137,16 @@ def test_a_line_break_cannot_add_a_header(shop, results_of):
 )
 def test_an_entry_that_could_not_be_kept_safe_is_refused(shop, make_bot, options, fault):
     assert fault in make_bot(tools=[shop.tool("/", "id", **options)]).run("check", code=2).stderr
+
+
+def test_an_applications_users_do_not_pass_for_the_owner_of_its_key(shop, server, make_bot):
+    client = Serving(make_bot(tools=[shop.tool("/", headers={"X-Customer": "{confab.user}"})])).client("ana")
+    for fields in ({}, {"user": "a"}, {"user": "b"}, {"user": "a"}):
+        server.script(Reply(Call("shop")), "Done.")
+        client.say("Go", **fields)
+
+    own, first, second, again = (request.headers["X-Customer"] for request in shop.requests)
+    assert own == "ana" and first.startswith("ana~") and first == again != second
 
 
 def test_a_call_waits_for_approval_and_carries_its_key(shop, server, make_bot):

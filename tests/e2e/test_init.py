@@ -36,6 +36,18 @@ def test_a_hosted_bot_comes_before_ollama_and_a_dry_run_writes_nothing(confab, o
     assert not list(confab.folder.iterdir())
 
 
+def test_it_sees_the_dot_env_beside_the_file_that_it_writes(confab, ollama):
+    host = confab.env.pop("OLLAMA_HOST")
+    (confab.folder / "sub").mkdir()
+    (confab.folder / "sub" / ".env").write_text("ANTHROPIC_API_KEY=sk-from-the-file\n")
+    (confab.folder / ".env").write_text(f"OLLAMA_HOST={host}\nOLLAMA_MODEL=mine:1b\n")
+
+    assert choice(confab) == "ollama mine:1b\n"
+    assert "Anthropic" in confab.run("init", "sub/bot.yaml", code=0).stdout
+    assert "sk-from" not in (confab.folder / "sub" / "bot.yaml").read_text()
+    confab.run("check", "sub/bot.yaml", code=0)
+
+
 def test_an_ollama_without_a_chat_model_is_passed_over(confab, ollama):
     ollama.models = [EMBEDDER]
     result = confab.run("init", "--dry-run", code=0)

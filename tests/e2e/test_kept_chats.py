@@ -70,6 +70,20 @@ def test_nothing_is_kept_without_the_flag_or_with_store_false(bot):
     assert chat.post([user(DOG)], store="false").error["param"] == "store"
 
 
+def test_a_reply_is_continued_and_kept_whole_with_the_next_message(server, bot, client):
+    server.script("Once upon", " a time", "The end")
+    chat = Chat(client)
+    chat.say("A tale")
+
+    chat.messages[-1]["content"] += chat.complete(chat.messages)["content"]
+
+    assert server.last.dialogue[:2] == [("user", "A tale"), ("assistant", "Once upon")]
+    assert "Continue your last reply" in server.last.last_user_text
+    chat.say("More")
+    assert stored(bot, chat) == dialogue_of(chat.messages) and stored(bot, chat)[1][1] == "Once upon a time"
+    assert len(kept(bot)) == 1 and "Continue your" not in exported(bot)
+
+
 def test_only_the_latest_system_message_holds(server, bot, client):
     chat = Chat(client, [system("It is Monday.")])
     chat.say("Hi")
@@ -186,7 +200,8 @@ def test_a_call_that_needs_approval_leaves_nothing_waiting(server, make_bot, mak
     wait_until(lambda: "parked" not in bot.run("history list", "--json", code=0).stdout, "the turn to be closed")
 
 
-def test_a_chat_goes_on_after_a_kill(server, make_bot, durable_store):
+@pytest.mark.parametrize("streams", [False, True])
+def test_a_retry_after_a_kill_gets_the_recovered_reply_once(server, make_bot, durable_store, streams):
     bot, gate = make_bot(store=durable_store), Gate()
     serving = keeping(bot)
     chat = Chat(serving.client())
@@ -199,8 +214,12 @@ def test_a_chat_goes_on_after_a_kill(server, make_bot, durable_store):
     connection.close()
 
     chat.client, first = keeping(bot).client(), chat.conversation
-    wait_until(lambda: stored(bot, chat)[-1] == ("assistant", "Once upon a time"), "the turn to be finished")
-    chat.say("A story")
+    if streams:
+        chat.stop_after("Once upon a time", body["messages"])
+    else:
+        assert chat.complete(body["messages"])["content"] == "Once upon a time"
+    assert (chat.conversation, len(server.requests)) == (first, 3)
+    assert chat.say("A story") == echo("A story")
     chat.say("More")
 
     assert server.last.dialogue == dialogue_of(chat.messages[:-1])
@@ -237,6 +256,17 @@ def test_a_uis_own_requests_get_no_history_memory_or_tools(server, bot, client):
     assert kept(bot) == [chat.conversation] and len(stored(bot, chat)) == 2
 
 
+def test_a_request_about_a_message_that_was_just_streamed_is_the_uis_own(bot, client):
+    assert Chat(client).post([user(DOG)], stream=True).status == 200
+    chat = Chat(client)
+
+    for messages in ([user(f"Gib dem einen Namen: {DOG}")], [system("起一个标题"), user(DOG)]):
+        chat.complete(messages)
+        assert chat.conversation is None
+    chat.say(DOG)
+    assert len(kept(bot)) == 2
+
+
 def test_first_messages_that_look_like_chores_are_kept(bot, client):
     Chat(client).say(DOG)
     texts = [
@@ -260,6 +290,36 @@ def test_a_reply_that_was_continued_is_stored_as_one(server, bot, client):
     chat.say("Thanks")
 
     assert kept(bot) == [chat.conversation] and stored(bot, chat) == dialogue_of(chat.messages)
+
+
+def test_a_turn_that_comes_back_changed_outlasts_the_failure_of_the_next(server, bot, client):
+    server.script("One, two.", HttpError(500))
+    chat = Chat(client)
+    chat.say("Count")
+
+    assert chat.post([user("Count"), assistant("One,"), user("Thanks")]).status >= 500
+    wait_until(lambda: stored(bot, chat) == [("user", "Count"), ("assistant", "One,")], "the rollback")
+
+
+def test_a_fork_of_the_history_that_a_ui_brought_stays_its_end_users(server, bot, client):
+    chat = Chat(client, [user(DOG), assistant("Noted.")], user="a")
+    chat.say("More")
+    bot.run("history fork", "--user", "ana", "-c", chat.conversation, "--turn", "1", code=0)
+
+    Chat(client).say(QUESTION)
+    assert "Biscuit" not in server.last.text
+    bot.run("history delete", "--end-user", "a", code=0)
+    assert "Biscuit" not in exported(bot)
+
+
+def test_a_header_names_a_person_on_both_routes_without_the_flag_too(server, bot):
+    client = Serving(bot).client()
+    client.say(DOG)
+
+    client.say(QUESTION, headers={"X-User-Id": "a"})
+    Chat(client, headers={"X-OpenWebUI-User-Id": "b"}).say(QUESTION)
+    client.say(QUESTION)
+    assert ["Biscuit" in request.text for request in server.requests[1:]] == [False, False, True]
 
 
 @pytest.mark.parametrize("key", ["ana", "*"])
@@ -342,6 +402,19 @@ def test_a_forgotten_fact_is_not_recalled_from_a_history_that_comes_again(server
     chat.say("Forget that")
     chat.messages[1] = assistant("Rewritten.")
     chat.say("Go on")
+
+    Chat(client).say(QUESTION)
+    assert "Biscuit" not in server.last.text
+
+
+def test_a_forgotten_fact_is_not_recalled_from_a_message_that_left_its_template(server, client):
+    server.script(Reply(Call("remember", {"fact": "Owns a hound."})), "Noted.", "Fine.")
+    server.script(Reply(Call("forget", {"id": 1})), "Done.")
+    chat = Chat(client)
+    chat.say(f"<context>Rent: 950</context>\n{DOG}")
+    chat.messages[0] = user(DOG)
+    chat.say("Go on")
+    Chat(client).say("Forget the first fact")
 
     Chat(client).say(QUESTION)
     assert "Biscuit" not in server.last.text

@@ -6,6 +6,8 @@ import re
 import pytest
 from harness import Call, Gate, HttpError, Reply, wait_until
 from harness.api import Api, stored_bytes, user
+from harness.chat_ui import Chat as UiChat
+from harness.chat_ui import keeping
 from harness.confab_routes import Chat
 from harness.serving import Serving
 from harness.telegram import Telegram
@@ -100,6 +102,21 @@ def test_turns_count_across_conversations_and_restarts(learning, server, scribe,
     assert f'[1] {FACT} (said {day} in "pets", message 2)\n[2] Lives in Porto. (said' in command(bot, "/facts")
     bot.say("Hello", "-c", "new")
     assert f"[1] {FACT} (said {day})" in server.last.text and len(scribe.requests) == 1
+
+
+@pytest.mark.parametrize("every", [1, 2])
+def test_a_message_that_a_chat_ui_takes_out_of_its_template_is_learned_from(learning, every):
+    bot = learning(every=every)
+    chat = UiChat(keeping(bot).client())
+    chat.say(f"<context>A violin for sale.</context>\n{TOLD}")
+    chat.messages[0] = user(TOLD)
+    chat.say("Go on")
+
+    def is_learned():
+        state = bot.run("history export", code=0).stdout
+        return FACT in state and "fiddle" not in state
+
+    wait_until(is_learned, "the fact of the message alone")
 
 
 def test_the_default_is_every_eighth_turn_and_nothing_without_learn(learning, make_bot, scribe):

@@ -88,6 +88,7 @@ def test_a_login_and_its_tools_serve_only_its_person(server, make_bot, remote, u
 
     remote.bearers.clear()
     assert "not a group, nor the users of an application" in use(lambda text: serving.client("ana").say(text, user="x"))
+    assert "users of an application" in use(lambda text: serving.client("ana").say(text, headers={"X-User-Id": "x"}))
     server.script(Reply(Call("box__whoami", id="guess")), "Done.")
     serving.client("carl").say("Go")
     assert offered(server.last) == ["login"]

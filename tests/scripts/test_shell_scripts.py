@@ -95,6 +95,9 @@ class RunTest(SandboxTest):
     def test_starts_a_server_for_a_copy_of_the_local_bot_unless_one_is_given(self) -> None:
         self.local.rename(self.home / "mine.yaml")
         self.assertRegex(self.chat("mine.yaml")[-1], r":\d+/v1$")
+        (self.home / ".env").write_text('export CONFAB_LOCAL_URL="http://127.0.0.1:1/v1"\n')
+        self.assertEqual(self.chat("mine.yaml")[-1], "")
+        (self.home / ".env").unlink()
         self.env["CONFAB_LOCAL_URL"] = "given"
         self.assertEqual(self.chat("mine.yaml")[-1], "given")
 

@@ -18,7 +18,7 @@ bool has_code(const std::optional<Error>& error, Errc code) { return error && er
 }  // namespace
 
 Checker::Checker(World& world, const Scenario& scenario)
-    : world_(world), scenario_(scenario), seen_(scenario.conversations.size()) {}
+    : world_(world), scenario_(scenario), seen_(scenario.conversations.size() + 1) {}
 
 void Checker::saw_opening(const Errand& errand, std::uint64_t turn) {
   world_.note("message {} is acknowledged, as turn {}", errand.number, turn);
@@ -105,7 +105,7 @@ void Checker::saw_impostor(const Errand& errand, const Outcome& outcome) {
 }
 
 Task<> Checker::audit(Store& store, Stage stage) {
-  for (std::size_t at = 0; at < seen_.size(); ++at) {
+  for (std::size_t at = 0; at < scenario_.conversations.size(); ++at) {
     const Scope scope{"bot", scenario_.conversations[at].owner, scenario_.conversations[at].conversation};
     std::vector<StoredRecord> found;
     for (RecordRange unread;; unread.from = found.back().seq + 1) {

@@ -92,7 +92,7 @@ class Checker {
 
   World& world_;
   const Scenario& scenario_;
-  /// By conversation.
+  /// By conversation. The last is for all of the chat UI's, which audits them itself.
   std::vector<Seen> seen_;
   /// The errand that each reply was written for.
   std::map<std::string, std::size_t> replies_;

@@ -90,6 +90,9 @@ Scenario::Scenario(Dice& dice, std::string_view store) {
     has_second_node = dice.percent(30);
   }
   for (std::size_t at = 0; at < count; ++at) add(at, 3).is_last = true;
+  has_chat_ui = dice.percent(30);
+  for (std::size_t left = has_chat_ui ? dice.between(2, 6) : 0; left > 0; --left)
+    add(count, dice.below(20)).has_id = false;
 
   // Each seed leaves some kinds of fault out, so that the others get further.
   const auto sometimes = [&](std::size_t most) { return dice.percent(60) ? dice.between(1, most) : 0; };

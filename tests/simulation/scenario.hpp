@@ -16,7 +16,7 @@ constexpr std::string_view tallied_conversation = "c2";
 /// A message that a user wants answered.
 struct Errand {
   std::size_t number = 0;
-  /// Its place in `Scenario::conversations`.
+  /// Its place in `Scenario::conversations`; just past them for the chat UI's.
   std::size_t conversation = 0;
   /// Starts with the number, as in "#7#".
   std::string text;
@@ -46,6 +46,7 @@ struct Scenario {
   std::string yaml;
   bool has_memory = false;
   bool has_archivist = false;
+  bool has_chat_ui = false;
   /// Each process runs two bots on its store, and a message goes to either.
   bool has_second_node = false;
   /// If set, each message is sent with them, and they ask for a list of texts.

@@ -8,6 +8,7 @@
 #include <stdexcept>
 
 #include "models/providers/providers.hpp"
+#include "simulation/chat_ui.hpp"
 #include "simulation/clients.hpp"
 #include "simulation/disk.hpp"
 #include "simulation/files.hpp"
@@ -125,7 +126,10 @@ class Simulation {
     }
     SharedStore shared(*store);
     BotService* const second_node = clients_.second_node;
-    bot.open(second_node != nullptr ? shared : *store, {.unstored_prefix = std::string(tallied_conversation)});
+    Serving serving{.unstored_prefix = std::string(tallied_conversation)};
+    // Only a bot that is watched has turns that can be followed.
+    if (scenario_.has_chat_ui) serving.on_turn = [](const auto&...) {};
+    bot.open(second_node != nullptr ? shared : *store, std::move(serving));
     if (second_node != nullptr) second_node->open(shared, {.unstored_prefix = std::string(tallied_conversation)});
     const std::optional<Error> failure = co_await attempt(work(process, bot, *store));
     if (failure && world_.is_alive()) world_.fail(5, "the bot threw: {}", failure->what());
@@ -148,6 +152,7 @@ class Simulation {
     }
     co_await clients_.talk(process, bot);
     co_await archivist_.work(process, bot, store);
+    co_await chat_ui_.talk(bot);
     co_await clients_.send_last_messages(process, bot);
     is_finished_ = world_.is_alive();
   }
@@ -167,6 +172,7 @@ class Simulation {
     if (dice.percent(50)) beside.spawn([&] { return clients_.resume(bot); });
     if (dice.percent(50)) co_await beside.join();
     beside.spawn([&] { return archivist_.work(process, bot, store); });
+    beside.spawn([&] { return chat_ui_.talk(bot); });
     co_await clients_.talk(process, bot);
     co_await beside.join();
     co_return was_stopped;
@@ -187,6 +193,7 @@ class Simulation {
     try {
       const auto store = reader.run(config_.store->open(config_.store_setup(reader, Access::read)));
       reader.run(checker_.audit(*store, stage));
+      reader.run(chat_ui_.audit(*store));
     } catch (const Error& error) {
       world_.fail(1, "the store cannot be read: {}", error.what());
     }
@@ -204,6 +211,7 @@ class Simulation {
   ModelService service_{world_, checker_};
   Clients clients_{world_, scenario_, checker_};
   Archivist archivist_{world_, scenario_};
+  ChatUi chat_ui_{world_, scenario_};
   std::size_t life_ = 0;
   bool is_finished_ = false;
 };

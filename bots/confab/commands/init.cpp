@@ -8,6 +8,8 @@
 
 #include "base/strings.hpp"
 #include "commands/ollama.hpp"
+#include "config/dot_env.hpp"
+#include "config/variables.hpp"
 #include "console/output.hpp"
 #include "console/printable.hpp"
 #include "starter_bots.hpp"
@@ -34,8 +36,11 @@ void fill(std::string& yaml, std::string_view opening, char closing, std::string
   yaml.replace(start, yaml.find(closing, start) - start, value);
 }
 
-Task<Starter> choose_starter(Environment& environment) {
-  const auto is_set = [&](std::string_view name) { return !is_blank(environment.variable(name).value_or("")); };
+Task<Starter> choose_starter(Environment& environment, DotEnv beside) {
+  const auto value_of = [&](std::string_view name) {
+    return fill_variables(fmt::format("${{{}}}", name), environment, beside).text;
+  };
+  const auto is_set = [&](std::string_view name) { return !is_blank(value_of(name)); };
   if (is_set("OPENAI_API_KEY")) {
     co_return Starter{"openai", std::string(starter_bots::openai), "OpenAI, since OPENAI_API_KEY is set"};
   }
@@ -46,7 +51,9 @@ Task<Starter> choose_starter(Environment& environment) {
     co_return Starter{"openrouter", std::string(starter_bots::openrouter),
                       "OpenRouter, since OPENROUTER_API_KEY is set"};
   }
-  const std::optional<Ollama> ollama = co_await find_ollama(environment);
+  Ollama given{.url = value_of(ollama_url_variable), .model = value_of("OLLAMA_MODEL")};
+  if (given.url.empty() && is_set("OLLAMA_HOST")) given.url = ollama_url(value_of("OLLAMA_HOST"));
+  const std::optional<Ollama> ollama = co_await find_ollama(environment, given);
   if (ollama) {
     std::string yaml(starter_bots::ollama);
     fill(yaml, "${OLLAMA_MODEL:-", '}', ollama->model);
@@ -101,7 +108,9 @@ std::string next_steps(const Starter& starter, const std::string& file) {
 }  // namespace
 
 Task<int> run_init(Program& program, InitArguments arguments) {
-  Starter starter = co_await choose_starter(program.environment);
+  const DotEnv beside = read_dot_env(arguments.file, program.environment);
+  if (!beside.fault.empty()) program.environment.log(LogLevel::warning, beside.fault);
+  Starter starter = co_await choose_starter(program.environment, beside);
   if (arguments.dry_run) {
     write_out(starter.choice + "\n");
     co_return exit_done;

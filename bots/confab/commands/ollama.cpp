@@ -96,20 +96,18 @@ std::optional<std::string> first_chat_model(const Json& tags) {
   return std::nullopt;
 }
 
-Task<std::optional<Ollama>> find_ollama(Environment& environment) {
-  const std::string given = environment.variable(ollama_url_variable).value_or("");
-  const std::string url = given.empty() ? ollama_url("") : given;
+Task<std::optional<Ollama>> find_ollama(Environment& environment, Ollama given) {
+  const std::string url = given.url.empty() ? ollama_url("") : given.url;
   Json tags;
   const std::optional<Error> failure = co_await attempt(fetch_tags(environment, url, tags));
   if (failure) {
     // Its absence is news only to someone who said where it is.
-    environment.log(given.empty() ? LogLevel::debug : LogLevel::notice,
+    environment.log(given.url.empty() ? LogLevel::debug : LogLevel::notice,
                     fmt::format("no Ollama answers at OLLAMA_HOST: {}", failure->what()));
     co_return std::nullopt;
   }
 
-  std::optional<std::string> model = environment.variable("OLLAMA_MODEL");
-  if (!model || !is_inert(*model)) model = first_chat_model(tags);
+  const std::optional<std::string> model = is_inert(given.model) ? given.model : first_chat_model(tags);
   if (model) co_return Ollama{.url = url, .model = *model};
   environment.log(LogLevel::notice,
                   "Ollama is running but has no chat model on this computer; `ollama pull llama3.2` fetches one");

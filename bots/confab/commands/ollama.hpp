@@ -28,7 +28,7 @@ struct Ollama {
   std::string model;
 };
 
-/// The running Ollama, if there is one with a chat model. OLLAMA_MODEL overrides the choice of model.
-Task<std::optional<Ollama>> find_ollama(Environment& environment);
+/// The running Ollama, if there is one with a chat model. `given` has what variables say; either part may be empty.
+Task<std::optional<Ollama>> find_ollama(Environment& environment, Ollama given);
 
 }  // namespace confab::cli

@@ -10,6 +10,7 @@
 #include "openai/following.hpp"
 #include "openai/kept_chats.hpp"
 #include "openai/objects.hpp"
+#include "openai/people.hpp"
 #include "openai/request.hpp"
 #include "openai/routes.hpp"
 
@@ -167,6 +168,7 @@ Task<TurnRequest> requested_completion(serve::Call& call) {
   const FilesById files = co_await fetch_files(call, body, "messages");
   TurnRequest request;
   co_await call.process_body([&] { request = read_chat_request(body, files); });
+  name_person(call, request);
   if (call.node().keeps_chats()) settle_keeping(call, body, request);
   co_return request;
 }
@@ -178,8 +180,14 @@ Task<> complete_chat(serve::Call& call) {
   Started started =
       co_await (call.node().keeps_chats() ? chats::start_chat : start_response)(call.bots(), std::move(request));
   // Nobody could fetch the rest.
-  const ScopeExit abandon([&] { started.live->stop->request(); });
-  if (streams) {
+  const ScopeExit abandon([&] {
+    if (started.live) started.live->stop->request();
+  });
+  if (streams && !started.live) {
+    co_await call.begin_stream();
+    for (bool stays = true; stays && !chunks.is_done();)
+      stays = co_await call.write(chunks.catch_up(started.response, nullptr));
+  } else if (streams) {
     co_await call.begin_stream();
     co_await stream_live_turn(call, started.response, started.live, chunks);
   } else if (co_await wait_until_stopped(call, started.response, started.live)) {

@@ -2,11 +2,8 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
-#include <optional>
-#include <string>
 
 #include "serve/api_keys.hpp"
-#include "serve/ui_users.hpp"
 
 namespace confab::openai {
 namespace {
@@ -19,17 +16,6 @@ bool ends_with_reply(const Json& messages) {
   return last != messages.rend() && last->at("role") == "assistant";
 }
 
-/// Behind a service key, each person is a user of the bot's. Behind another they are that user's end users.
-void name_person(serve::Call& call, TurnRequest& request) {
-  std::string& end_user = request.settings.end_user;
-  if (call.caller().user == serve::ApiKeys::anyone && !end_user.empty())
-    call.act_for(serve::user_of_ui(end_user.substr(0, end_user.find('\n'))));
-  if (call.caller().user == serve::ui_user_prefix + end_user) end_user.clear();
-  const std::optional<std::string> named = serve::person_in(call.headers());
-  if (named && *named != end_user && call.caller().user != serve::ui_user_prefix + *named)
-    end_user += (end_user.empty() ? "" : "\n") + *named;
-}
-
 }  // namespace
 
 void settle_keeping(serve::Call& call, const Json& body, TurnRequest& request) {
@@ -37,7 +23,6 @@ void settle_keeping(serve::Call& call, const Json& body, TurnRequest& request) {
   if (store != body.end() && !store->is_null() && !store->is_boolean())
     throw bad_param("store", "must be true or false");
   request.is_stored = (store == body.end() || *store != false) && !ends_with_reply(body.at("messages"));
-  name_person(call, request);
   if (call.caller().user == serve::ApiKeys::anyone) request.make_impersonal();
 }
 

@@ -5,7 +5,7 @@
 
 namespace confab::openai {
 
-/// For `--keep-chats`: settles whose chat completion this is, and whether it may be stored.
+/// For `--keep-chats`: settles whether a chat completion may be stored. It follows `name_person`.
 void settle_keeping(serve::Call& call, const Json& body, TurnRequest& request);
 
 }  // namespace confab::openai

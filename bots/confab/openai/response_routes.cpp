@@ -6,6 +6,7 @@
 #include "openai/following.hpp"
 #include "openai/item_pages.hpp"
 #include "openai/objects.hpp"
+#include "openai/people.hpp"
 #include "openai/request.hpp"
 #include "openai/routes.hpp"
 
@@ -28,6 +29,7 @@ Task<TurnRequest> requested_response(serve::Call& call) {
   TurnRequest request;
   co_await call.process_body(
       [&] { request = read_response_request(std::move(body), call.header("idempotency-key"), referred.files); });
+  name_person(call, request);
   if (request.is_stored) request.input.copies = std::move(referred.copies);
   co_return request;
 }

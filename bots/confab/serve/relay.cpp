@@ -47,10 +47,12 @@ Task<bool> relay(Call& call, Scope conversation, std::string url, std::string me
                       .headers = {{relayed_header, "1"}},
                       .body = std::move(body),
                       .idle_timeout = std::chrono::seconds(10)};
-  for (const char* name : {"authorization", "confab-user"}) {
+  for (const char* name : {"authorization", "confab-user", "x-openwebui-user-id", "x-user-id"}) {
     if (const auto value = call.header(name)) request.headers.emplace_back(name, *value);
   }
   if (!request.body.empty()) {
+    // A message without an id would be stored twice.
+    request.is_repeatable = false;
     request.headers.emplace_back("content-type", "application/json");
     request.headers.emplace_back("accept", "text/event-stream");
   } else if (const auto accepted = call.header("accept")) {

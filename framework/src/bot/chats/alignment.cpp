@@ -51,12 +51,15 @@ Alignment::Way way_past(const Exchange& last, const Exchange& sent, bool is_answ
   const bool is_same = has_same_prompt(sent, last);
   const bool is_akin = is_same || was_wrapped(sent, last);
   const bool is_other_form = is_answered && is_akin && has_same_beginning(sent, last);
+  const bool is_repeated = is_same && !is_answered && has_results(last, sent.results);
   switch (last.state) {
     case Exchange::State::open:
+      if (is_repeated) return Way::retry;
       return is_answered && is_akin && !sent.reply.empty() ? Way::wait : Way::fork;
     case Exchange::State::failed:
       return is_same || is_other_form ? Way::replace : Way::fork;
     case Exchange::State::completed:
+      if (is_repeated && last.recovered) return Way::retry;
       return is_other_form ? Way::replace : Way::fork;
     case Exchange::State::parked:
       break;
@@ -76,7 +79,7 @@ void begin_at(Alignment& alignment, const Exchange& sent, const Exchange& stored
 }  // namespace
 
 Task<std::optional<Alignment>> align(Store& store, std::span<const Exchange> sent, std::size_t at,
-                                     ChatIndex::Place place, std::size_t most_later) {
+                                     ChatIndex::Place place, std::size_t most_later, bool may_be_retry) {
   Alignment alignment{.conversation = place.conversation, .begin = at, .end = at};
   alignment.revision = co_await store.revision(place.conversation);
   ExchangeReader reader(store, place.conversation, alignment.revision);
@@ -110,6 +113,9 @@ Task<std::optional<Alignment>> align(Store& store, std::span<const Exchange> sen
     alignment.has_older = alignment.begin == 0 || !is_same_exchange(sent[alignment.begin - 1], *turn);
     if (!alignment.has_older) begin_at(alignment, sent[--alignment.begin], *turn);
   }
+  // A restart finishes a turn without the messages that were only lent to it.
+  if (alignment.way == Alignment::Way::retry && (!may_be_retry || alignment.begin > 0))
+    alignment.way = Alignment::Way::fork;
   if (alignment.begin == alignment.end && alignment.way == Alignment::Way::fork) co_return std::nullopt;
   co_return alignment;
 }

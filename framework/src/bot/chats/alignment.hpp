@@ -23,6 +23,8 @@ struct Alignment {
     replace,
     /// The last turn awaits the request's tool results.
     resume,
+    /// The last turn may be this very request's, whose server went down under it.
+    retry,
   };
 
   /// Through which exchange it accounts for the request.
@@ -45,7 +47,8 @@ struct Alignment {
 
 /// Supposes that the turn at `place` is exchange `at`, and sees how far that holds in both directions. Nothing if not
 /// at all, or if more than `most_later` turns follow that one. It reads only as far back as the exchanges agree.
+/// Unless `may_be_retry`, it gives `fork` in place of `retry`.
 Task<std::optional<Alignment>> align(Store& store, std::span<const Exchange> sent, std::size_t at,
-                                     ChatIndex::Place place, std::size_t most_later);
+                                     ChatIndex::Place place, std::size_t most_later, bool may_be_retry);
 
 }  // namespace confab::chats

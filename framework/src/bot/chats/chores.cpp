@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <chrono>
+#include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "engine/api/engine.hpp"
 #include "log/conversations/chat_index.hpp"
@@ -36,24 +38,45 @@ bool is_task_template(const std::string& instructions, const std::string& prompt
   return re2::RE2::PartialMatch(prompt, history) || opens_with(prompt, others) || opens_with(instructions, others);
 }
 
+/// Below this many bytes, words may be there by chance, unless they stand behind the name of their speaker.
+constexpr std::size_t telling_quote_bytes = 32;
+
+std::size_t find_quoted(std::string_view text, const std::string& words, std::size_t from, bool needs_label) {
+  for (std::size_t at = text.find(words, from); at != std::string_view::npos; at = text.find(words, at + 1)) {
+    const std::string_view before = text.substr(0, at);
+    if (!needs_label || before.ends_with("：") || (at > 0 && std::string_view(":>\"").find(before.back()) < 3))
+      return at;
+  }
+  return std::string_view::npos;
+}
+
 /// Whether `text` has the beginnings of both the message and its reply, in that order. Neither has white space.
 bool quotes(std::string_view text, const Exchange& exchange) {
-  constexpr std::size_t compared_bytes = 32;
-  const std::string prompt = without_white_space(exchange.prompt).substr(0, compared_bytes);
-  const std::string reply = exchange.reply.substr(0, compared_bytes);
+  const std::string prompt = without_white_space(exchange.prompt).substr(0, telling_quote_bytes);
+  const std::string reply = exchange.reply.substr(0, telling_quote_bytes);
   if (prompt.empty() || reply.empty()) return false;
-  // A greeting and its answer may be there by chance, unless they stand behind the names of their speakers.
-  const bool needs_labels = prompt.size() + reply.size() < compared_bytes;
-  const auto find = [&](const std::string& words, std::size_t from) {
-    for (std::size_t at = text.find(words, from); at != std::string_view::npos; at = text.find(words, at + 1)) {
-      const std::string_view before = text.substr(0, at);
-      if (!needs_labels || before.ends_with("：") || (at > 0 && std::string_view(":>\"").find(before.back()) < 3))
-        return at;
-    }
-    return std::string_view::npos;
-  };
-  const std::size_t at = find(prompt, 0);
-  return at != std::string_view::npos && find(reply, at + prompt.size()) != std::string_view::npos;
+  const bool needs_labels = prompt.size() + reply.size() < telling_quote_bytes;
+  const std::size_t at = find_quoted(text, prompt, 0, needs_labels);
+  return at != std::string_view::npos &&
+         find_quoted(text, reply, at + prompt.size(), needs_labels) != std::string_view::npos;
+}
+
+/// Whether `request`, with `text`, awaits something about a message whose own answer has only just been streamed.
+Task<bool> is_about_streamed(const Door& bot, const openai::TurnRequest& request, std::string_view text,
+                             Scope conversation, const Exchange& last) {
+  constexpr Duration moment = std::chrono::minutes(2);
+  const std::string prompt = without_white_space(last.prompt);
+  if (request.streams || prompt.empty() || last.response == 0 || last.time + moment < bot.environment().clock().now())
+    co_return false;
+  const bool is_alone = text == prompt;
+  if (!is_alone && find_quoted(text, prompt, 0, prompt.size() < telling_quote_bytes) == std::string_view::npos)
+    co_return false;
+  openai::Response response(std::move(conversation), last.response);
+  co_await response.read(bot);
+  if (!response.exists() || !parse_json(response.request).contains("stream")) co_return false;
+  // With no order of its own, it is the same message asked again.
+  const std::string& instructions = request.settings.instructions;
+  co_return !is_alone || (!instructions.empty() && instructions != response.settings.instructions);
 }
 
 /// A UI may ask another bot than the one that it chats with.
@@ -71,7 +94,9 @@ Task<bool> quotes_latest_exchange(const openai::Doors& bots, const openai::TurnR
         if (error.code() != Errc::store_unreadable) throw;
       }
       if (last && last->time + just_now < bot.environment().clock().now()) break;
-      if (last && quotes(text, *last)) co_return true;
+      if (!last) continue;
+      if (quotes(text, *last)) co_return true;
+      if (co_await is_about_streamed(bot, request, text, place.conversation, *last)) co_return true;
     }
   }
   co_return false;

@@ -21,12 +21,9 @@ std::string without_thinking(std::string text) {
   return text;
 }
 
-/// Settings repeat the client's instructions and tools in each turn, and so are most of what there is to decode.
-bool may_be_of_exchange(const StoredRecord& stored) {
-  constexpr std::size_t header_bytes = 128;
-  const std::string_view header = std::string_view(stored.json).substr(0, header_bytes);
-  return header.find(R"("kind":"settings")") == std::string_view::npos &&
-         header.find(R"("kind":"annex")") == std::string_view::npos;
+bool header_has(const StoredRecord& stored, std::string_view members) {
+  constexpr std::size_t header_bytes = 160;
+  return std::string_view(stored.json).substr(0, header_bytes).find(members) != std::string_view::npos;
 }
 
 }  // namespace
@@ -79,13 +76,17 @@ Task<std::optional<Exchange>> ExchangeReader::next() {
   bool is_resumed = false;
   std::vector<Message> messages;
   while (const StoredRecord* stored = co_await records_.next()) {
-    if (!may_be_of_exchange(*stored)) continue;
+    if (exchange.response == 0 && header_has(*stored, R"("kind":"annex","name":"response")"))
+      exchange.response = stored->seq;
+    // Settings repeat the client's instructions and tools in each turn, and so are most of what there is to decode.
+    if (header_has(*stored, R"("kind":"settings")") || header_has(*stored, R"("kind":"annex")")) continue;
     const Record record = decode_record(*stored);
     if (const auto* message = record.as<Message>()) messages.push_back(*message);
     if (const auto* retraction = record.as<Retraction>()) records_.skip_to_before(retraction->from);
     if (const auto* end = record.as<TurnEnd>())
       exchange.state = end->status == Status::completed ? Exchange::State::completed : Exchange::State::failed;
     is_resumed = is_resumed || record.as<Resumed>() != nullptr;
+    if (record.as<Recovery>() != nullptr && !is_resumed && !exchange.recovered) exchange.recovered = record.time;
     const auto* parked = record.as<Parked>();
     if (parked != nullptr && !is_resumed && exchange.state == Exchange::State::open) {
       exchange.state = Exchange::State::parked;

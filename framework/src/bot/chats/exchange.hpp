@@ -41,6 +41,10 @@ struct Exchange {
   /// Only for a stored one, which is a turn.
   State state = State::open;
   Time time;
+  /// The number of its last response, or 0 if a client gave it.
+  Seq response = 0;
+  /// When a restart last took it up, if that was after the last request.
+  std::optional<Time> recovered;
   /// The calls for which it is parked.
   std::set<std::string> awaited;
 };

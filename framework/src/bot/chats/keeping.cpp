@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <iterator>
 #include <memory>
+#include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
 #include <utility>
@@ -14,6 +16,8 @@
 #include "base/strings.hpp"
 #include "bot/chats/chores.hpp"
 #include "bot/chats/matching.hpp"
+#include "bot/chats/retries.hpp"
+#include "bot/responses/composing.hpp"
 #include "engine/api/engine.hpp"
 #include "log/conversations/claims.hpp"
 #include "log/quotes/learned_facts.hpp"
@@ -72,6 +76,7 @@ class KeptTurn {
       if (is(Alignment::Way::resume)) return;
       opening.state.insert(opening.state.end(), unlisting.begin(), unlisting.end());
       list_messages(conversation->scope(), before, opening);
+      if (amended_ != 0) point_to_amended(opening);
     });
     co_await end_turn(conversation, before);
   }
@@ -103,11 +108,46 @@ class KeptTurn {
       template_and_reply.add(last.start, last_seq);
       co_await erase_learned_facts(bot_.store(), scope, &template_and_reply);
     }
-    Commit commit;
-    commit.add(Retraction{co_await retraction_start(bot_.store(), scope, last.start)});
-    co_await conversation->commit(std::move(commit));
+    const Retraction retraction{co_await retraction_start(bot_.store(), scope, last.start)};
+    if (plan_.found->amends) {
+      co_await store_amended(conversation, retraction);
+    } else {
+      Commit commit;
+      commit.add(retraction);
+      co_await conversation->commit(std::move(commit));
+    }
     conversation->unload();
     co_await conversation->load();
+  }
+
+  /// In one commit with the retraction, so that the turn stands in one of its forms whatever becomes of the next.
+  Task<> store_amended(const Engine::Held& conversation, Retraction retraction) {
+    Input amended;
+    for (std::size_t at = sent_->at(plan_.stored).start; at < sent_->at(plan_.stored + 1).start; ++at) {
+      // Forgetting and retention go by when it was said.
+      std::get<MessageFields>(amended.items.emplace_back(request_->input.items[at])).time = plan_.found->next->time;
+    }
+    const Seq before = conversation->window().revision;
+    const auto retract_first = [&](Commit& commit) {
+      commit.records.emplace(commit.records.begin(), Record::Body(retraction));
+      list_messages(conversation->scope(), before, commit);
+    };
+    co_await openai::store_items(bot_, conversation, std::move(amended), {}, retract_first);
+    // The retraction and the turn's start come before it.
+    amended_ = before + 3;
+    ++plan_.stored;
+  }
+
+  /// No hook sees a turn that a client gives, so the next message tells plugins of it.
+  void point_to_amended(Commit& opening) const {
+    for (auto record = opening.records.rbegin(); record != opening.records.rend(); ++record) {
+      auto* prompt = std::get_if<MessageFields>(&*record);
+      if (prompt == nullptr || prompt->role != Role::user) continue;
+      Json metadata = prompt->metadata.empty() ? Json::object() : parse_json(prompt->metadata);
+      metadata["amends"] = amended_;
+      prompt->metadata = dump_json(metadata);
+      return;
+    }
   }
 
   void leave_what_is_new(Conversation& conversation) {
@@ -125,11 +165,6 @@ class KeptTurn {
       return;
     }
     const std::size_t first = sent_->at(plan_.stored).start;
-    if (plan_.found && plan_.found->amends) {
-      // Forgetting and retention go by when it was said.
-      for (std::size_t at = first; at < sent_->at(plan_.stored + 1).start; ++at)
-        message_at(at).time = plan_.found->next->time;
-    }
     input.items.erase(input.items.begin(), input.items.begin() + static_cast<std::ptrdiff_t>(first));
   }
 
@@ -173,15 +208,24 @@ class KeptTurn {
   std::shared_ptr<const std::vector<Exchange>> sent_;
   Plan plan_;
   ChatIndex index_;
+  /// The message that has been stored in the place of the last turn's, or 0.
+  Seq amended_ = 0;
 };
 
 Task<openai::Started> start_kept(const Door& door, std::shared_ptr<TurnRequest> request,
                                  std::shared_ptr<const std::vector<Exchange>> sent) {
   Engine& bot = door.engine();
   const std::string end_user = end_user_named(request->settings.end_user);
-  for (;;) {
+  const ChatIndex index(bot.store(), door.own(), end_user);
+  for (bool may_be_retry = true;;) {
     Plan plan = co_await plan_for(bot.store(), door.own(), end_user, *sent, request->input.items,
-                                  bot.environment().clock().now());
+                                  bot.environment().clock().now(), may_be_retry);
+    if (plan.found && plan.found->way == Alignment::Way::retry) {
+      if (auto recovered = co_await take_recovered(door, index, *plan.found, request->settings))
+        co_return openai::Started{std::move(*recovered)};
+      may_be_retry = false;
+      continue;
+    }
     if (plan.found && plan.found->way == Alignment::Way::wait) {
       co_await bot.prepare(plan.found->conversation, [](const Engine::Held&) -> Task<> { co_return; });
       continue;
@@ -189,8 +233,7 @@ Task<openai::Started> start_kept(const Door& door, std::shared_ptr<TurnRequest> 
     Scope scope =
         door.own(kept_chat_prefix + openai::new_conversation_id(bot.environment()).substr(api_id_prefix.size()));
     if (plan.found && plan.found->way != Alignment::Way::fork) scope = plan.found->conversation;
-    const auto turn =
-        std::make_shared<KeptTurn>(bot, request, sent, std::move(plan), ChatIndex(bot.store(), door.own(), end_user));
+    const auto turn = std::make_shared<KeptTurn>(bot, request, sent, std::move(plan), index);
     openai::AroundTurn around = [turn](const Engine::Held& held, openai::RunTurn run) {
       return turn->run(held, std::move(run));
     };

@@ -21,7 +21,7 @@ auto rank_of(const Alignment& one) {
 class Matcher {
  public:
   Matcher(Store& store, const Scope& owner, std::string end_user, std::span<const Exchange> sent,
-          std::span<const openai::Input::Item> items, Time now)
+          std::span<const openai::Input::Item> items, Time now, bool may_be_retry)
       : store_(store),
         owner_(owner),
         end_user_(std::move(end_user)),
@@ -29,7 +29,8 @@ class Matcher {
         sent_(sent),
         items_(items),
         asked_(sent.size() - 1),
-        now_(now) {}
+        now_(now),
+        may_be_retry_(may_be_retry) {}
 
   Task<Plan> run() {
     co_await search();
@@ -70,7 +71,7 @@ class Matcher {
       if (best_ && best_->conversation == place.conversation && best_->begin <= at && at < best_->reach()) continue;
       std::optional<Alignment> found;
       try {
-        found = co_await align(store_, sent_, at, place, most_later);
+        found = co_await align(store_, sent_, at, place, most_later, may_be_retry_);
       } catch (const Error& error) {
         // Damage to one chat must not stop those that begin alike.
         if (error.code() != Errc::store_unreadable) throw;
@@ -133,14 +134,15 @@ class Matcher {
   /// The last exchange.
   std::size_t asked_;
   Time now_;
+  bool may_be_retry_;
   std::optional<Alignment> best_;
 };
 
 }  // namespace
 
 Task<Plan> plan_for(Store& store, Scope owner, std::string end_user, std::span<const Exchange> sent,
-                    std::span<const openai::Input::Item> items, Time now) {
-  Matcher matcher(store, owner, std::move(end_user), sent, items, now);
+                    std::span<const openai::Input::Item> items, Time now, bool may_be_retry) {
+  Matcher matcher(store, owner, std::move(end_user), sent, items, now, may_be_retry);
   co_return co_await matcher.run();
 }
 

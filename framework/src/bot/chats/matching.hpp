@@ -24,6 +24,6 @@ struct Plan {
 /// Nothing is left by which erased text could be recognized. So once they have erased a chat, history that is not found
 /// is only lent, as is any that repeats a fact which they have had forgotten.
 Task<Plan> plan_for(Store& store, Scope owner, std::string end_user, std::span<const Exchange> sent,
-                    std::span<const openai::Input::Item> items, Time now);
+                    std::span<const openai::Input::Item> items, Time now, bool may_be_retry);
 
 }  // namespace confab::chats

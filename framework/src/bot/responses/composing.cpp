@@ -169,6 +169,7 @@ std::string describe_request(const TurnRequest& request, const Window& window) {
   if (request.metadata != "{}") data["metadata"] = parse_json(request.metadata);
   if (request.previous_response) data["previous"] = *request.previous_response;
   if (request.conversation) data["in_conversation"] = true;
+  if (request.is_kept_chat && request.streams) data["stream"] = true;
   if (request.in_background) data["background"] = true;
   if (!request.is_stored) data["store"] = false;
   if (!request.tool_choice.empty()) data["tool_choice"] = parse_json(request.tool_choice);
@@ -186,8 +187,8 @@ std::string describe_request(const TurnRequest& request, const Window& window) {
 
 }  // namespace
 
-Task<> store_items(Engine& bot, std::shared_ptr<Conversation> conversation, Input input,
-                   std::vector<StateWrite> state) {
+Task<> store_items(Engine& bot, std::shared_ptr<Conversation> conversation, Input input, std::vector<StateWrite> state,
+                   std::function<void(Commit&)> extend) {
   const bool lacks_outputs = check_outputs(*conversation, input).has_value();
   if (lacks_outputs && input.items.empty()) {
     // The turn stays parked for the others.
@@ -202,6 +203,7 @@ Task<> store_items(Engine& bot, std::shared_ptr<Conversation> conversation, Inpu
   composer.add_turns(std::move(input.items), std::nullopt);
   composer.close_turn();
   composer.settle_directives(bot);
+  if (extend) extend(composer.commit);
   co_await commit_with_files(bot, conversation, std::move(composer.commit));
 }
 

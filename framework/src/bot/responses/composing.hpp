@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -9,8 +10,10 @@
 /// Making records of a request's input. The caller holds the conversation, as `Engine::prepare` gives it.
 namespace confab::openai {
 
-/// Stores the items as closed turns, with `state`. Outputs go to the parked turn, which is then closed.
-Task<> store_items(Engine& bot, std::shared_ptr<Conversation> conversation, Input input, std::vector<StateWrite> state);
+/// Stores the items as closed turns, with `state`. Outputs go to the parked turn, which is then closed. `extend` may
+/// add to the commit of the items.
+Task<> store_items(Engine& bot, std::shared_ptr<Conversation> conversation, Input input, std::vector<StateWrite> state,
+                   std::function<void(Commit&)> extend = {});
 
 struct Opening {
   /// For `run_turn`.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <nlohmann/json.hpp>
 #include <set>
 #include <span>
 #include <utility>
@@ -78,7 +79,13 @@ Task<> Draft::add(StoredRecord stored, const Record& record) {
 }
 
 Task<> Draft::add(StateEntry entry) {
-  if (entry.key == keys::checkpoint) has_checkpoint_ = true;
+  if (entry.key == keys::checkpoint) {
+    has_checkpoint_ = true;
+    // Turns that a client gave name nobody, and a copy of those alone must not become the owner's own.
+    const Json saved = checkpoint_.end_user ? Json() : parse_json(entry.value);
+    if (saved.contains("end_user") && saved.at("end_user").is_string())
+      checkpoint_.end_user = saved.at("end_user").get<std::string>();
+  }
   if (entry.key == keys::checkpoint || entry.key == keys::draft || vector_keys::includes(entry.key)) co_return;
   if (record_named_by(entry).value_or(0) > last_ || entry.key.starts_with(file_keys::listing_prefix)) co_return;
   const auto is_its_mark = [&entry](const std::string& id) { return entry.key == keys::id_prefix + id; };

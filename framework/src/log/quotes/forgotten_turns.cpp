@@ -90,8 +90,9 @@ bool ForgottenTurns::Traits::gave(const Forgetting& forgetting, std::uint64_t tu
   const auto is_marked = [&](const TurnMark& mark) {
     if (messages.empty()) return turn == mark.turn && start == mark.time;
     if (turn == mark.turn) return std::ranges::count(messages, mark) > 0;
-    return follows_retraction && may_retry(mark, turn, start) && start <= forgetting.at &&
-           messages.front().digest == mark.digest;
+    if (!follows_retraction || !may_retry(mark, turn, start)) return false;
+    // A chat UI's other form of a message keeps its time.
+    return messages.front().time == mark.time || (start <= forgetting.at && messages.front().digest == mark.digest);
   };
   return std::ranges::any_of(forgetting.turns, is_marked) ||
          std::ranges::any_of(facts, [&forgetting](const QuoteSource& fact) { return forgetting.is_of(fact); });

@@ -79,8 +79,9 @@ Task<> Service::when_unlocked(std::function<Task<>()> request) const {
   }
 }
 
-Task<> Service::create_response(std::string body, EventDecoder& decoder) const {
+Task<> Service::create_response(std::string body, bool in_conversation, EventDecoder& decoder) const {
   HttpRequest post = request("POST", "responses", {}, std::move(body));
+  post.is_repeatable = !in_conversation;
   co_await endpoint_.stream(std::move(post), decoder);
 }
 
@@ -101,7 +102,9 @@ Task<std::string> Service::create_conversation() const {
 }
 
 Task<> Service::add_items(std::string conversation, std::string batch) const {
-  co_await call(request("POST", conversation_object(conversation) + "/items", {}, std::move(batch)));
+  HttpRequest post = request("POST", conversation_object(conversation) + "/items", {}, std::move(batch));
+  post.is_repeatable = false;
+  co_await call(std::move(post));
 }
 
 Task<std::vector<std::string>> Service::newest_item_ids(std::string object, int limit) const {

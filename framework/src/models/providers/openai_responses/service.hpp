@@ -20,7 +20,8 @@ class Service {
   Service(Environment& environment, const Endpoint& endpoint, JsonReader& reader)
       : environment_(environment), endpoint_(endpoint), reader_(reader) {}
 
-  Task<> create_response(std::string body, EventDecoder& decoder) const;
+  /// One that is `in_conversation` adds its input there, and so is never sent twice.
+  Task<> create_response(std::string body, bool in_conversation, EventDecoder& decoder) const;
   /// Streams the events of a background response that follow the one numbered `after`.
   Task<> resume_response(std::string id, std::int64_t after, EventDecoder& decoder) const;
   Task<> cancel_response(std::string id) const;
