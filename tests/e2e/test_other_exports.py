@@ -74,7 +74,7 @@ def test_chatgpt_keeps_the_branch_on_screen_with_its_times_and_nothing_private(b
     assert tally["skipped"] == {"other_branches": 1, "hidden": 2, "tools": 2, "reasoning": 1, "empty_conversations": 1}
 
 
-@pytest.mark.parametrize("form", ["zip", "folder"])
+@pytest.mark.parametrize("form", ["zip", "folder", "backslashes"])
 def test_a_download_brings_all_its_parts_with_their_images_and_documents(bot, server, tmp_path, form):
     def image(name, **keys):
         return {"content_type": "image_asset_pointer", "asset_pointer": f"sediment://{name}", **keys}
@@ -95,6 +95,8 @@ def test_a_download_brings_all_its_parts_with_their_images_and_documents(bot, se
         "export/user-x/file_4-1234.png": PNG + b"drawn",
         "__MACOSX/export/._conversations-000.json": b"\0\5\26\7",
     }
+    if form == "backslashes":
+        files = {name.replace("/", "\\"): content for name, content in files.items()}
     export = write_zip(tmp_path / "export.zip", files)
     if form == "folder":
         with zipfile.ZipFile(export) as archive:
@@ -174,8 +176,41 @@ def test_open_webui_loses_its_details_blocks_and_keeps_its_images(bot):
     assert texts(bot, "Pixel") == ["Colour?", own, "Sure?", "Sure."]
     assert [each["time"] for each in bot.history("-c", ids(bot)["Pixel"])] == [iso(START)] * 2 + [iso(START + 60)] * 2
     assert (tally["files"], tally["skipped"]) == (1, {"other_branches": 1, "tools": 1, "reasoning": 1})
-    everyone = [open_webui_chat("Pixel", messages, "d"), open_webui_chat("Ben's", messages, "d", "ben")]
-    assert "of another account" in refusal(bot, stdin=json.dumps(everyone)) and "Ben's" not in ids(bot)
+
+
+def test_nothing_is_stored_of_an_export_of_several_accounts(bot, tmp_path):
+    # Longer than what a pipe's spool keeps in memory.
+    messages = {"a": {"role": "user", "content": "Hi", "sources": "=" * 2_500_000}}
+    mine, bens = open_webui_chat("Mine", messages, "a"), open_webui_chat("Ben's", messages, "a", "ben")
+    (tmp_path / "all.json").write_text(json.dumps([mine, bens]))
+    others = claude("Other", "Hi") | {"account": {"uuid": "ben"}}
+    parts = write_zip(tmp_path / "parts.zip", {"a.json": [claude("Mine", "Hi")], "b.json": [others]})
+
+    errors = [refusal(bot, stdin=json.dumps([mine, bens])), refusal(bot, tmp_path / "all.json"), refusal(bot, parts)]
+
+    assert all("of another account" in error for error in errors) and ids(bot) == {}
+    assert bring(bot, [mine, open_webui_chat("Also mine", messages, "a")])["conversations"] == 2
+
+
+def test_a_message_that_was_edited_in_place_is_added_once_unless_it_was_erased(bot):
+    def club(mine, bobs, name="Bob", **keys):
+        messages = [telegram_message(1, ME, "Ana", mine, **keys), telegram_message(2, BOB, name, bobs, **keys)]
+        return {"name": "Bob", "type": "personal_chat", "id": BOB, "messages": messages}
+
+    def page(reply):
+        messages = {"a": {"role": "user", "content": "When?"}, "b": {"role": "assistant", "content": reply}}
+        return [open_webui_chat("Page", messages, "b")]
+
+    edited = {"edited": iso(START + 999)[:19]}
+    bring(bot, club("Friday?", "Yes"))
+    assert bring(bot, club("Friday?", "Yes", "Robert", **edited))["messages"] == 0
+    assert [bring(bot, club("Monday?", "No", **edited))["messages"] for _ in range(2)] == [2, 0]
+    assert texts(bot, "Bob") == ["Friday?", "Bob: Yes", "Edited: Monday?", "Bob, edited: No"]
+    bot.run("history delete", "--user", f"telegram:{BOB}", code=0)
+    assert bring(bot, club("Monday?", "No way", **edited))["messages"] == 0
+
+    assert [bring(bot, page(reply))["messages"] for reply in ("At 5.", "At 6.", "At 5.")] == [2, 1, 0]
+    assert dialogue(bot, "Page") == [("user", "When?"), ("assistant", "At 5."), ("assistant", "Edited: At 6.")]
 
 
 def test_sharegpt_files_that_number_their_conversations_alike_stay_apart(bot):

@@ -7,6 +7,7 @@
 #include <array>
 #include <cctype>
 #include <fstream>
+#include <map>
 #include <system_error>
 #include <utility>
 
@@ -81,7 +82,11 @@ class ZipBundle final : public Bundle {
       zip_stat_t status;
       if (zip_stat_index(zip_.get(), static_cast<zip_uint64_t>(index), 0, &status) != 0)
         throw damaged(file.string(), zip_strerror(zip_.get()));
-      if (!base_name(status.name).empty()) entries.push_back({status.name, status.size});
+      // Windows PowerShell puts backslashes between folders.
+      std::string name = status.name;
+      std::ranges::replace(name, '\\', '/');
+      if (!base_name(name).empty() && indexes_.try_emplace(name, status.index).second)
+        entries.push_back({std::move(name), status.size});
     }
     set_entries(std::move(entries));
   }
@@ -96,7 +101,7 @@ class ZipBundle final : public Bundle {
   ByteSource stream(const Entry& entry) override {
     const auto member = std::make_shared<Member>();
     member->name = name_of(entry);
-    member->file.reset(zip_fopen(zip_.get(), entry.path.c_str(), 0));
+    member->file.reset(zip_fopen_index(zip_.get(), indexes_.at(entry.path), 0));
     if (!member->file) {
       throw Error(Errc::invalid_input, fmt::format("cannot read {}: {}; unpack the zip, and import its folder",
                                                    member->name, zip_strerror(zip_.get())));
@@ -125,6 +130,7 @@ class ZipBundle final : public Bundle {
 
   Environment& environment_;
   std::unique_ptr<zip_t, decltype(&zip_discard)> zip_{nullptr, zip_discard};
+  std::map<std::string, zip_uint64_t> indexes_;
 };
 
 }  // namespace

@@ -8,7 +8,9 @@
 
 #include "console/output.hpp"
 #include "history/progress_line.hpp"
+#include "history/replayed_input.hpp"
 #include "history/wording.hpp"
+#include "log/foreign/accounts.hpp"
 #include "log/foreign/skipped.hpp"
 #include "program/program.hpp"
 
@@ -70,14 +72,17 @@ class ImportRun {
   ImportRun(const History& history, const ImportOptions& options, ProgressLine& progress)
       : history_(history), options_(options), progress_(progress) {}
 
-  Task<> read_input(Input& input) {
+  Task<> read_input(Environment& environment, const std::filesystem::path& file, Input& input) {
+    ReplayedInput twice(environment, file, input);
+    co_await check_accounts([&twice] { return twice.read_first(); }, input.name());
     size_ = input.size().value_or(0);
-    co_await read_file([&input] { return input.read(); }, input.name());
+    co_await read_file([&twice] { return twice.read_again(); }, input.name());
   }
 
   Task<> read_bundle(Bundle& bundle) {
     for (const Bundle::Entry* document : bundle.documents()) {
       co_await bundle.verify(*document, options_.progress);
+      co_await check_accounts(bundle.stream(*document), bundle.name_of(*document));
       size_ += document->size;
     }
     for (const Bundle::Entry* document : bundle.documents())
@@ -87,6 +92,11 @@ class ImportRun {
   ImportTally tally;
 
  private:
+  Task<> check_accounts(ByteSource source, std::string name) {
+    JsonScanner scanner(std::move(source), std::move(name));
+    co_await accounts_.read(scanner, options_.progress);
+  }
+
   Task<> read_file(ByteSource source, std::string name) {
     JsonScanner scanner([&] { return read_measured(source); }, std::move(name));
     co_await history_.import_from(scanner, options_, tally);
@@ -101,6 +111,7 @@ class ImportRun {
   const History& history_;
   const ImportOptions& options_;
   ProgressLine& progress_;
+  foreign::AccountCheck accounts_;
   std::uint64_t size_ = 0;
   std::uint64_t bytes_read_ = 0;
 };
@@ -132,8 +143,8 @@ Task<int> ImportCommand::run(const History& history) {
           }};
   ImportRun importing(history, options, progress);
   const ImportTally& tally = importing.tally;
-  const std::optional<Error> failure =
-      co_await attempt(input_ ? importing.read_input(*input_) : importing.read_bundle(*bundle_));
+  const std::optional<Error> failure = co_await attempt(
+      input_ ? importing.read_input(environment_, arguments_.file, *input_) : importing.read_bundle(*bundle_));
   progress.clear();
   if (failure && tally.written == 0) throw Error(*failure);
   if (failure) {

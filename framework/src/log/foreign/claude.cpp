@@ -19,7 +19,8 @@ class Claude final : public Format {
                 .kept = {"uuid", "name", "created_at", "account/uuid", "current_leaf_message_uuid"},
                 .messages = {"chat_messages"},
                 .current = {"current_leaf_message_uuid"},
-                .lists = {"conversations"}}) {}
+                .lists = {"conversations"},
+                .has_accounts = true}) {}
 
   [[nodiscard]] Heading heading(const Json& header, Ends ends) const override {
     const std::string id = text_at(header, "uuid");

@@ -9,6 +9,7 @@
 
 #include "base/strings.hpp"
 #include "log/conversations/titles.hpp"
+#include "log/foreign/edits.hpp"
 #include "log/foreign/foreign_reader.hpp"
 #include "log/foreign/ledger.hpp"
 #include "log/foreign/recognition.hpp"
@@ -46,7 +47,6 @@ class FileImport {
     for (const std::string_view path : format_.layout.current) current += text_at(header, path);
     if (const std::uint64_t others = thread.choose_branch(current)) tally_.skipped[Skipped::other_branches] += others;
     const Heading heading = format_.heading(header, thread.ends());
-    check_account(heading.account, line);
     if (heading.is_secret) {
       ++tally_.skipped[Skipped::secret_chats];
       co_return;
@@ -60,14 +60,6 @@ class FileImport {
     if (failure->code() != Errc::already_exists) throw Error(*failure);
     ++tally_.refused;
     options_.on_refused(scanner_.error_at(line, failure->what(), failure->code()));
-  }
-
-  void check_account(const std::string& account, std::uint64_t line) {
-    if (account_.empty()) account_ = account;
-    if (account.empty() || account == account_) return;
-    throw scanner_.error_at(line,
-                            "this conversation is of another account than those before it, and one person must not "
-                            "recall another's; import each person's own export, with --user");
   }
 
   /// An earlier import may have been made under another of the person's ids.
@@ -103,6 +95,8 @@ class FileImport {
     Ledger ledger(store_, target);
     TurnWriter writer(environment_, store_, target, title_from(heading.title), ledger, options_, tally_);
     const Setting setting{header, options_.other_ids, tally_.skipped};
+    SkipCounts counted_before;
+    const Setting again{header, options_.other_ids, counted_before};
     Time time = heading.time.value_or(options_.now);
     bool has_imported = false;
     bool has_withheld = false;
@@ -115,10 +109,16 @@ class FileImport {
       options_.progress("messages taken in", ++taken_);
       if (status == Ledger::Status::imported) {
         has_imported = true;
-        continue;
+        if (!stamp.may_be_edited) continue;
       }
-      std::optional<Said> said = at_line(entry->line, [&] { return format_.decode(message, setting); });
+      const bool is_known = status == Ledger::Status::imported;
+      std::optional<Said> said =
+          at_line(entry->line, [&] { return format_.decode(message, is_known ? again : setting); });
       if (!said) continue;
+      if (is_known) {
+        if (!co_await is_new_version(store_, target, ledger.records_of(mark), *said)) continue;
+        mark_as_edited(*said);
+      }
       const bool is_expired = options_.kept_since && time < *options_.kept_since;
       if (is_expired || (status == Ledger::Status::erased && !options_.with_erased)) {
         ++tally_.skipped[is_expired ? Skipped::expired : Skipped::erased];
@@ -156,7 +156,6 @@ class FileImport {
   ImportTally& tally_;
   std::string owner_;
   std::set<std::string> owners_;
-  std::string account_;
   std::uint64_t taken_ = 0;
 };
 

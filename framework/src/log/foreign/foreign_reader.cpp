@@ -13,12 +13,14 @@ namespace {
 
 class ConversationReader {
  public:
-  ConversationReader(JsonScanner& scanner, const Format& format, OnProgress progress, OnConversation take)
+  ConversationReader(JsonScanner& scanner, const Format& format, OnProgress progress, OnConversation take,
+                     bool with_messages)
       : scanner_(scanner),
         format_(format),
         layout_(format.layout),
         progress_(std::move(progress)),
-        take_(std::move(take)) {}
+        take_(std::move(take)),
+        with_messages_(with_messages) {}
 
   Task<> read_file() {
     const Json nothing = Json::object();
@@ -98,7 +100,7 @@ class ConversationReader {
       if (source < layout_.messages.size() && (entry.thread.is_empty() || source < entry.source)) {
         entry.source = source;
         entry.thread = Thread();
-        co_await read_messages(entry.thread, line);
+        co_await (with_messages_ ? read_messages(entry.thread, line) : scanner_.skip_value());
       } else if (is_among(layout_.kept, path)) {
         std::string text;
         co_await scanner_.take_value(text);
@@ -196,13 +198,19 @@ class ConversationReader {
   const Layout& layout_;
   OnProgress progress_;
   OnConversation take_;
+  bool with_messages_;
   std::uint64_t messages_ = 0;
 };
 
 }  // namespace
 
 Task<> read_conversations(JsonScanner& scanner, const Format& format, OnProgress progress, OnConversation take) {
-  ConversationReader reader(scanner, format, std::move(progress), std::move(take));
+  ConversationReader reader(scanner, format, std::move(progress), std::move(take), true);
+  co_await reader.read_file();
+}
+
+Task<> read_headers(JsonScanner& scanner, const Format& format, OnConversation take) {
+  ConversationReader reader(scanner, format, {}, std::move(take), false);
   co_await reader.read_file();
 }
 

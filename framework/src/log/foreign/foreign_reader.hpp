@@ -14,5 +14,7 @@ using OnConversation = std::function<Task<>(const Json& header, Thread& thread, 
 
 /// Reads a series or an array of conversations, holding one message at a time. Its errors name the line.
 Task<> read_conversations(JsonScanner& scanner, const Format& format, OnProgress progress, OnConversation take);
+/// Likewise, but it passes over the messages, so each thread is empty.
+Task<> read_headers(JsonScanner& scanner, const Format& format, OnConversation take);
 
 }  // namespace confab::foreign

@@ -40,6 +40,8 @@ struct Stamp {
   /// None if it follows the message before it in the file.
   std::optional<std::string> parent;
   std::optional<Time> time;
+  /// An earlier export may have had other words under this id.
+  bool may_be_edited = false;
 };
 
 /// Digests of the ids of a conversation's first and last message, for an export that gives it no id of its own.
@@ -88,6 +90,8 @@ struct Layout {
   bool is_nested = false;
   /// Messages have rising numbers for ids, and no branches.
   bool is_numbered = false;
+  /// Its headings have an `account`.
+  bool has_accounts = false;
 };
 
 /// A message's JSON may be of any shape. Only a fault that would lose words in silence is thrown.

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "log/history/draft.hpp"
@@ -30,20 +31,26 @@ class Ledger {
 
   /// It need not know of what this ledger has added.
   Task<Status> status(Mark mark);
-  void add(Mark mark) { added_[mark.group].push_back(mark.number); }
+  /// The records that were made of the message that `status` has just found `imported`.
+  [[nodiscard]] std::vector<Seq> records_of(Mark mark) const;
+  void add(Mark mark, Seq record) { added_[mark.group].emplace_back(mark.number, record); }
   /// Moves what was added to the batch that has those messages.
   void write_to(Batch& batch);
 
  private:
-  Task<> read(Scope scope, std::string prefix, std::vector<std::int64_t>& numbers);
+  /// A mark's number, and the record of its message.
+  using Line = std::pair<std::int64_t, Seq>;
+  using Lines = std::vector<Line>;
+
+  Task<> read(Scope scope, std::string prefix, Lines& lines);
 
   Store& store_;
   Scope conversation_;
   std::optional<std::int64_t> group_;
   /// Of that group, sorted.
-  std::vector<std::int64_t> imported_;
-  std::optional<std::vector<std::int64_t>> ever_imported_;
-  std::map<std::int64_t, std::vector<std::int64_t>> added_;
+  Lines imported_;
+  std::optional<Lines> ever_imported_;
+  std::map<std::int64_t, Lines> added_;
 };
 
 }  // namespace confab::foreign

@@ -28,7 +28,8 @@ class LibreChat final : public Format {
     const bool has_parent = message.contains("parentMessageId");
     return {.id = text_at(message, "messageId"),
             .parent = has_parent ? std::optional(text_at(message, "parentMessageId")) : std::nullopt,
-            .time = time_in(member(message, "createdAt"))};
+            .time = time_in(member(message, "createdAt")),
+            .may_be_edited = true};
   }
 
   [[nodiscard]] std::optional<Said> decode(const Json& message, const Setting& setting) const override {

@@ -20,7 +20,8 @@ class OpenWebUi final : public Format {
                 .kept = {"id", "user_id", "title", "created_at", "chat/title", "chat/history/currentId",
                          "history/currentId"},
                 .messages = {"chat/history/messages", "history/messages", "chat/messages", "messages"},
-                .current = {"chat/history/currentId", "history/currentId"}}) {}
+                .current = {"chat/history/currentId", "history/currentId"},
+                .has_accounts = true}) {}
 
   [[nodiscard]] Heading heading(const Json& header, Ends ends) const override {
     const std::string id = text_at(header, "id");
@@ -35,7 +36,8 @@ class OpenWebUi final : public Format {
   [[nodiscard]] Stamp stamp(const Json& message) const override {
     return {.id = text_at(message, "id"),
             .parent = message.contains("parentId") ? std::optional(text_at(message, "parentId")) : std::nullopt,
-            .time = time_in(member(message, "timestamp"))};
+            .time = time_in(member(message, "timestamp")),
+            .may_be_edited = true};
   }
 
   [[nodiscard]] std::optional<Said> decode(const Json& message, const Setting& setting) const override {

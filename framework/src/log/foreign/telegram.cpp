@@ -42,7 +42,8 @@ class TelegramDesktop final : public Format {
   /// `date` is in the zone of the computer that made the export, and is all that old ones have.
   [[nodiscard]] Stamp stamp(const Json& message) const override {
     return {.id = text_at(message, "id"),
-            .time = time_in(member(message, message.contains("date_unixtime") ? "date_unixtime" : "date"))};
+            .time = time_in(member(message, message.contains("date_unixtime") ? "date_unixtime" : "date")),
+            .may_be_edited = message.contains("edited")};
   }
 
   [[nodiscard]] std::optional<Said> decode(const Json& message, const Setting& setting) const override {

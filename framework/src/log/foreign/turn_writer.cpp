@@ -91,6 +91,8 @@ Task<> TurnWriter::end_turn() {
   ++turn_;
   Time time = messages_.front().time;
   add_record(time, TurnStart{});
+  Seq record = seq_;
+  for (const Mark mark : std::exchange(marks_, {})) ledger_.add(mark, ++record);
   for (MessageFields& message : std::exchange(messages_, {})) {
     message.seq = seq_ + 1;
     message.turn = turn_;
@@ -102,7 +104,6 @@ Task<> TurnWriter::end_turn() {
     batch_.add(mark_title(conversation_, seq_));
   }
   add_record(time, TurnEnd{.why = "imported"});
-  for (const Mark mark : std::exchange(marks_, {})) ledger_.add(mark);
   turn_bytes_ = 0;
   if (batch_.is_full() || !holds.empty()) co_await write();
 }
