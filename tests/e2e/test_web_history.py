@@ -51,7 +51,7 @@ def test_conversations_are_listed_newest_first_a_page_at_a_time(make_bot, store)
     assert list(pages(client, 5)) == [["e", "b", "c/../é", "d", "a"]]
 
 
-def test_a_listing_of_several_batches_misses_nothing_when_one_is_deleted_meanwhile(make_bot):
+def test_a_long_listing_starts_with_the_newest_and_misses_nothing_when_one_is_deleted_meanwhile(make_bot):
     bot = make_bot(store="rocksdb")
     names = [f"n{number:04}" for number in range(1030)]
     import_chats(bot, {name: minute for minute, name in enumerate(names)})
@@ -62,7 +62,7 @@ def test_a_listing_of_several_batches_misses_nothing_when_one_is_deleted_meanwhi
     ok(Chat(client, listed[0]).delete())
     listed += [name for page in listing for name in page]
 
-    assert listed == names[999::-1] + names[:999:-1]
+    assert listed == names[::-1]
 
 
 def test_a_damaged_conversation_is_listed_and_can_be_deleted(make_bot):
@@ -197,6 +197,11 @@ def parsed(server, make_bot, reply):
     server.script(reply)
     chat.say("Hello")
     return chat.turns("?markdown=true")[0]["messages"][1]["content"][0]["markdown"]
+
+
+def test_a_reply_that_is_json_shows_as_code(server, make_bot):
+    reply = r'{"say": "a \"b\" *c*"}'
+    assert parsed(server, make_bot, reply) == [{"tag": "pre", "children": [reply], "language": "json"}]
 
 
 def test_markdown_gives_no_html_no_image_and_only_web_links(server, make_bot):

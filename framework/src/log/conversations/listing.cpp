@@ -16,7 +16,8 @@ namespace confab {
 namespace {
 
 /// A store lists by id, so newest first can hold only within so many conversations, the ends of which are all read.
-constexpr std::size_t batch_size = 1000;
+/// That is more than years of one person's chats come to.
+constexpr std::size_t batch_size = 25'000;
 
 Task<bool> has_parked_turn(Store& store, Scope conversation) {
   RecordReader records(store, std::move(conversation), {.direction = Direction::backward, .limit = 8});
@@ -39,9 +40,10 @@ struct Listed {
   bool is_closed = false;
 };
 
-Task<> read_end(Store& store, Listed& listed) {
-  for (const StoredRecord& stored :
-       co_await store.read(listed.info.scope, {.direction = Direction::backward, .limit = 1})) {
+constexpr RecordRange last_record{.direction = Direction::backward, .limit = 1};
+
+void note_end(const std::vector<StoredRecord>& end, Listed& listed) {
+  for (const StoredRecord& stored : end) {
     const Record last = decode_record(stored);
     listed.info.turns = last.turn;
     listed.info.updated = last.time;
@@ -49,6 +51,8 @@ Task<> read_end(Store& store, Listed& listed) {
     listed.is_closed = last.as<TurnEnd>() != nullptr;
   }
 }
+
+Task<> read_end(Store& store, Listed& listed) { note_end(co_await store.read(listed.info.scope, last_record), listed); }
 
 Task<> read_status(Store& store, Listed& listed) {
   if (listed.is_closed) co_return;
@@ -60,6 +64,27 @@ Task<> noting_damage(Task<> reading, ConversationInfo& info) {
   const std::optional<Error> failure = co_await attempt(std::move(reading));
   if (failure && failure->code() != Errc::store_unreadable) throw Error(*failure);
   if (failure) info.is_damaged = true;
+}
+
+Task<> read_ends_at_once(Store& store, std::span<Listed> some) {
+  std::vector<RecordRead> reads;
+  for (const Listed& listed : some) reads.push_back({listed.info.scope, last_record});
+  const std::vector<std::vector<StoredRecord>> ends = co_await store.read_each(reads);
+  for (std::size_t at = 0; at < some.size(); ++at) note_end(ends.at(at), some[at]);
+}
+
+Task<> read_ends(Store& store, std::span<Listed> all) {
+  constexpr std::size_t at_once = 256;
+  for (std::size_t first = 0; first < all.size(); first += at_once) {
+    const std::span<Listed> some = all.subspan(first, std::min(at_once, all.size() - first));
+    const std::optional<Error> failure = co_await attempt(read_ends_at_once(store, some));
+    if (failure && failure->code() != Errc::store_unreadable) throw Error(*failure);
+    if (failure) {
+      // It does not say which is damaged.
+      for (Listed& listed : some) co_await noting_damage(read_end(store, listed), listed.info);
+    }
+    co_await let_turns_run();
+  }
 }
 
 Task<ConversationInfo> heading_of(Store& store, Listed listed) {
@@ -131,13 +156,14 @@ Task<ConversationPage> read_page(Store& store, Scope owner, ListCursor cursor, s
   const std::vector<Scope> batch = co_await read_batch(store, owner, cursor);
   if (!batch.empty()) cursor.through = batch.back().conversation;
   std::vector<Listed> unseen;
-  for (const Scope& scope : batch) {
-    Listed listed{{scope}};
-    co_await noting_damage(read_end(store, listed), listed.info);
-    if ((listed.has_records || listed.info.is_damaged) && listed.rank() > cursor.rank)
-      unseen.push_back(std::move(listed));
-  }
-  std::ranges::sort(unseen, {}, &Listed::rank);
+  unseen.reserve(batch.size());
+  for (const Scope& scope : batch) unseen.push_back({{scope}});
+  co_await read_ends(store, unseen);
+  std::erase_if(unseen, [&cursor](const Listed& listed) {
+    return (!listed.has_records && !listed.info.is_damaged) || listed.rank() <= cursor.rank;
+  });
+  std::ranges::partial_sort(unseen, unseen.begin() + static_cast<std::ptrdiff_t>(std::min(limit, unseen.size())), {},
+                            &Listed::rank);
 
   ConversationPage page;
   for (const Listed& listed : std::span(unseen).first(std::min(limit, unseen.size()))) {
