@@ -126,18 +126,29 @@ void check_included(Fields& body) {
                     "unsupported_value");
 }
 
+bool holds_message(const Input::Item& item) { return std::holds_alternative<MessageFields>(item); }
+
+bool has_reply_last(const Input& input) {
+  const auto last = std::find_if(input.items.rbegin(), input.items.rend(), holds_message);
+  return last != input.items.rend() && std::get<MessageFields>(*last).role == Role::assistant;
+}
+
 /// The model has to be left something to answer.
 void check_ending(const Input& input, bool has_history) {
   if (!input.unanswered.empty())
     throw bad_param(input.param,
                     fmt::format("has no output for the function call {}", abbreviated(input.unanswered, 100)));
-  const auto last = std::find_if(input.items.rbegin(), input.items.rend(),
-                                 [](const Input::Item& item) { return std::holds_alternative<MessageFields>(item); });
-  if (last == input.items.rend() ? has_history || !input.outputs.empty()
-                                 : std::get<MessageFields>(*last).role != Role::assistant) {
+  if (std::ranges::any_of(input.items, holds_message) ? !has_reply_last(input) : has_history || !input.outputs.empty())
     return;
-  }
   throw bad_param(input.param, "must end with a user's message, or with the output of a function call");
+}
+
+/// A UI adds what comes to the reply that it sent last. Few models can take up a reply by themselves.
+void ask_for_rest_of_reply(Input& input) {
+  if (!input.unanswered.empty() || !has_reply_last(input)) return;
+  input.items.emplace_back(MessageFields{
+      .parts = {Text{"Continue your last reply from exactly where it ends, in its language. What you write is added "
+                     "straight to it, so repeat nothing, and start with a space or a line break if one is needed."}}});
 }
 
 void read_key(std::optional<std::string_view> key, Json body, TurnRequest& request) {
@@ -214,6 +225,7 @@ TurnRequest read_chat_request(const Json& json, const FilesById& files) {
   if (std::optional<Fields> format = body.object("response_format")) read_output_format(*format, true, request);
   body.refuse_rest();
   request.settings.passed_over = body.hints();
+  ask_for_rest_of_reply(request.input);
   check_ending(request.input, false);
   return request;
 }
