@@ -114,6 +114,43 @@ def test_a_cut_reply_or_a_refusal_is_never_completed(server, make_bot, schema_fi
     assert (outcome["error"]["code"], outcome["stop"], len(server.requests)) == ("invalid_output", stop, tries)
 
 
+@pytest.mark.parametrize(
+    ("rule", "wrong", "right"),
+    [
+        ({"format": "date"}, "2026-02-29", "2028-02-29"),
+        ({"format": "date-time"}, "2026-04-31T10:00:00Z", "2026-04-30T10:00:00Z"),
+        ({"format": "email"}, "write to ana@example.org", "ana@example.org"),
+        ({"format": "uri"}, "example.org", "https://example.org"),
+        ({"format": "duration"}, "soon", "P1DT0.5S"),
+        ({"format": "ipv4"}, "192.0.2.256", "192.0.2.255"),
+        ({"format": "uuid4"}, "7", "123e4567-e89b-42d3-a456-426614174000"),
+        ({"not": {"format": "uuid"}}, "123e4567-e89b-42d3-a456-426614174000", "Ana"),
+    ],
+)
+def test_a_format_is_held_to(server, make_bot, rule, wrong, right):
+    server.script(json.dumps(wrong), json.dumps(right))
+
+    assert make_bot(output={"schema": {"type": "string"} | rule}).say("Hi") == json.dumps(right)
+
+
+def test_a_byte_order_mark_is_no_part_of_the_reply(server, make_bot):
+    server.script("\ufeff" + GOOD)
+
+    assert make_bot(output={"schema": TICKET}).say("Hi") == GOOD
+
+
+@pytest.mark.parametrize("rolls_back", [True, False])
+@pytest.mark.parametrize("first", [[GOOD], [BAD] * 3])
+def test_a_retry_keeps_the_schema_and_the_next_message_does_not(server, make_bot, schema_file, first, rolls_back):
+    bot = make_bot(plugins=["rollback"] if rolls_back else [{"rollback": False}])
+    server.script(*first, "Sure!", GOOD, "Hello")
+    bot.ask("Hi", "--schema", schema_file())
+
+    assert bot.run("chat", stdin="/retry\n", code=0).stdout == GOOD + "\n"
+    assert bot.say("Hi") == "Hello"
+    assert [text for _, text in server.last.dialogue] == ["Hi", GOOD, "Hi"]
+
+
 def test_the_schema_and_the_count_of_tries_outlast_a_crash(server, make_bot, schema_file):
     bot, gate = make_bot(store="rocksdb"), Gate()
     server.script(Reply(BAD, usage=USAGE), Reply("{", gate))
@@ -344,3 +381,15 @@ def test_a_call_is_required_in_each_protocol_or_else_in_words(make_server, make_
     assert [request.json.get("tool_choice") for request in service.server.requests] == sent
     assert ("calling the tool `clock`" in service.server.last.last_user_text) == (sent[-1] is None)
     assert len(service.server.take_refusals()) == len(sent) - 2
+
+
+@pytest.mark.parametrize("first", [[GOOD], [BAD] * 3], ids=["answered", "rolled back"])
+def test_the_schema_outlasts_a_retry_that_fails(make_bot, server, schema_file, first):
+    bot = make_bot()
+    server.script(*first, BAD, BAD, BAD, "Prose.", GOOD, "Prose.")
+    bot.run("ask", "-c", "c", "--schema", schema_file(), "It is dark")
+
+    chat = bot.run("chat", "-c", "c", stdin="/retry\n/retry\nIt is dark\n")
+
+    assert "invalid_output" in chat.stderr
+    assert chat.stdout.splitlines() == [GOOD, "Prose."]

@@ -50,7 +50,7 @@ struct Findings {
   std::vector<std::string> faults;
   /// A rule that could not be checked, so that a value without faults may still not fit.
   std::string flaw;
-  /// A `format` was met. It refuses nothing, yet may be all that tells alternatives apart.
+  /// A `format` was not checked. It refuses nothing, yet may be all that tells alternatives apart.
   bool has_format = false;
   /// The members and items that some rule has spoken of, while an `unevaluated` keyword waits to know.
   std::set<const json*> evaluated;
@@ -182,13 +182,15 @@ class Walk {
         check(member(schema, fit == Fit::yes ? "then" : "else"), place, found);
       if (keyword == "not" && fit == Fit::yes) report(place, "must not fit " + quoted(rule), found);
     } else if (keyword == "format") {
-      found.has_format = true;
-      if (manner_.checks_formats) check_format(rule, place, found);
+      const bool is_checked =
+          manner_.checks_formats && rule.is_string() && is_checked_format(rule.get_ref<const std::string&>());
+      found.has_format = found.has_format || !is_checked;
+      if (is_checked) check_format(rule, place, found);
     }
   }
 
   void check_format(const json& rule, const Place& place, Findings& found) {
-    if (!rule.is_string() || !place.value.is_string()) return;
+    if (!place.value.is_string()) return;
     spend_on(place.value);
     const std::optional<std::string_view> example =
         example_unless_in_format(rule.get_ref<const std::string&>(), place.value.get_ref<const std::string&>());
