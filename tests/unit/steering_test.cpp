@@ -201,6 +201,24 @@ TEST_CASE_FIXTURE(SteeredBot, "a turn that is rolled back frees the ids of all i
   CHECK(transcript() == Texts{"user:anew", "assistant:re: anew"});
 }
 
+TEST_CASE_FIXTURE(SteeredBot, "a message that is refused after a tool has run does not reach the model later") {
+  start("plugins: [work]");
+  const auto a = begin_work();
+  const auto b = write(steering("B"));
+  script.push_back(fails(Errc::refused));
+  finish_work();
+  REQUIRE(b->outcome.value().error.value().code() == Errc::refused);
+  SUBCASE("at once") {}
+  SUBCASE("after a restart") { restart(); }
+
+  CHECK(send("C").status == Status::completed);
+
+  CHECK(last_request().size() == 4);
+  CHECK(std::ranges::count(last_request(), "user:B") == 0);
+  CHECK(std::ranges::count(transcript(), "user:B") == 0);
+  CHECK(send(steering("B")).error.value().code() == Errc::refused);
+}
+
 TEST_CASE_FIXTURE(SteeredBot, "after a crash, the id of a joined message finishes its turn") {
   start();
   die_at_append(3);

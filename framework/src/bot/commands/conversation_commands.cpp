@@ -12,6 +12,7 @@
 #include "log/conversations/listing.hpp"
 #include "log/quotes/learned_facts.hpp"
 #include "log/transcript/reader.hpp"
+#include "log/transcript/rollback.hpp"
 #include "log/transcript/turn_view.hpp"
 
 namespace confab {
@@ -183,8 +184,12 @@ Task<CommandReply> take_back(Engine& bot, CommandContext& context, bool send_aga
   }
   if (send_again && prompt.parts().empty()) throw Error(Errc::not_found, "the last turn has no message to send again");
   // A turn that was rolled back is still the last for its author, who does not mean the one before it.
-  const bool is_rolled_back = last_of<Retraction>(turn) != nullptr;
-  if (!is_rolled_back || !send_again) co_await retract(bot, *conversation, turn, send_again);
+  const bool is_rolled_back = was_rolled_back(turn);
+  if (!is_rolled_back || !send_again) {
+    co_await retract(bot, *conversation, turn, send_again);
+  } else {
+    co_await mark_for_resending(*conversation, turn);
+  }
   if (send_again) co_return CommandReply{.send = prompt.parts()};
 
   const std::string text = prompt.text();

@@ -184,7 +184,7 @@ Task<Outcome> answer_in_order(BotCore& bot, const Lease& conversation, Prompt pr
   place.leave();
   if (went_aside || !conversation->window().open_turn.empty())
     co_return co_await answer_aside(bot, conversation, std::move(prompt), std::move(listener));
-  co_await restore_unless_sent_again(*bot.store, *conversation, prompt.parts);
+  co_await follow_retry(*bot.store, *conversation, prompt);
   const Seq start = conversation->window().revision + 1;
   Outcome outcome = co_await run_turn(bot, conversation.shared(), std::move(prompt), std::move(listener));
   // The turn's own failure says more than one of the store's would.

@@ -124,6 +124,14 @@ Task<> Joiners::store(TurnState& turn, std::shared_ptr<Waiting> next, Commit com
   admitted_.push_back(std::move(next));
 }
 
+std::optional<Seq> start_of_unanswered_joiners(TurnRecords turn) {
+  const Message* reply = last_reply_of(turn);
+  for (const Record& record : turn) {
+    if (reply != nullptr && record.seq > reply->seq() && record.as<Joined>() != nullptr) return record.seq;
+  }
+  return std::nullopt;
+}
+
 void Joiners::tell(const Outcome& outcome) const {
   for (const std::shared_ptr<Waiting>& one : admitted_) {
     if (one->steering != nullptr) one->outcome = joined_outcome(outcome, one->steering->id);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "engine/hooks/turn_state.hpp"
@@ -22,5 +23,8 @@ class Joiners {
 
   std::vector<std::shared_ptr<Waiting>> admitted_;
 };
+
+/// Where the messages begin that have joined the turn since its last reply. Nothing if there are none, or no reply.
+std::optional<Seq> start_of_unanswered_joiners(TurnRecords turn);
 
 }  // namespace confab

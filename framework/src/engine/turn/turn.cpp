@@ -266,6 +266,10 @@ class Turn {
     TurnState& turn = *state_;
     close_failed_account(turn);
     Commit commit;
+    // What a tool did must stand, but a message that a plugin has refused must not reach the model with the next one.
+    if (!turn.is_retracted && turn.account.error->code() == Errc::refused) {
+      if (const std::optional<Seq> from = start_of_unanswered_joiners(turn.records())) commit.add(Retraction{*from});
+    }
     for (const PendingCall& call : pending_calls(scope(), turn.records())) commit.add(abandoned_result(call));
     add_delivery(commit, is_blank(turn.streamed) ? std::string_view() : turn.streamed);
     if (!is_blank(turn.streamed)) {

@@ -154,6 +154,9 @@ void Window::advance(Record record, const Horizon& horizon) {
       std::ranges::move(view_of(open_turn, true), std::back_inserter(history));
     open_turn.clear();
     drop_past_horizon(*this, horizon);
+  } else if (const auto* part = record.as<Retraction>();
+             part != nullptr && !open_turn.empty() && part->from > open_turn.front().seq) {
+    std::erase_if(open_turn, [part](const Record& one) { return one.seq >= part->from; });
   } else if (!open_turn.empty() || record.as<TurnStart>() != nullptr) {
     open_turn.push_back(std::move(record));
   }

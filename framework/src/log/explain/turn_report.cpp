@@ -13,6 +13,7 @@
 #include "log/files/uses.hpp"
 #include "log/quotes/filling.hpp"
 #include "log/transcript/reader.hpp"
+#include "log/transcript/rollback.hpp"
 
 namespace confab {
 namespace {
@@ -59,7 +60,6 @@ void take(TurnReport& report, const Record& record) {
   if (record.as<Parked>() != nullptr) report.is_parked = true;
   if (record.as<Resumed>() != nullptr) report.is_parked = false;
   if (record.as<Recovery>() != nullptr) ++report.recoveries;
-  if (record.as<Retraction>() != nullptr) report.rolled_back = true;
   const auto* message = record.as<Message>();
   if (message == nullptr) return;
   if (message->role() == Role::user) report.messages.push_back(message->text());
@@ -155,6 +155,7 @@ Task<TurnReport> read_turn_report(Store& store, Scope conversation, std::optiona
 
   report.time = first.time;
   const std::vector<Record> records = co_await read_turn(store, conversation, first.seq);
+  report.rolled_back = was_rolled_back(records);
   Sources sources(store, conversation.bot, {}, cutoff);
   for (const Record& record : records) {
     take(report, record);
