@@ -8,6 +8,7 @@
 #include <memory>
 #include <nlohmann/json.hpp>
 
+#include "base/json_document.hpp"
 #include "base/limits.hpp"
 #include "base/windows_paths.hpp"
 
@@ -49,7 +50,10 @@ Json children_of(cmark_node* node, int depth) {
 Json link(cmark_node* node, Json children) {
   const std::string url = unshielded(cmark_node_get_url(node));
   if (children.empty()) children.push_back(url);
-  const bool is_safe = url.starts_with("https://") || url.starts_with("http://") || url.starts_with("mailto:");
+  const bool is_safe = url.starts_with("https://") || url.starts_with("http://") || url.starts_with("mailto:") ||
+                       url.starts_with("tel:");
+  // Any other address is only shown: a relative one would lead into this server.
+  if (!is_safe && !url.empty() && children != Json::array({url})) children.push_back(" (" + url + ")");
   Json json = element(is_safe ? "a" : "span", std::move(children));
   if (is_safe) json["href"] = url;
   return json;
@@ -127,6 +131,11 @@ Json plain_blocks(std::string_view text) {
 }
 
 Json blocks_of(std::string_view text) {
+  if (is_json_document(text)) {
+    Json block = leaf("pre", std::string(text));
+    block["language"] = "json";
+    return Json::array({std::move(block)});
+  }
   if (text.size() > max_markdown_bytes) return plain_blocks(text);
   cmark_gfm_core_extensions_ensure_registered();
   const std::unique_ptr<cmark_parser, decltype(&cmark_parser_free)> parser(

@@ -6,6 +6,7 @@
 #include <cctype>
 #include <memory>
 
+#include "base/json_document.hpp"
 #include "base/strings.hpp"
 #include "base/windows_paths.hpp"
 #include "bot/channels/styled_text.hpp"
@@ -80,6 +81,7 @@ class Typesetter {
   };
 
   void add_markdown(std::string_view written) {
+    if (is_json_document(written)) return write_code(Style::code_block, trimmed(written), "json");
     const std::string markdown = shield_windows_paths(written);
     cmark_gfm_core_extensions_ensure_registered();
     const auto parser = owned<cmark_parser_free>(cmark_parser_new(CMARK_OPT_STRIKETHROUGH_DOUBLE_TILDE));
