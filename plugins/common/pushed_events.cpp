@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <boost/algorithm/string/trim.hpp>
 #include <utility>
 
 namespace confab {
@@ -20,6 +21,10 @@ Error lost_connection(std::string_view why, Duration age) {
   Error error(Errc::network, std::string(why));
   if (age > std::chrono::seconds(30)) error.set_retry_after(std::chrono::seconds(1));
   return error;
+}
+
+void leave_out_approvals(std::vector<Incoming>& messages) {
+  std::erase_if(messages, [](const Incoming& one) { return boost::trim_left_copy(one.text).starts_with("/approve"); });
 }
 
 Task<> Bookmark::open(Inbox& inbox, std::string user, Json first_place) {

@@ -20,6 +20,10 @@ Task<std::unique_ptr<WebSocket>> open_event_socket(Network& network, const OwnHo
 /// The error for a connection that broke at this `age`. One that had lasted is opened again after a second.
 Error lost_connection(std::string_view why, Duration age);
 
+/// For history that is read after the bot has caught up. An `/approve` in it would count as just sent, and could settle
+/// a call that its sender never saw.
+void leave_out_approvals(std::vector<Incoming>& messages);
+
 /// A channel's place among the events. It is stored with each message, and seldom for events that bring none.
 class Bookmark {
  public:

@@ -20,9 +20,13 @@ class Discord : public Channel {
       : environment_(environment),
         api_(environment, options),
         receiver_(environment, api_, options.texts("allow")),
-        poster_(api_) {}
+        post_log_(environment, api_),
+        poster_(api_, post_log_) {}
 
-  Task<> receive(Inbox& inbox) override { return receiver_.run(inbox); }
+  Task<> receive(Inbox& inbox) override {
+    post_log_.open(inbox.state());
+    return receiver_.run(inbox);
+  }
   Task<> send(const Outgoing& message) override { co_await poster_.put(message, usual_wait); }
   Task<> send_file(const Outgoing& message, const Attachment& file) override { return poster_.put_file(message, file); }
 
@@ -81,6 +85,7 @@ class Discord : public Channel {
   Environment& environment_;
   Api api_;
   Receiver receiver_;
+  PostLog post_log_;
   Poster poster_;
 };
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <charconv>
 
 #include "common/chat_words.hpp"
 #include "common/tagged_text.hpp"
@@ -74,6 +75,12 @@ std::string description_of(const std::string& words, const char* otherwise) {
 }
 
 }  // namespace
+
+std::uint64_t number_of(const std::string& id) {
+  std::uint64_t number = 0;
+  std::from_chars(id.data(), id.data() + id.size(), number);
+  return number;
+}
 
 std::string name_of(const Json& user) {
   const std::string shown = text_field(user, {"global_name"});

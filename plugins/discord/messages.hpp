@@ -1,6 +1,7 @@
 #pragma once
 
 #include <confab/channel.hpp>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -18,6 +19,8 @@ struct Identity {
   std::string role;
 };
 
+/// 0 for what is no id.
+std::uint64_t number_of(const std::string& id);
 std::string name_of(const Json& user);
 
 /// The chat in which `sender` writes by writing in `channel`.

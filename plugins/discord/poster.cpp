@@ -4,6 +4,7 @@
 
 #include <boost/uuid/name_generator_sha1.hpp>
 #include <boost/uuid/uuid_io.hpp>
+#include <utility>
 
 namespace confab::discord {
 namespace {
@@ -29,16 +30,22 @@ Task<std::string> Poster::put(const Outgoing& message, Duration may_wait) {
   const std::string& room = message.chat.room;
   const Json body = write_message(message);
   if (!message.draft.empty() && co_await edit(room, message.draft, body, may_wait)) co_return message.draft;
-  // The nonce may give back a draft whose outcome was lost. If that has gone, the next round has another nonce.
-  for (int round = 0; round < max_rounds; ++round) {
-    const ApiResponse response = co_await post(message, body, round, may_wait);
-    if (code_of(response) == unknown_message) continue;
-    const Json posted = result_of(response);
+  Json earlier = co_await log_.begin(message);
+  // The history or the nonce may give back a draft whose outcome was lost. If that has gone, another nonce is tried.
+  for (int round = 0; round < max_rounds;) {
+    Json posted = std::exchange(earlier, nullptr);
+    if (posted.is_null()) {
+      const ApiResponse response = co_await post(message, body, round++, may_wait);
+      if (code_of(response) == unknown_message) continue;
+      posted = result_of(response);
+    }
     std::string id = text_field(posted, {"id"});
     if (id == message.draft) continue;
     const bool is_current = field(posted, {"content"}) == body["content"] &&
                             field(posted, {"components"}).size() == body["components"].size();
-    if (is_current || co_await edit(room, id, body, may_wait)) co_return id;
+    if (!is_current && !co_await edit(room, id, body, may_wait)) continue;
+    log_.end(message, id);
+    co_return id;
   }
   throw Error(Errc::unavailable, "Discord keeps giving back messages that have been deleted");
 }
@@ -50,7 +57,9 @@ Task<> Poster::put_file(const Outgoing& message, const Attachment& file) {
     throw Error(Errc::request_refused, "it is larger than Discord takes from a bot");
   Json body = write_message(message);
   body.erase("content");
-  result_of(co_await post(message, std::move(body), 0, usual_wait, &file));
+  Json posted = co_await log_.begin(message);
+  if (posted.is_null()) posted = result_of(co_await post(message, std::move(body), 0, usual_wait, &file));
+  log_.end(message, text_field(posted, {"id"}));
 }
 
 Task<> Poster::remove(std::string room, std::string id) {

@@ -3,13 +3,14 @@
 #include <string>
 
 #include "api.hpp"
+#include "post_log.hpp"
 
 namespace confab::discord {
 
-/// Posts each key's message once, as long as Discord remembers its nonce, and edits it after that.
+/// Posts each key's message once, and edits it after that. Its nonce covers a post that the history does not show yet.
 class Poster {
  public:
-  explicit Poster(Api& api) : api_(api) {}
+  Poster(Api& api, PostLog& log) : api_(api), log_(log) {}
 
   /// Returns the id of the message that now has this content.
   Task<std::string> put(const Outgoing& message, Duration may_wait);
@@ -24,6 +25,7 @@ class Poster {
   Task<bool> edit(std::string room, std::string id, Json body, Duration may_wait);
 
   Api& api_;
+  PostLog& log_;
 };
 
 }  // namespace confab::discord

@@ -4,20 +4,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <utility>
 
 #include "markup.hpp"
 
 namespace confab::discord {
 namespace {
-
-/// 0 for what is no id.
-std::uint64_t number_of(const std::string& id) {
-  std::uint64_t number = 0;
-  std::from_chars(id.data(), id.data() + id.size(), number);
-  return number;
-}
 
 /// An id begins with the time at which it was made.
 std::uint64_t id_at(Time time) {
@@ -68,6 +60,7 @@ Task<> Receiver::run(Inbox& inbox) {
     const Gateway::Event event = co_await gateway.next(std::nullopt);
     if (event.type == "RECONNECT") co_return;
     co_await take(inbox, event);
+    if (event.type == "GUILD_CREATE") leave_out_approvals(news_.messages);
     co_await bookmark_.advance(inbox, std::exchange(news_.messages, {}), place());
   }
 }

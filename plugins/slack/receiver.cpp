@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <boost/algorithm/string/trim.hpp>
 #include <map>
 #include <utility>
 
@@ -130,8 +129,7 @@ Task<> Receiver::catch_up(Inbox& inbox) {
 Task<> Receiver::catch_up_late(Inbox& inbox) {
   std::vector<Incoming> messages;
   co_await read_next_room(messages);
-  // By now it would count as just sent, and could approve a call that its sender never saw.
-  std::erase_if(messages, [](const Incoming& one) { return boost::trim_left_copy(one.text).starts_with("/approve"); });
+  leave_out_approvals(messages);
   co_await bookmark_.advance(inbox, std::move(messages), place());
 }
 

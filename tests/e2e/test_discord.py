@@ -16,6 +16,7 @@ from harness.discord import (
     TOKEN,
     Discord,
     buttons,
+    failure,
     pings,
     styled,
 )
@@ -112,6 +113,26 @@ def test_a_lost_draft_is_found_by_its_nonce_and_no_version_pings(discord, discor
     discord.wait_for_text(ANA, f"@everyone <@{BEN}> @here <@&{ROLE}>")
     assert len(discord.sent) == 1 and len(discord.versions) > 1
     assert [(pings(each), each["flags"]) for each in discord.versions] == [([], 4)] * len(discord.versions)
+
+
+@pytest.mark.parametrize("has_arrived", [True, False])
+def test_a_reply_is_there_once_after_a_kill_that_outlasts_its_nonce(discord, discord_bot, server, has_arrived):
+    bot = discord_bot()
+    server.script("Done.", "Done.", "Last.")
+    outage = failure(503, "Service Unavailable", 0)
+    discord.trouble["create_message"].extend([None, LOSE_ANSWER if has_arrived else outage, *[outage] * 9])
+    serving = Serving(bot)
+    discord.ask(ANA, "one")
+    discord.say(ANA, "two")
+    wait_until(lambda: discord.count("create_message") >= 2, "the second reply")
+    serving.process.kill()
+    discord.trouble["create_message"].clear()
+    discord.forget_nonces()
+
+    Serving(bot)
+    discord.say(ANA, "three")
+    discord.wait_for_text(ANA, "Last.")
+    assert discord.texts(ANA) == ["Done.", "Done.", "Last."]
 
 
 def test_a_reply_whose_draft_was_deleted_is_posted_anew(discord, discord_bot, server):
@@ -221,7 +242,8 @@ def test_files_come_only_from_discord_and_go_once(discord, discord_bot, server, 
     script_sending(server, "plan.txt")
     discord.trouble["create_message"].extend([None, LOSE_ANSWER])
     discord.say(ANA, "the plan, please")
-    wait_until(lambda: discord.count("create_message") == 4, "the second try")
+    wait_until(lambda: discord.documents, "the file")
+    discord.ask(ANA, "thanks")
     assert [(each["document"].name, each["document"].data) for each in discord.documents] == [("plan.txt", b"Plan A")]
 
     discord.max_upload = 5

@@ -242,6 +242,11 @@ class Discord(ChatPlatform):
         with self._lock:
             self._session = None
 
+    def forget_nonces(self):
+        """As after some minutes."""
+        with self._lock:
+            self._nonces.clear()
+
     def _plain_text(self, message):
         return discord_markup.parse(message["content"])[0]
 
