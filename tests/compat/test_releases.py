@@ -99,6 +99,29 @@ def test_its_responses_and_chats_go_on(server, telegram, pinned):
     assert server.last.dialogue[-1] == ("tool", "-3")
 
 
+@pytest.mark.parametrize(
+    ("fields", "text"),
+    [
+        ({"stage": "waiting", "conversation": "", "after": 0}, "Are you still there?"),
+        ({"stage": "commanding"}, "I was interrupted during that command."),
+        ({"stage": "sending", "parts": [], "reply": [{"form": "markdown", "text": "Still **here**."}]}, "Still here."),
+    ],
+    ids=["waiting", "commanding", "sending"],
+)
+def test_its_queued_message_is_delivered_from_any_stage(confab, telegram, release, make_keeper, fields, text):
+    """The pinned one is being answered, and has the fields of every stage."""
+    lines = [json.loads(line) for line in (release / "json.export.jsonl").read_text().split("\n")[:-1]]
+    (queued,) = (line for line in lines if line.get("state", "").startswith("plugin/telegram/queue/"))
+    queued["value"] |= fields
+    (confab.folder / "export.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
+    bot = make_keeper(release, interface.store_entry("json", None))
+    bot.run("history import", "export.jsonl", code=0)
+
+    Serving(bot)
+
+    assert text in telegram.wait_for_texts(111, 1)[0]
+
+
 def test_its_commands_flags_and_keys_remain(confab, release):
     assert set((release / "interface.txt").read_text().splitlines()) - set(interface.names(confab)) == set()
 

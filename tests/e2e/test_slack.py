@@ -202,6 +202,17 @@ def test_commands_presses_and_edits(slack, slack_bot, server, make_tool):
     assert [each["text"] for each in slack.receipts] == ["/search hello", "Invite me to this channel first."]
 
 
+def test_a_stop_in_the_channel_reaches_its_authors_thread(slack, slack_bot, server):
+    gate = Gate()
+    server.script(Reply("Once", gate))
+    Serving(slack_bot())
+    slack.wait_until_connected()
+    slack.say(ANA, f"{MENTION} a story", GROUP)
+    gate.wait_until_reached()
+    slack.command(ANA, "/stop", GROUP)
+    slack.wait_for_text(GROUP, "Stopped.")
+
+
 def test_the_token_goes_to_slack_alone_and_a_file_goes_once(slack, slack_bot, server, confab, make_server):
     ear, elsewhere = make_server(TranscriptionServer), make_server(Elsewhere)
     Serving(slack_bot(transcription=ear.entry(), tools=[file_tool(confab.folder, "plan.txt", b"Plan A")]))

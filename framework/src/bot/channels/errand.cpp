@@ -59,9 +59,11 @@ bool is_command_line(std::string_view text) {
 }
 
 std::optional<std::string> command_line_of(const Errand& errand) {
-  if (errand.stage != Errand::Stage::waiting || errand.is_post || has_files(errand)) return std::nullopt;
+  if (errand.stage != Errand::Stage::waiting || errand.kind == Errand::Kind::edit || errand.is_post ||
+      has_files(errand))
+    return std::nullopt;
   const std::string_view line = trimmed(errand.parts.at(0).as<Text>()->text);
-  return errand.kind != Errand::Kind::edit && is_command_line(line) ? std::optional<std::string>(line) : std::nullopt;
+  return is_command_line(line) ? std::optional<std::string>(line) : std::nullopt;
 }
 
 Json encode_parts(const std::vector<Part>& parts) {

@@ -41,6 +41,15 @@ std::string words_after_stop(bool has_stopped, std::size_t dropped, bool is_refu
                     : "There is nothing to stop.";
 }
 
+/// Slack's threads take no slash commands, so one that has no message also reaches its author's turn in a topic.
+std::string topic_to_stop(const Jobs& jobs, const Errand& stop) {
+  if (!stop.chat.topic.empty() || !stop.reply_to.empty()) return stop.chat.topic;
+  for (const auto& [key, job] : jobs) {
+    if (job.is_under_way() && job.errand().author == stop.author) return job.errand().chat.topic;
+  }
+  return "";
+}
+
 /// It stops what has been begun in its place, for whoever asked or an administrator, and drops its author's messages
 /// that wait: they would take up what was just stopped.
 Task<> obey_stop(Station& station, Jobs& jobs, Jobs::iterator place) {
@@ -48,12 +57,13 @@ Task<> obey_stop(Station& station, Jobs& jobs, Jobs::iterator place) {
   Errand& stop = place->second.head.errand;
   const User author = bot.config().user(stop.author);
   const bool may_stop_all = author.admin || stop.author == station.queues.full_id(stop.chat.id);
+  const std::string topic = topic_to_stop(jobs, stop);
   std::vector<StateWrite> drops;
   bool is_refused = false;
   for (auto earlier = jobs.begin(); earlier != place; ++earlier) {
     const Job& job = earlier->second;
     const Errand& errand = job.errand();
-    if (errand.chat.topic != stop.chat.topic || errand.stage == Errand::Stage::sending) continue;
+    if (errand.chat.topic != topic || errand.stage == Errand::Stage::sending) continue;
     const bool is_own = errand.author == stop.author;
     if (is_untouched(job)) {
       if (is_own && !errand.is_post && !command_line_of(errand)) drops.push_back(station.queues.removal_of(job.head));

@@ -41,6 +41,8 @@ struct Job {
   std::string joins;
   /// For an edit: its message is in that turn, so the model must hear of it now.
   bool edit_steers = false;
+  /// It follows a job that had itself passed others, so nothing follows it while those wait.
+  bool is_last_to_pass = false;
   bool is_stopped = false;
   /// An edit is about to take its turn back.
   bool is_superseded = false;

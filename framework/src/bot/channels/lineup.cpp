@@ -198,6 +198,10 @@ void Lineup::advance() {
 
 Job* Lineup::next_to_steer(Jobs::iterator leader) {
   const Errand& lead = leader->second.errand();
+  const bool has_passed_others = std::any_of(jobs_.begin(), leader, [](const auto& one) {
+    return one.second.phase == Phase::idle && one.second.errand().stage == Errand::Stage::waiting;
+  });
+  if (has_passed_others && leader->second.is_last_to_pass) return nullptr;
   for (auto place = std::next(leader); place != jobs_.end(); ++place) {
     Job& job = place->second;
     const Errand& errand = job.errand();
@@ -220,6 +224,7 @@ Job* Lineup::next_to_steer(Jobs::iterator leader) {
     }
     job.may_wait = true;
     job.joins = lead.conversation;
+    job.is_last_to_pass = has_passed_others;
     return &job;
   }
   return nullptr;
