@@ -49,7 +49,8 @@ def trace(*options):
 
 
 @pytest.mark.parametrize(
-    ("store", "seeds", "more"), [("json", 1000, ["crash loops", "retries that got a recovered reply"]), ("rocksdb", 200, ["RocksDB compactions"])]
+    ("store", "seeds", "more"),
+    [("json", 1000, ["crash loops", "retries that got a recovered reply"]), ("rocksdb", 200, ["RocksDB compactions"])],
 )
 def test_the_promises_hold_through_every_kind_of_fault(store, seeds, more):
     output = simulate("--store", store, "--seeds", seeds)

@@ -244,7 +244,8 @@ void Checker::check_ending(std::uint64_t number, const StoredTurn& turn) {
   const bool is_poison = !turn.errands.empty() && scenario_.errands.at(turn.errands.front()).is_poison;
   if (has_code(error, Errc::crash_loop)) {
     if (turn.recoveries.size() < 4) return world_.fail(2, "turn {} was given up before three recoveries", number);
-    if (!is_poison && world_.was_healed_at(turn.recoveries[2]))
+    // A node runs a last recovery alone, but goes down with the other, which real ones do not.
+    if (!is_poison && !scenario_.has_second_node && world_.was_healed_at(turn.recoveries[2]))
       world_.fail(2, "turn {} was given up for the crashes of another", number);
   } else if (has_code(error, Errc::internal)) {
     world_.fail(5, "turn {} met an internal error: {}", number, error->what());

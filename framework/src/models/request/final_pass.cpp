@@ -83,7 +83,7 @@ bool fit_by_excerpts(std::vector<Message>& messages, std::int64_t room, const To
 }
 
 /// Drops the older half of the tool rounds that follow the first message, and once those are gone, of the messages that
-/// have joined it. Returns false if there is none.
+/// have joined it, but never the last, which the reply answers. Returns false if there is none.
 bool drop_older_rounds(std::vector<Message>& turn) {
   std::vector<std::ptrdiff_t> starts;
   for (std::ptrdiff_t at = 1; at < std::ssize(turn); ++at) {
@@ -92,8 +92,9 @@ bool drop_older_rounds(std::vector<Message>& turn) {
   if (turn.size() <= 1) return false;
   const auto older = turn.begin() + 1;
   if (std::all_of(older, turn.end(), is_users_own)) {
-    turn.erase(older, older + std::ssize(turn) / 2);
-    return true;
+    const std::ptrdiff_t dropped = (std::ssize(turn) - 1) / 2;
+    turn.erase(older, older + dropped);
+    return dropped > 0;
   }
   const auto newer = starts.size() > 1 ? turn.begin() + starts[starts.size() / 2] : turn.end();
   turn.erase(std::remove_if(older, newer, std::not_fn(is_users_own)), newer);
