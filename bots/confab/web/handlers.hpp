@@ -16,6 +16,7 @@ Task<> get_search(serve::Call& call);
 // reading.cpp
 Task<> get_turns(serve::Call& call, Markdown* markdown);
 Task<> get_events(serve::Call& call, Markdown* markdown);
+Task<> get_earlier_turns(serve::Call& call);
 Task<> get_explanation(serve::Call& call);
 Task<> get_image(serve::Call& call);
 Task<> get_file(serve::Call& call);

@@ -5,6 +5,7 @@
 #include "base/limits.hpp"
 #include "base/strings.hpp"
 #include "base/time.hpp"
+#include "web/half_words.hpp"
 #include "web/handlers.hpp"
 #include "web/request.hpp"
 
@@ -79,7 +80,13 @@ Task<> get_search(serve::Call& call) {
 
   std::map<Scope, std::string> titles;
   Json result{{"hits", Json::array()}};
-  for (const Hit& hit : co_await bot.search({within}, query)) {
+  const bool takes_halves = is_switched_on(call, "partial");
+  std::vector<Hit> hits = co_await bot.search({within}, query);
+  if (hits.empty() && takes_halves) {
+    hits = co_await find_half_words(bot, within, query);
+    result["partial"] = true;
+  }
+  for (const Hit& hit : hits) {
     const auto [title, is_new] = titles.try_emplace(hit.conversation);
     if (is_new) title->second = co_await bot.title(hit.conversation);
     result["hits"].push_back({{"conversation", hit.conversation.conversation},

@@ -1,6 +1,9 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
+#include <utility>
+#include <vector>
 
 #include "serve/downloads.hpp"
 #include "web/following.hpp"
@@ -25,10 +28,29 @@ Task<Attachment> named_file(serve::Call& call) {
 Task<> get_turns(serve::Call& call, Markdown* markdown) {
   const Place place(call);
   const std::optional<std::uint64_t> before = turn_in_query(call, "before");
+  const std::optional<std::uint64_t> after = turn_in_query(call, "after");
+  if (before && after) throw bad_field("after", "cannot go with `before`; give one of them");
   const std::size_t limit = page_size(call);
   co_await place.bot.require(place.scope);
-  const Json page = co_await read_turn_page(markdown, place, before, limit);
+  const Json page = co_await (after ? read_later_turns(markdown, place, *after, limit)
+                                    : read_turn_page(markdown, place, before, limit));
   co_await call.respond(200, page);
+}
+
+Task<> get_earlier_turns(serve::Call& call) {
+  const Place place(call);
+  const std::uint64_t before = read_number("turn", call.parameter("turn"), 1);
+  co_await place.bot.require(place.scope);
+  std::vector<std::pair<std::uint64_t, std::uint64_t>> ranges;
+  co_await place.bot.read_turns(place.scope, before, [&ranges](TurnView turn) -> Task<bool> {
+    if (turn.is_rolled_back) co_return true;
+    if (ranges.empty() || ranges.back().first != turn.turn + 1) ranges.emplace_back(turn.turn, turn.turn);
+    ranges.back().first = turn.turn;
+    co_return true;
+  });
+  std::ranges::reverse(ranges);
+  const Json result{{"ranges", ranges}};
+  co_await call.respond(200, result);
 }
 
 Task<> get_events(serve::Call& call, Markdown* markdown) {

@@ -1,6 +1,7 @@
 #include "web/turn_json.hpp"
 
 #include <algorithm>
+#include <deque>
 #include <nlohmann/json.hpp>
 
 #include "base/limits.hpp"
@@ -12,6 +13,8 @@ namespace {
 constexpr std::size_t shown_result_bytes = 16 * limits::kib;
 /// A page ends with the turn that passes this.
 constexpr std::size_t page_bytes = 2 * limits::mib;
+/// All that the log keeps of a `/deny` is this result, which the approvals plugin gives.
+constexpr std::string_view denial = "a person refused to approve this call, so it was not run";
 
 /// Null for a part that only a provider understands.
 Json part_as_json(const Part& part) {
@@ -35,10 +38,12 @@ Json part_as_json(const Part& part) {
   if (const auto* call = part.as<ToolCall>())
     return {{"type", "tool_call"}, {"id", call->id}, {"name", call->name}, {"arguments", call->arguments}};
   if (const auto* result = part.as<ToolResult>()) {
-    return {{"type", "tool_result"},
-            {"id", result->call_id},
-            {"text", excerpt(result->text, shown_result_bytes)},
-            {"is_error", result->is_error}};
+    Json json{{"type", "tool_result"},
+              {"id", result->call_id},
+              {"text", excerpt(result->text, shown_result_bytes)},
+              {"is_error", result->is_error}};
+    if (result->is_error && result->text == denial) json["denied"] = true;
+    return json;
   }
   if (const auto* reasoning = part.as<Reasoning>()) return {{"type", "reasoning"}, {"text", reasoning->text}};
   return {};
@@ -117,6 +122,25 @@ Task<Json> read_turn_page(Markdown* markdown, Place place, std::optional<std::ui
   Json oldest = has_older ? turns.back()["turn"] : Json();
   std::ranges::reverse(turns);
   co_return Json{{"turns", std::move(turns)}, {"before", std::move(oldest)}};
+}
+
+Task<Json> read_later_turns(Markdown* markdown, Place place, std::uint64_t after, std::size_t limit) {
+  // Only all that follows a turn tells whether it stands.
+  std::deque<TurnView> nearest;
+  co_await place.bot.read_turns(place.scope, std::nullopt, [&](TurnView turn) -> Task<bool> {
+    if (turn.turn <= after) co_return false;
+    nearest.push_front(std::move(turn));
+    if (nearest.size() > limit + 1) nearest.pop_back();
+    co_return true;
+  });
+  Json turns = Json::array();
+  for (std::size_t bytes = 0; !nearest.empty() && turns.size() < limit && bytes <= page_bytes; nearest.pop_front()) {
+    Json turn = co_await turn_as_json(markdown, std::move(nearest.front()));
+    bytes += dump_json(turn).size();
+    turns.push_back(std::move(turn));
+  }
+  Json newest = nearest.empty() ? Json() : turns.back()["turn"];
+  co_return Json{{"turns", std::move(turns)}, {"after", std::move(newest)}};
 }
 
 }  // namespace confab::web

@@ -9,5 +9,7 @@ namespace confab::web {
 Task<Json> turn_as_json(Markdown* markdown, TurnView turn);
 /// `{"turns","before"}`: the newest `limit` of `History::read_turns`, oldest first.
 Task<Json> read_turn_page(Markdown* markdown, Place place, std::optional<std::uint64_t> before, std::size_t limit);
+/// `{"turns","after"}`: the first `limit` of those after that turn.
+Task<Json> read_later_turns(Markdown* markdown, Place place, std::uint64_t after, std::size_t limit);
 
 }  // namespace confab::web

@@ -25,6 +25,7 @@ void add_web_routes(serve::Routes& routes, serve::Node& node) {
   routes.add("DELETE", conversation, delete_conversation);
   routes.add("GET", conversation + "/turns", parsing(get_turns));
   routes.add("GET", conversation + "/turns/{turn}/explain", get_explanation);
+  routes.add("GET", conversation + "/turns/{turn}/earlier", get_earlier_turns);
   routes.add("GET", conversation + "/images/{seq}/{part}", get_image);
   routes.add("GET", conversation + "/files/{seq}/{part}", get_file);
   routes.add("GET", conversation + "/events", parsing(get_events));

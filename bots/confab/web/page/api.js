@@ -49,7 +49,12 @@ export async function request(path, { body, method = body ? "POST" : "GET", sign
   if (response.ok) return response;
   // A proxy's errors are not JSON.
   const refusal = (await response.json().catch(() => null))?.error;
-  throw new ApiError(response.status, refusal?.message ?? `the server answered ${response.status}`, refusal?.code);
+  const { status } = response;
+  if (status === 413 && (refusal?.message ?? "a request's body").startsWith("a request's body")) {
+    throw new ApiError(status, "the message is too large for this server; send less text, or fewer or smaller files");
+  }
+  const step = status >= 500 && !refusal?.message.includes(";") ? "; try again in a moment" : "";
+  throw new ApiError(status, (refusal?.message ?? `the server answered ${status}`) + step, refusal?.code);
 }
 
 /**

@@ -10,6 +10,7 @@ import { Panel } from "./panel.js";
 import { session, signOut } from "./session.js";
 import { Sidebar } from "./sidebar.js";
 import { askForKey } from "./sign_in.js";
+import { Unsent } from "./unsent.js";
 
 /** Joins the page's parts, and opens what the address names. */
 export class App {
@@ -25,6 +26,7 @@ export class App {
     stop: () => this.#conversation.stop(),
     onTrouble: (error) => this.#showTrouble(error),
   });
+  #unsent = Unsent.of("");
 
   /** @param {Account} account */
   constructor(account) {
@@ -40,6 +42,7 @@ export class App {
       if (document.hidden) return;
       this.#sidebar.refresh();
       this.#conversation.refresh();
+      if (currentAddress().conversation) this.#noteChange(this.#conversation);
     };
   }
 
@@ -48,7 +51,7 @@ export class App {
     const choice = byId("bots", HTMLSelectElement);
     fill(choice, bots.map(({ name }) => el("option", { value: name }, name)));
     choice.hidden = bots.length < 2;
-    choice.onchange = () => (location.hash = linkTo({ bot: choice.value }));
+    choice.onchange = () => this.#goTo({ bot: choice.value });
     byId("user", HTMLElement).textContent = user;
     byId("initial", HTMLElement).textContent = [...user][0];
     byId("sign-out", HTMLElement).hidden = !session.key;
@@ -62,9 +65,12 @@ export class App {
     this.#conversation = this.#open();
   }
 
-  /** @param {import("./address.js").Address} address */
-  #goTo(address) {
-    history.pushState(null, "", linkTo(address));
+  /**
+   * @param {import("./address.js").Address} address
+   * @param {boolean} [mayBeNew] It is no fault if nothing is stored there yet.
+   */
+  #goTo(address, mayBeNew = false) {
+    history[history.state?.isCovered ? "replaceState" : "pushState"]({ mayBeNew }, "", linkTo(address));
     this.#navigate();
   }
 
@@ -72,10 +78,12 @@ export class App {
     const address = currentAddress();
     const bot = (this.#bot = this.#account.bots.find(({ name }) => name === address.bot) ?? this.#account.bots[0]);
     const isKnown = address.conversation !== undefined && bot.name === address.bot;
-    const conversation = new Conversation(bot.name, (isKnown && address.conversation) || newConversationId(), {
+    const unsent = (this.#unsent = Unsent.of(bot.name, isKnown ? address.conversation : undefined));
+    const conversation = new Conversation(bot, (isKnown && address.conversation) || newConversationId(), {
       onBusy: (isBusy) => this.#composer.setBusy(isBusy),
       onChange: (turn) => this.#noteChange(conversation, turn),
       onCommand: (reply) => this.#obey(reply),
+      onUndone: (text, files) => this.#composer.insert(text, files, unsent),
       onTrouble: (error) => this.#showTrouble(error),
       explain: (turn) => {
         this.#panel.show(conversation.path, turn, bot.admin);
@@ -89,7 +97,7 @@ export class App {
     this.#showTrouble(address.bot && bot.name !== address.bot ? `There is no bot “${address.bot}” for you here.` : null);
     this.#showTitle(null);
     this.#sidebar.select(bot.name, conversation.id);
-    this.#composer.address(bot);
+    this.#composer.address(bot, unsent);
     this.#composer.setBusy(false);
     // Someone who is going through the results of a search keeps their place.
     if (!address.turn) this.#composer.focus();
@@ -104,7 +112,10 @@ export class App {
 
   /** The conversation, which is put in the address before anything is sent, so that a reload finds it. */
   #named() {
-    history.replaceState(null, "", linkTo({ bot: this.#bot.name, conversation: this.#conversation.id }));
+    const { bot, id } = this.#conversation;
+    const isNew = currentAddress().conversation !== id;
+    if (isNew) this.#unsent.moveTo(bot, id);
+    history.replaceState(isNew ? { mayBeNew: true } : history.state, "", linkTo({ bot, conversation: id }));
     return this.#conversation;
   }
 
@@ -115,18 +126,21 @@ export class App {
   async #noteChange(conversation, turn) {
     if (turn?.usage && this.#panel.isOpen) this.#panel.show(conversation.path, turn, this.#bot.admin);
     // The thread reports whatever keeps this from being read.
-    /** @type {?Heading} */
-    const heading = await requestJson(conversation.path).catch(() => null);
-    if (!heading || conversation !== this.#conversation) return;
+    /** @type {Heading | null | undefined} */
+    const heading = await requestJson(conversation.path).catch((error) => (hasStatus(error, 404) ? null : undefined));
+    if (heading === undefined || conversation !== this.#conversation) return;
+    conversation.thread.setMissing(!heading && !history.state?.mayBeNew);
+    if (!heading) return conversation.isBusy || this.#showTitle(null);
+    if (history.state?.mayBeNew) history.replaceState({ ...history.state, mayBeNew: false }, "");
     this.#showTitle(heading.title || heading.id);
     this.#sidebar.update(heading);
   }
 
   /** @param {CommandReply} reply */
   #obey({ text, switch_to, attach = [] }) {
-    if (switch_to !== undefined) this.#goTo({ bot: this.#bot.name, conversation: switch_to });
+    if (switch_to !== undefined) this.#goTo({ bot: this.#bot.name, conversation: switch_to }, true);
     this.#conversation.thread.showOutput(text);
-    this.#composer.attach(attach.map((item) => ("data" in item ? { name: "image", ...item } : item)));
+    this.#composer.insert("", attach.map((item) => ("data" in item ? { name: "image", ...item } : item)));
   }
 
   /** @param {?string} title */
@@ -162,6 +176,7 @@ export class App {
     dialog.onclose = async () => {
       if (dialog.returnValue !== "delete") return;
       const leave = () => {
+        Unsent.of(conversation.bot, conversation.id).clear();
         this.#sidebar.remove(conversation.id);
         if (conversation === this.#conversation) this.#goTo({ bot: conversation.bot });
       };

@@ -1,4 +1,5 @@
-/** @import {Attachment, Upload} from "./types.js" */
+/** @import {Upload} from "./types.js" */
+/** @import {Unsent} from "./unsent.js" */
 import { byId, el, fill, iconButton } from "./dom.js";
 import { fileLabel, imageTypes } from "./file_view.js";
 
@@ -13,7 +14,7 @@ const sizeOf = ({ data }) => (data.length / 4) * 3 - (data.slice(-2).match(/=/g)
  * @param {File} file
  * @returns {Promise<Upload>}
  */
-function readFile(file) {
+export function readFile(file) {
   return new Promise((resolve, reject) => {
     const reader = new FileReader();
     reader.onload = () => {
@@ -37,24 +38,27 @@ function preview(upload) {
 
 /** What goes with the next message. */
 export class Attachments {
-  /** @type {Attachment[]} */
-  #items = [];
+  #unsent;
   /** Settles once all that has been picked is among the items, or refused. */
   reading = Promise.resolve();
 
-  get items() {
-    return this.#items;
+  /** @param {Unsent} unsent */
+  constructor(unsent) {
+    this.#unsent = unsent;
   }
 
-  set items(items) {
-    this.#items = items;
+  /** @param {Unsent} unsent */
+  show(unsent) {
+    this.#unsent = unsent;
+    const { items } = unsent;
     const entries = items.map((item) =>
       el(
         "li",
         {},
         "data" in item ? preview(item) : el("span", {}, item.text),
         iconButton("close", `Remove ${"data" in item ? item.name : "the attachment"}`, () => {
-          this.items = this.#items.filter((other) => other !== item);
+          unsent.items = items.filter((other) => other !== item);
+          this.show(unsent);
         }),
       ),
     );
@@ -66,13 +70,15 @@ export class Attachments {
    * @param {File[]} files
    */
   addFiles(files) {
+    const unsent = this.#unsent;
     const adding = this.reading.then(async () => {
       const faults = [];
       for (const file of files) {
         try {
-          this.#checkRoomFor(file);
+          this.#checkRoomFor(file, unsent);
           const upload = await readFile(file);
-          this.items = [...this.#items, upload];
+          unsent.items = [...unsent.items, upload];
+          this.show(this.#unsent);
         } catch (error) {
           faults.push(error);
         }
@@ -83,13 +89,14 @@ export class Attachments {
     return adding;
   }
 
-  /** @param {File} file */
-  #checkRoomFor({ name, type, size }) {
+  /** @type {(file: File, unsent: Unsent) => void} */
+  #checkRoomFor({ name, type, size }, { items }) {
+    if (imageTypes.includes(type) && size === 0) throw new Error(`“${name}” is empty; save the picture again`);
     if (imageTypes.includes(type) && size > most.image * MiB) {
       throw new Error(`“${name}” is over ${most.image} MiB; scale it down`);
     }
     if (size > most.file * MiB) throw new Error(`“${name}” is over ${most.file} MiB; send a part of it`);
-    const sizes = this.#items.filter((item) => "data" in item).map(sizeOf);
+    const sizes = items.filter((item) => "data" in item).map(sizeOf);
     if (sizes.length >= most.count || sizes.reduce((sum, each) => sum + each, size) > most.together * MiB) {
       const rule = `a message may have ${most.count} files, of ${most.together} MiB together`;
       throw new Error(`“${name}” does not fit, since ${rule}; send it with the next`);

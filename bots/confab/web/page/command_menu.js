@@ -47,7 +47,7 @@ export class CommandMenu {
   /** @param {Command} command */
   #complete({ name }) {
     this.#field.value = `/${name} `;
-    this.update();
+    this.#field.dispatchEvent(new Event("input"));
   }
 
   /** @param {Command[]} commands */

@@ -2,7 +2,8 @@
 import { randomHex } from "./address.js";
 import { Attachments } from "./attachments.js";
 import { CommandMenu } from "./command_menu.js";
-import { byId } from "./dom.js";
+import { byId, once } from "./dom.js";
+import { Unsent } from "./unsent.js";
 
 /**
  * @typedef {object} ComposerActions
@@ -20,7 +21,8 @@ const hasKeyboard = matchMedia("(hover: hover)");
 /** The message box. What the server does not take comes back into it. */
 export class Composer {
   #field = byId("message", HTMLTextAreaElement);
-  #attachments = new Attachments();
+  #unsent = Unsent.of("");
+  #attachments = new Attachments(this.#unsent);
   #menu = new CommandMenu(this.#field);
   #actions;
   #isBusy = false;
@@ -37,18 +39,26 @@ export class Composer {
       event.preventDefault();
       this.#submit();
     };
-    byId("stop", HTMLElement).onclick = actions.stop;
+    byId("stop", HTMLElement).onclick = once(actions.stop);
     byId("skip", HTMLElement).onclick = () => this.#field.focus();
-    this.#field.oninput = () => this.#fit();
+    this.#field.oninput = () => {
+      this.#unsent.text = this.#field.value;
+      this.#fit();
+    };
     this.#field.onkeydown = (event) => this.#takeKey(event);
     this.#acceptFiles();
   }
 
-  /** @param {Bot} bot */
-  address(bot) {
+  /**
+   * @param {Bot} bot
+   * @param {Unsent} unsent
+   */
+  address(bot, unsent) {
     this.#field.placeholder = `Message ${bot.name}`;
     const hasOwnStop = bot.commands.some(({ name }) => name === stopCommand.name);
     this.#menu.commands = hasOwnStop ? bot.commands : [...bot.commands, stopCommand];
+    this.#unsent = unsent;
+    this.#show();
   }
 
   /** On a phone, that would raise the keyboard over the reply. */
@@ -56,9 +66,21 @@ export class Composer {
     if (hasKeyboard.matches) this.#field.focus();
   }
 
-  /** @param {Attachment[]} items */
-  attach(items) {
-    this.#attachments.items = [...this.#attachments.items, ...items];
+  /**
+   * Puts them before what is there.
+   * @param {string} text
+   * @param {Attachment[]} items
+   */
+  insert(text, items, unsent = this.#unsent) {
+    unsent.text = [text, unsent.text].filter(Boolean).join("\n");
+    if (items.length > 0) unsent.items = [...items, ...unsent.items];
+    this.#show();
+  }
+
+  #show() {
+    if (this.#field.value !== this.#unsent.text) this.#field.value = this.#unsent.text;
+    this.#attachments.show(this.#unsent);
+    this.#fit();
   }
 
   /** @param {boolean} isBusy */
@@ -70,7 +92,7 @@ export class Composer {
   }
 
   #isEmpty() {
-    return !this.#field.value.trim() && this.#attachments.items.length === 0;
+    return !this.#field.value.trim() && this.#unsent.items.length === 0;
   }
 
   #showButtons() {
@@ -119,29 +141,28 @@ export class Composer {
     this.#field.style.height = `${this.#field.scrollHeight}px`;
   }
 
-  /** @param {string} text */
-  #write(text) {
-    this.#field.value = text;
-    this.#fit();
-  }
-
   async #submit() {
+    const unsent = this.#unsent;
     await this.#attachments.reading;
+    if (unsent !== this.#unsent) return;
     const typed = this.#field.value;
     const isCommand = /^\/[\w-]+(\s|$)/.test(typed);
     const stops = typed.trim() === "/stop" && (this.#isBusy || this.#menu.commands.includes(stopCommand));
     if (this.#isEmpty() || (this.#isBusy && isCommand && !stops)) return;
-    this.#write("");
+    const attached = isCommand ? [] : unsent.items;
+    unsent.text = "";
+    if (!isCommand) unsent.items = [];
+    this.#show();
     if (stops) return this.#actions.stop();
-    const wasTaken = await (isCommand ? this.#actions.runCommand(typed) : this.#send(typed));
-    if (!wasTaken) this.#write([typed, this.#field.value].filter(Boolean).join("\n"));
+    const wasTaken = await (isCommand ? this.#actions.runCommand(typed) : this.#send(typed, attached));
+    if (!wasTaken) this.insert(typed, attached, unsent);
   }
 
-  /** @param {string} typed */
-  async #send(typed) {
-    const attached = this.#attachments.items;
-    this.#attachments.items = [];
-    this.#showButtons();
+  /**
+   * @param {string} typed
+   * @param {Attachment[]} attached
+   */
+  async #send(typed, attached) {
     // As in the terminal, a doubled slash keeps a word from being a command.
     const own = typed.replace(/^\/(?=\/+[^\s/])/, "");
     const texts = [...attached.flatMap((item) => ("text" in item ? [item.text] : [])), own];
@@ -152,7 +173,6 @@ export class Composer {
     const wasTaken = await this.#actions.send(message);
     if (!wasTaken) this.#unanswered = message;
     else if (this.#unanswered === earlier) this.#unanswered = null;
-    if (!wasTaken) this.attach(attached);
     return wasTaken;
   }
 }

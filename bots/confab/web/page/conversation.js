@@ -1,7 +1,9 @@
-/** @import {CommandReply, Outgoing, Turn, TurnPage} from "./types.js" */
+/** @import {Bot, CommandReply, LaterTurns, Outgoing, Turn, TurnPage, Upload} from "./types.js" */
 import { newConversationId } from "./address.js";
 import { ApiError, conversationPath, hasStatus, request, requestEvents, requestJson } from "./api.js";
+import { readFile } from "./attachments.js";
 import { announce, el } from "./dom.js";
+import { describeFailure } from "./failures.js";
 import { Thread } from "./thread.js";
 import { replyText } from "./turn_view.js";
 
@@ -10,6 +12,7 @@ import { replyText } from "./turn_view.js";
  * @property {(isBusy: boolean) => void} onBusy
  * @property {(turn?: Turn) => void} onChange The conversation has begun, or a turn of it has ended.
  * @property {(reply: CommandReply) => void} onCommand
+ * @property {(text: string, files: Upload[]) => void} onUndone
  * @property {(error: unknown) => void} onTrouble Null once it is over.
  * @property {(turn: Turn) => void} explain
  */
@@ -27,6 +30,8 @@ export class Conversation {
   /** Rises with each exchange, so that a page which was asked for before one is not shown after it. */
   #exchanges = 0;
   #wantsStop = false;
+  #isForking = false;
+  #isAdmin;
   /** @type {Promise<unknown>} Settles when it is no longer busy. */
   #work = Promise.resolve();
   /** @type {Promise<unknown>[]} For the latest messages that were sent while it was busy. */
@@ -35,17 +40,19 @@ export class Conversation {
   #newestOnLoading;
 
   /**
-   * @param {string} bot
+   * @param {Bot} bot
    * @param {string} id
    * @param {Surroundings} around
    */
-  constructor(bot, id, around) {
+  constructor({ name: bot, admin }, id, around) {
+    this.#isAdmin = admin;
     this.bot = bot;
     this.id = id;
     this.path = conversationPath(bot, id);
     this.#around = around;
     /** @type {Thread} */
     this.thread = new Thread(bot, {
+      isAdmin: admin,
       imageUrl: (seq, part) => this.#imageUrl(`images/${seq}/${part}`),
       download: (seq, part, name) => this.#try(() => this.#download(`files/${seq}/${part}`, name)),
       decide: (key, approve) => this.#exchange("approvals", { key, approve }),
@@ -53,6 +60,13 @@ export class Conversation {
       fork: (turn) => this.#try(() => this.#fork(turn)),
       retry: ({ turn, time }) => this.#exchange("commands", { line: "/retry", turn, time }),
       loadEarlier: (before) => this.#try(async () => this.thread.showEarlier(await this.#readPage(before))),
+      loadLater: (after) =>
+        this.#try(async () => {
+          const later = await this.#readLater(after);
+          if (!this.thread.isInThePast) return;
+          this.thread.showLater(later);
+          await this.#followIfOpen();
+        }),
       loadLatest: () => {
         this.thread.begin();
         this.load();
@@ -73,7 +87,7 @@ export class Conversation {
   }
 
   /**
-   * Shows the latest turns, or those up to `wanted`, and carries on with a reply that is under way.
+   * Shows the latest turns, or those around `wanted`, and carries on with a reply that is under way.
    * @param {number} [wanted]
    */
   load(wanted) {
@@ -82,12 +96,18 @@ export class Conversation {
       const latest = await this.#readPage();
       const isOlder = wanted !== undefined && wanted < latest.turns[0]?.turn;
       const page = isOlder ? await this.#readPage(wanted + 1) : latest;
+      const later = isOlder && (await this.#readLater(wanted));
       if (exchanges !== this.#exchanges || this.isBusy) return;
       this.#newestOnLoading = latest.turns.at(-1);
-      this.thread.showPage(page, isOlder);
+      this.thread.showPage(page);
+      if (later) this.thread.showLater(later);
       if (wanted) this.thread.highlight(wanted);
-      if (this.thread.lastTurn?.status === "open") await this.#whileBusy(() => this.#follow());
+      await this.#followIfOpen();
     });
+  }
+
+  async #followIfOpen() {
+    if (this.thread.lastTurn?.status === "open" && !this.isBusy) await this.#whileBusy(() => this.#follow());
   }
 
   /** Catches up with what was said elsewhere, as in another tab. */
@@ -117,9 +137,12 @@ export class Conversation {
    * The server is told what is on the screen, and refuses to act on anything else.
    * @param {string} line
    */
-  runCommand(line) {
-    const { turn = 0, time = undefined, awaiting = [] } = this.thread.lastTurn ?? {};
-    return this.#exchange("commands", { line, turn, time, shown: awaiting.map(({ key }) => key) });
+  async runCommand(line) {
+    const last = this.thread.lastTurn;
+    const { turn = 0, time = undefined, awaiting = [] } = last ?? {};
+    const wasTaken = await this.#exchange("commands", { line, turn, time, shown: awaiting.map(({ key }) => key) });
+    if (wasTaken && last && /^\/undo(\s|$)/.test(line)) this.#try(() => this.#giveBack(last));
+    return wasTaken;
   }
 
   stop() {
@@ -127,8 +150,38 @@ export class Conversation {
     const last = this.thread.lastTurn;
     // Until the turn has opened there is none to stop.
     this.#wantsStop = last?.status !== "open";
-    if (this.#wantsStop) return;
-    this.#try(() => requestJson(`${this.path}/stop?turn=${last?.turn}`, { method: "POST" }));
+    if (last && !this.#wantsStop) this.#try(() => this.#insistOnStop(last.turn));
+  }
+
+  /**
+   * A server that is down takes the turn up again when it is back, so it must still be told.
+   * @param {number} turn
+   */
+  async #insistOnStop(turn) {
+    for (;;) {
+      try {
+        return await requestJson(`${this.path}/stop?turn=${turn}`, { method: "POST" });
+      } catch (error) {
+        if (![0, 502, 503, 504].some((status) => hasStatus(error, status))) throw error;
+        if (this.isBusy) this.thread.showNotice("The reply will be stopped as soon as the server can be reached.");
+      }
+      await new Promise((resolve) => setTimeout(resolve, 500));
+    }
+  }
+
+  /** @param {Turn} turn */
+  async #giveBack({ messages }) {
+    const own = messages.filter(({ role }) => role === "user");
+    const parts = own.flatMap(({ seq, content }) => content.map((part) => ({ seq, part })));
+    const texts = parts.flatMap(({ part }) => (part.type === "text" && !part.transcribed ? [part.text] : []));
+    this.#around.onUndone(texts.join("\n\n").replace(/^(?=\/+[^\s/])/, "/"), []);
+    for (const { seq, part } of parts.toReversed()) {
+      if (part.type !== "file" && (part.type !== "image" || part.url)) continue;
+      const route = `${part.type}s/${seq}/${part.part}`;
+      const bytes = await (await request(`${this.path}/${route}`, {})).blob();
+      const [name, type] = part.type === "file" ? [part.name, part.media_type] : ["image", bytes.type];
+      this.#around.onUndone("", [await readFile(new File([bytes], name, { type }))]);
+    }
   }
 
   /** @param {() => Promise<unknown>} action */
@@ -170,6 +223,14 @@ export class Conversation {
     }
   }
 
+  /**
+   * @param {number} after
+   * @returns {Promise<LaterTurns>}
+   */
+  #readLater(after) {
+    return requestJson(`${this.path}/turns?markdown=true&after=${after}`, { signal: this.#closing.signal });
+  }
+
   /** @param {string} route */
   #imageUrl(route) {
     // An element's own request could not carry the key.
@@ -196,8 +257,11 @@ export class Conversation {
 
   /** @param {Turn} turn */
   async #fork({ turn, time }) {
+    if (this.#isForking) return;
+    this.#isForking = true;
     const body = { id: newConversationId(), turn, time };
-    await requestJson(`${this.path}/fork`, { body, signal: this.#closing.signal });
+    const forking = requestJson(`${this.path}/fork`, { body, signal: this.#closing.signal });
+    await forking.finally(() => (this.#isForking = false));
     this.#around.onCommand({ text: "", switch_to: body.id });
   }
 
@@ -309,12 +373,28 @@ export class Conversation {
         this.thread.showNotice(data.text);
       } else if (name === "done") {
         if (!turn) this.thread.showPage(await this.#readPage());
+        if (turn && reply && ["failed", "cancelled"].includes(turn.status)) await this.#showRestored(turn);
         if (turn) announce(turn.awaiting.length > 0 ? "A tool call awaits approval." : replyText(turn));
         this.#around.onChange(turn);
         return true;
       }
     }
     return false;
+  }
+
+  /**
+   * When a retry comes to nothing, the server puts back the turn that it was to replace.
+   * @param {Turn} attempt
+   */
+  async #showRestored({ turn, status, error, messages }) {
+    const page = await this.#readPage();
+    const last = page.turns.at(-1);
+    if (last?.turn !== turn + 1 || last.status === "open") return;
+    if (JSON.stringify(last.messages[0]?.content) !== JSON.stringify(messages[0]?.content)) return;
+    this.thread.showPage(page);
+    const fault = status === "failed" && error && describeFailure(error, this.#isAdmin);
+    const what = `The retry ${fault ? "failed" : "was stopped"}, so the earlier reply stands.`;
+    this.thread.showFailure(fault ? `${what}\n${fault.cause}\n${fault.step}` : what);
   }
 
   /**

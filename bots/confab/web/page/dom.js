@@ -45,9 +45,15 @@ export function icon(name) {
 }
 
 /**
+ * Passes over the second half of a double click, which may land on what the first has put there.
+ * @param {() => void} action
+ */
+export const once = (action) => (/** @type {MouseEvent} */ { detail }) => detail < 2 && action();
+
+/**
  * @param {string} name
  * @param {string} label
- * @param {() => void} onclick
+ * @param {(event: MouseEvent) => void} onclick
  */
 export function iconButton(name, label, onclick) {
   const properties = { className: `icon-button ${name}`, ariaLabel: label, title: label, onclick };
@@ -57,12 +63,12 @@ export function iconButton(name, label, onclick) {
 /**
  * Browsers offer the clipboard only on localhost and over TLS.
  * @param {string} label
- * @param {string} text
+ * @param {() => string} text
  */
 export function copyButton(label, text) {
   if (!window.isSecureContext) return null;
   const button = iconButton("copy", label, async () => {
-    await navigator.clipboard.writeText(text);
+    await navigator.clipboard.writeText(text());
     button.replaceChildren(icon("check"));
     setTimeout(() => button.replaceChildren(icon("copy")), 1500);
   });

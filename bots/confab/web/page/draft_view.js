@@ -1,5 +1,6 @@
 /** @import {DraftChange} from "./types.js" */
 import { el } from "./dom.js";
+import { grow, noteSelection } from "./growing.js";
 import { renderMarkup } from "./markdown.js";
 import { reasoningView } from "./turn_view.js";
 
@@ -21,11 +22,14 @@ export class DraftView {
     this.#blocks.replaceChildren();
   }
 
+  noteSelection() {
+    return noteSelection(this.#blocks);
+  }
+
   /** @param {DraftChange} change */
   apply({ reasoning, keep, markdown }) {
     this.#thoughts.appendData(reasoning);
     this.#reasoning.hidden = !this.#thoughts.data;
-    while (this.#blocks.childNodes.length > keep) this.#blocks.lastChild?.remove();
-    this.#blocks.append(...markdown.map(renderMarkup));
+    grow(this.#blocks, [...el("div", {}, ...markdown.map(renderMarkup)).childNodes], keep);
   }
 }

@@ -20,6 +20,9 @@ export const formatCost = (cost) => money.format(cost);
 /** @param {string} time */
 export const formatTime = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 
+/** @param {string} time */
+export const formatDate = (time) => new Date(time).toLocaleDateString([], { dateStyle: "medium" });
+
 /**
  * The heading under which a conversation is listed.
  * @param {?string} time

@@ -9,17 +9,18 @@ plainTags.push("h1", "h2", "h3", "h4", "h5", "h6", "table");
 
 /** @param {Markup} node */
 function codeBlock(node) {
-  const code = node.children.join("").replace(/\n$/, "");
+  const code = el("code", {}, node.children.join("").replace(/\n$/, ""));
+  const copy = copyButton("Copy the code", () => code.textContent ?? "");
   return el(
     "figure",
     { className: "code" },
-    el("figcaption", {}, el("span", {}, node.language ?? "text"), copyButton("Copy the code", code)),
-    el("pre", { tabIndex: 0 }, el("code", {}, code)),
+    el("figcaption", {}, el("span", {}, node.language ?? "text"), copy),
+    el("pre", { tabIndex: 0 }, code),
   );
 }
 
 /** @param {string} href */
-export const isWebLink = (href) => /^(https?:\/\/|mailto:)/.test(href);
+export const isWebLink = (href) => /^(https?:\/\/|mailto:|tel:)/.test(href);
 
 /** @param {string} href */
 export const outsideLink = (href) => el("a", { href, title: href, target: "_blank", rel: "noopener noreferrer" });

@@ -1,4 +1,5 @@
 // On a narrow screen the sidebar and the panel lie over the conversation, which then takes no focus.
+// They have an entry in the browser's history meanwhile, so that Back closes them.
 
 import { byId } from "./dom.js";
 
@@ -10,6 +11,7 @@ export class Overlays {
   #app = byId("app", HTMLElement);
   #panel;
   #hasDrawer = false;
+  #isGoingBack = false;
   /** @type {?Element} */
   #opener = null;
 
@@ -18,8 +20,18 @@ export class Overlays {
     this.#panel = panel;
     byId("menu", HTMLElement).onclick = () => this.openSidebar(byId("new", HTMLElement));
     byId("scrim", HTMLElement).onclick = byId("close-panel", HTMLElement).onclick = () => this.close();
-    byId("sidebar", HTMLElement).onclick = ({ target }) => {
-      if (this.#hasDrawer && target instanceof Element && target.closest("a")) this.close();
+    byId("sidebar", HTMLElement).onclick = (event) => {
+      const link = event.target instanceof Element && event.target.closest("a");
+      if (!link || !this.#hasDrawer || event.ctrlKey || event.metaKey || event.shiftKey) return;
+      event.preventDefault();
+      if (link.href !== location.href) location.replace(link.href);
+      this.close();
+    };
+    window.onpopstate = () => {
+      const wasOwn = this.#isGoingBack;
+      this.#isGoingBack = false;
+      if (wasOwn) this.#arrange();
+      else if (this.#app.classList.contains("covered")) this.close();
     };
     hasNoRoomForSidebar.onchange = hasNoRoomForPanel.onchange = () => this.#arrange();
   }
@@ -60,5 +72,9 @@ export class Overlays {
     this.#app.classList.toggle("covered", isCovered);
     byId("main", HTMLElement).inert = isCovered;
     byId("menu", HTMLElement).ariaExpanded = String(this.#hasDrawer);
+    if (this.#isGoingBack || isCovered === Boolean(history.state?.isCovered)) return;
+    this.#isGoingBack = !isCovered;
+    if (isCovered) history.pushState({ ...history.state, isCovered }, "");
+    else history.back();
   }
 }

@@ -29,12 +29,13 @@ const remark = (text) => el("p", { className: "remark" }, text);
 
 /** @param {Turn} turn */
 function totals({ usage, cost }) {
+  const unpriced = usage?.input_tokens || usage?.output_tokens ? "no price" : "none";
   return el(
     "dl",
     { className: "totals" },
     fact("Tokens in", formatCount(usage?.input_tokens ?? 0)),
     fact("Tokens out", formatCount(usage?.output_tokens ?? 0)),
-    fact("Cost", typeof cost === "number" ? formatCost(cost) : "no price"),
+    fact("Cost", typeof cost === "number" ? formatCost(cost) : unpriced),
   );
 }
 
@@ -116,10 +117,13 @@ export class Panel {
     fill(this.#report, [totals(turn), !isAdmin && remark("Only administrators see how the window was filled.")]);
     if (!isAdmin) return;
     try {
-      /** @type {Explanation} */
-      const explanation = await requestJson(`${conversationPath}/turns/${turn.turn}/explain`, { signal });
+      /** @type {[Explanation, {ranges: [number, number][]}]} */
+      const [explanation, { ranges }] = await Promise.all([
+        requestJson(`${conversationPath}/turns/${turn.turn}/explain`, { signal }),
+        requestJson(`${conversationPath}/turns/${turn.turn}/earlier`, { signal }),
+      ]);
       const charts = explanation.window
-        ? [windowChart(explanation, explanation.window), historyChart(turn.turn, explanation.window)]
+        ? [windowChart(explanation, explanation.window), historyChart(turn.turn, explanation.window, ranges)]
         : [remark("This turn has no record of a request.")];
       fill(this.#report, [totals(turn), ...charts, reasons(explanation), callTable(explanation)]);
     } catch (error) {

@@ -1,6 +1,7 @@
 // Who this tab is signed in as. That never changes under an open page, whatever other tabs store.
 
 const keyName = "confab-key";
+export const unsentPrefix = "confab-unsent";
 const signOuts = new BroadcastChannel("confab-sign-out");
 
 const storedKey = () => sessionStorage.getItem(keyName) ?? localStorage.getItem(keyName);
@@ -28,6 +29,7 @@ export function forgetKey() {
 /** The page is hidden first, since loading it again may take long or fail, and the browser may keep it for Back. */
 function leave() {
   forgetKey();
+  for (const name of Object.keys(sessionStorage)) if (name.startsWith(unsentPrefix)) sessionStorage.removeItem(name);
   document.body.hidden = true;
   document.title = "confab";
   window.onpageshow = () => location.reload();

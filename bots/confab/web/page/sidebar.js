@@ -3,21 +3,15 @@ import { linkTo } from "./address.js";
 import { botPath, conversationPath, requestJson } from "./api.js";
 import { byId, el, fill, icon } from "./dom.js";
 import { messageOf, periodOf } from "./format.js";
+import { hitView, statusLine } from "./search_results.js";
 
 /** @type {Record<string, string | undefined>} */
 const badges = { open: "replying", awaiting_approval: "waiting", damaged: "damaged" };
 
-/**
- * `text` with the query's words marked.
- * @param {string} text
- * @param {string} query
- */
-function marked(text, query) {
-  const words = query.match(/[\p{L}\p{N}]+/gu);
-  if (!words) return [text];
-  const pieces = text.split(new RegExp(`(${words.join("|")})`, "iu"));
-  return pieces.map((piece, place) => (place % 2 ? el("mark", {}, piece) : piece));
-}
+const hits = { atFirst: 20, atMost: 100 };
+
+/** @param {() => void} onclick */
+const moreButton = (onclick) => el("button", { className: "button more", onclick }, "Show more");
 
 /** One bot's conversations, or what a search finds in them. */
 export class Sidebar {
@@ -27,6 +21,7 @@ export class Sidebar {
   #headings = [];
   /** @type {?string} */
   #next = null;
+  #pages = 0;
   #listing = byId("listing", HTMLElement);
   #search = byId("search", HTMLInputElement);
   #listRequest = new AbortController();
@@ -39,6 +34,9 @@ export class Sidebar {
       timer = setTimeout(() => this.#find(), 200);
     };
     byId("sidebar", HTMLElement).onkeydown = (event) => this.#moveFocus(event);
+    this.#listing.addEventListener("focusin", ({ target }) => {
+      if (target instanceof HTMLAnchorElement) this.#rove(target);
+    });
     setInterval(() => this.#checkReplies(), 3000);
   }
 
@@ -51,6 +49,7 @@ export class Sidebar {
     if (bot === this.#bot) return this.#drawList();
     this.#bot = bot;
     this.#headings = [];
+    this.#pages = 0;
     this.#search.value = "";
     this.#searchRequest.abort();
     this.#listing.replaceChildren();
@@ -59,7 +58,7 @@ export class Sidebar {
 
   /** Lists them afresh, since others may have come and gone. */
   refresh() {
-    this.#load(null);
+    this.#load(null, Math.max(this.#pages, 1));
   }
 
   /** @param {Heading} heading */
@@ -81,25 +80,37 @@ export class Sidebar {
 
   /** @param {string} text */
   #say(text) {
-    fill(this.#listing, [el("p", { className: "remark", role: "status" }, text)]);
+    fill(this.#listing, [statusLine(text)]);
   }
 
   /** @param {?string} cursor */
-  async #load(cursor) {
+  async #load(cursor, pages = 1) {
     this.#listRequest.abort();
     const { signal } = (this.#listRequest = new AbortController());
     const before = new Set(this.#headings);
     try {
-      const path = `${botPath(this.#bot)}/conversations?limit=50${cursor ? `&cursor=${cursor}` : ""}`;
-      /** @type {{conversations: Heading[], next: ?string}} */
-      const page = await requestJson(path, { signal });
+      /** @type {Heading[]} */
+      const listed = [];
+      let next = cursor;
+      let read = 0;
+      do {
+        const path = `${botPath(this.#bot)}/conversations?limit=50${next ? `&cursor=${next}` : ""}`;
+        /** @type {{conversations: Heading[], next: ?string}} */
+        const page = await requestJson(path, { signal });
+        listed.push(...page.conversations);
+        next = page.next;
+      } while (++read < pages && next);
       // An update that came meanwhile is at least as new as the page.
       const kept = cursor ? this.#headings : this.#headings.filter((heading) => !before.has(heading));
-      this.#headings = [...kept, ...page.conversations.filter(({ id }) => !kept.some((known) => known.id === id))];
-      this.#next = page.next;
+      this.#headings = [...kept, ...listed.filter(({ id }) => !kept.some((known) => known.id === id))];
+      this.#next = next;
+      this.#pages = read + (cursor ? this.#pages : 0);
       this.#drawList();
     } catch (error) {
-      if (!signal.aborted) this.#say(messageOf(error));
+      if (signal.aborted || this.#query) return;
+      this.#drawList();
+      if (this.#headings.length === 0) this.#listing.replaceChildren();
+      this.#listing.append(statusLine(messageOf(error)));
     }
   }
 
@@ -115,25 +126,22 @@ export class Sidebar {
     }
   }
 
-  async #find() {
+  async #find(most = hits.atFirst) {
     this.#searchRequest.abort();
     const { signal } = (this.#searchRequest = new AbortController());
     const q = this.#query;
     if (!q) return this.#drawList();
     try {
-      /** @type {{hits: Hit[]}} */
-      const { hits } = await requestJson(`${botPath(this.#bot)}/search?${new URLSearchParams({ q })}`, { signal });
-      if (hits.length === 0) return this.#say("No message has all of these words.");
-      const links = hits.map(({ conversation, title, turn, excerpt, file, place }) =>
-        el(
-          "a",
-          { className: "hit", href: linkTo({ bot: this.#bot, conversation, turn }) },
-          el("b", { dir: "auto" }, title || conversation),
-          file && el("small", { dir: "auto" }, place ? `${file}, ${place}` : file),
-          el("span", { dir: "auto" }, ...marked(excerpt, q)),
-        ),
-      );
-      fill(this.#listing, links);
+      const fields = new URLSearchParams({ q, partial: "true", limit: String(Math.min(most + 1, hits.atMost)) });
+      /** @type {{hits: Hit[], partial?: boolean}} */
+      const { hits: found, partial } = await requestJson(`${botPath(this.#bot)}/search?${fields}`, { signal });
+      if (found.length === 0) return this.#say("No message has all of these words. Try fewer, and write them in full.");
+      this.#draw([
+        partial && statusLine("Recent messages with words that begin so. Whole words find older ones too."),
+        ...found.slice(0, most).map((hit) => hitView(this.#bot, hit, q)),
+        found.length > most && moreButton(() => this.#find(hits.atMost)),
+        found.length === hits.atMost && statusLine(`Only the first ${hits.atMost} are shown. Add a word.`),
+      ]);
     } catch (error) {
       if (!signal.aborted) this.#say(messageOf(error));
     }
@@ -155,19 +163,42 @@ export class Sidebar {
   #drawList() {
     if (this.#query) return;
     if (this.#headings.length === 0 && !this.#next) return this.#say("No conversations yet.");
-    const focused = this.#listing.querySelector("a:focus")?.getAttribute("href");
     const newestFirst = this.#headings.toSorted((a, b) => (b.updated ?? "").localeCompare(a.updated ?? ""));
     const periods = [...Map.groupBy(newestFirst, ({ updated }) => periodOf(updated))];
-    fill(this.#listing, [
+    this.#draw([
       ...periods.flatMap(([period, headings]) => [el("h2", {}, period), ...headings.map((one) => this.#entry(one))]),
-      this.#next && el("button", { className: "button more", onclick: () => this.#load(this.#next) }, "Show more"),
+      this.#next && moreButton(() => this.#load(this.#next)),
     ]);
-    [...this.#listing.querySelectorAll("a")].find((link) => link.getAttribute("href") === focused)?.focus();
+  }
+
+  /**
+   * The focus stays on its link, or goes from "Show more" to the first that is new.
+   * @param {import("./dom.js").Child[]} children
+   */
+  #draw(children) {
+    const old = [...this.#listing.querySelectorAll("a")];
+    const focused = this.#listing.querySelector(":focus");
+    fill(this.#listing, children);
+    const links = [...this.#listing.querySelectorAll("a")];
+    this.#rove(links.find((link) => link.ariaCurrent) ?? links[0]);
+    if (focused instanceof HTMLAnchorElement) {
+      links.find(({ href }) => href === focused.href)?.focus({ preventScroll: true });
+    } else if (focused) {
+      (links[old.length] ?? this.#listing.querySelector("button") ?? links.at(-1))?.focus();
+    }
+  }
+
+  /**
+   * Tab stops at only one link, and the arrow keys lead to the others.
+   * @param {HTMLAnchorElement} [stop]
+   */
+  #rove(stop) {
+    for (const link of this.#listing.querySelectorAll("a")) link.tabIndex = link === stop ? 0 : -1;
   }
 
   /** @param {KeyboardEvent} event */
   #moveFocus(event) {
-    const stops = [this.#search, ...this.#listing.querySelectorAll("a")];
+    const stops = [this.#search, ...this.#listing.querySelectorAll("a"), ...this.#listing.querySelectorAll("button")];
     const place = stops.findIndex((stop) => stop === event.target);
     if (place < 0 || (event.key !== "ArrowDown" && event.key !== "ArrowUp")) return;
     event.preventDefault();

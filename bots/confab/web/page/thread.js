@@ -1,10 +1,16 @@
-/** @import {Turn, TurnPage} from "./types.js" */
+/** @import {LaterTurns, Turn, TurnPage} from "./types.js" */
 /** @import {TurnActions} from "./turn_view.js" */
 import { byId, el, fill } from "./dom.js";
 import { DraftView } from "./draft_view.js";
 import { renderTurn, userBubble } from "./turn_view.js";
 
-/** @typedef {TurnActions & {loadEarlier: (before: number) => Promise<void>, loadLatest: () => void}} ThreadActions */
+/**
+ * @typedef {object} Paging
+ * @property {(before: number) => Promise<void>} loadEarlier
+ * @property {(after: number) => Promise<void>} loadLater
+ * @property {() => void} loadLatest
+ */
+/** @typedef {TurnActions & Paging} ThreadActions */
 
 /** The messages on the screen. It stays at their end as they grow, unless the reader has scrolled up. */
 export class Thread {
@@ -15,6 +21,7 @@ export class Thread {
   #scroller = byId("scroller", HTMLElement);
   #earlier = el("button", { className: "button more", hidden: true }, "Show earlier messages");
   #turns = el("div", { className: "turns" });
+  #later = el("button", { className: "button more", hidden: true }, "Show later messages");
   #pending = el("div", { className: "asked pending" });
   #waiting = el("div", { className: "waiting" });
   /** @type {Map<HTMLElement, number>} The turns that waiting messages have got into. */
@@ -39,8 +46,14 @@ export class Thread {
       el("h2", {}, `Talk to ${bot}`),
       el("p", {}, "Write a message, drop in a file, or type ", el("kbd", {}, "/"), " for commands."),
     );
+    const missing = el(
+      "div",
+      { className: "welcome missing" },
+      el("h2", {}, "This conversation is not here"),
+      el("p", {}, "It has been deleted, or the address is wrong. A message begins a new one."),
+    );
     const live = [this.#pending, this.draft.element, this.#waiting, this.#notes];
-    fill(this.#content, [this.#earlier, this.#turns, ...live, this.#latest, welcome]);
+    fill(this.#content, [this.#earlier, this.#turns, this.#later, ...live, this.#latest, welcome, missing]);
     this.#scroller.replaceChildren(this.#content);
 
     let lastTop = 0;
@@ -72,24 +85,32 @@ export class Thread {
     return !this.#latest.hidden;
   }
 
+  /** @param {boolean} isMissing */
+  setMissing(isMissing) {
+    this.#content.classList.toggle("gone", isMissing);
+  }
+
   /** @param {boolean} isBusy */
   setBusy(isBusy) {
     this.draft.clear();
     this.draft.element.hidden = !isBusy;
     this.#content.classList.toggle("busy", isBusy);
-    if (!isBusy) this.#pending.replaceChildren();
+    if (isBusy) return;
+    this.#pending.replaceChildren();
+    for (const notice of this.#notes.querySelectorAll(".remark")) notice.remove();
   }
 
   /**
    * Replaces all turns.
    * @param {TurnPage} page
    */
-  showPage(page, isInThePast = false) {
+  showPage(page) {
     this.#content.classList.add("loaded");
-    this.#content.classList.toggle("past", isInThePast);
-    this.#latest.hidden = !isInThePast;
+    this.#offerLater(null);
     this.#offerEarlier(page.before);
     this.#arrange(page.turns);
+    // At once, or the scrolling that the removals cause would be taken for the reader's.
+    this.#keepAtEnd();
   }
 
   /** @param {TurnPage} page */
@@ -102,17 +123,28 @@ export class Thread {
     this.#scroller.scrollTop = this.#scroller.scrollHeight - fromEnd;
   }
 
+  /** @param {LaterTurns} page */
+  showLater({ turns, after }) {
+    const last = this.lastTurn?.turn ?? 0;
+    this.#followsEnd = false;
+    this.#offerLater(after);
+    this.#arrange([...this.#shown.map(({ turn }) => turn), ...turns.filter(({ turn }) => turn > last)]);
+  }
+
   /**
    * Shows it as the last turn, in place of the draft.
    * @param {Turn} latest
    */
   showTurn(latest) {
+    const selectAgain = this.draft.noteSelection();
     this.#pending.replaceChildren();
     this.draft.clear();
     this.draft.element.hidden = latest.status !== "open";
     // The turn itself says these now.
     for (const note of [...this.#notes.children]) if (latest.unseen?.includes(note.textContent ?? "")) note.remove();
     this.#arrange([...this.#shown.map(({ turn }) => turn).filter(({ turn }) => turn < latest.turn), latest]);
+    const stored = [...(this.#turns.lastElementChild?.querySelectorAll(".prose") ?? [])].at(-1);
+    if (stored) selectAgain(stored);
   }
 
   /**
@@ -156,7 +188,10 @@ export class Thread {
     }
   }
 
-  /** @param {string} text */
+  /**
+   * It goes when the turn ends.
+   * @param {string} text
+   */
   showNotice(text) {
     if (this.lastTurn?.unseen?.includes(text)) return;
     if ([...this.#notes.children].some((note) => note.textContent === text)) return;
@@ -166,6 +201,11 @@ export class Thread {
   /** @param {string} text */
   showOutput(text) {
     if (text) this.#notes.append(el("pre", { className: "output", tabIndex: 0 }, text));
+  }
+
+  /** @param {string} text */
+  showFailure(text) {
+    this.#notes.append(el("p", { className: "failure" }, text));
   }
 
   /** @param {number} number */
@@ -178,7 +218,17 @@ export class Thread {
   }
 
   #keepAtEnd() {
-    if (this.#followsEnd) this.#scroller.scrollTop = this.#scroller.scrollHeight;
+    const selection = getSelection();
+    const isSelecting = selection?.isCollapsed === false && this.#content.contains(selection.anchorNode);
+    const isHeld = isSelecting || this.draft.element.matches(":active");
+    if (this.#followsEnd && !isHeld) this.#scroller.scrollTop = this.#scroller.scrollHeight;
+  }
+
+  /** @param {?number} after */
+  #offerLater(after) {
+    this.#content.classList.toggle("past", after !== null);
+    this.#later.hidden = this.#latest.hidden = after === null;
+    this.#later.onclick = () => after !== null && this.#actions.loadLater(after);
   }
 
   /** @param {?number} before */

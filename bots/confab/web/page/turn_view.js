@@ -2,13 +2,15 @@
 
 /** @import {Awaited, CallPart, Message, Part, ResultPart, Turn} from "./types.js" */
 /** @import {FileActions} from "./file_view.js" */
-import { copyButton, el, icon, iconButton } from "./dom.js";
+import { copyButton, el, icon, iconButton, once } from "./dom.js";
+import { describeFailure } from "./failures.js";
 import { fileView, imageView, toolFilesView } from "./file_view.js";
-import { formatCost, formatCount, formatTime, messageOf, reveal } from "./format.js";
+import { formatCost, formatCount, formatTime, reveal } from "./format.js";
 import { renderMarkup } from "./markdown.js";
 
 /**
  * @typedef {object} TurnActions
+ * @property {boolean} isAdmin
  * @property {FileActions["imageUrl"]} imageUrl
  * @property {FileActions["download"]} download
  * @property {(key: string, approve: boolean) => void} decide
@@ -49,7 +51,7 @@ function approvalView(call, actions) {
   const choice = (label, className, approve) => {
     // A card may appear under the second half of a double click that was meant for the one before it.
     const button = el("button", { className, disabled: true }, label);
-    button.onclick = ({ detail }) => detail < 2 && actions.decide(call.key, approve);
+    button.onclick = once(() => actions.decide(call.key, approve));
     setTimeout(() => (button.disabled = false), timeToNotice);
     return button;
   };
@@ -72,7 +74,8 @@ function approvalView(call, actions) {
  */
 function toolView(call, answer, actions) {
   const result = answer?.content.find((part) => part.type === "tool_result");
-  const state = result ? (result.is_error ? "failed" : "done") : "pending";
+  const ending = result?.denied ? "denied" : result?.is_error ? "failed" : "done";
+  const state = result ? ending : "pending";
   const details = el(
     "details",
     { className: `tool ${state}` },
@@ -116,11 +119,17 @@ function partView(turn, message, part, actions) {
   }
 }
 
-/** @param {Turn} turn */
-function endingView(turn) {
+/**
+ * @param {Turn} turn
+ * @param {TurnActions} actions
+ */
+function endingView(turn, { isAdmin }) {
   const undone = turn.rolled_back ? " The bot will not remember this message." : "";
   if (turn.status === "cancelled") return el("p", { className: "remark" }, `Stopped.${undone}`);
-  if (turn.error) return el("p", { className: "failure" }, messageOf(turn.error.message), el("small", {}, undone));
+  if (turn.error) {
+    const { cause, step } = describeFailure(turn.error, isAdmin);
+    return el("p", { className: "failure" }, cause, el("small", {}, el("span", { className: "step" }, step), undone));
+  }
   return turn.stop === "length" && el("p", { className: "remark" }, "The reply reached its greatest length.");
 }
 
@@ -136,9 +145,9 @@ function footerView(turn, actions) {
   return el(
     "footer",
     {},
-    text && copyButton("Copy the reply", text),
-    iconButton("retry", "Retry", () => actions.retry(turn)),
-    !turn.rolled_back && iconButton("fork", "Fork from here", () => actions.fork(turn)),
+    text && copyButton("Copy the reply", () => text),
+    iconButton("retry", "Retry", once(() => actions.retry(turn))),
+    !turn.rolled_back && iconButton("fork", "Fork from here", once(() => actions.fork(turn))),
     el(
       "button",
       { className: "facts", title: "How the window was filled, and what it cost", onclick: () => actions.explain(turn) },
@@ -165,7 +174,7 @@ export function renderTurn(turn, actions) {
   }
   if (turn.status !== "open" && turn.status !== "awaiting_approval") {
     const unseen = (turn.unseen ?? []).map((text) => el("p", { className: "remark loss" }, text));
-    article.append(...unseen, endingView(turn) || "", footerView(turn, actions));
+    article.append(...unseen, endingView(turn, actions) || "", footerView(turn, actions));
   }
   return article;
 }

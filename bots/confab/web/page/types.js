@@ -4,7 +4,17 @@
 /** @typedef {{name: string, admin: boolean, commands: Command[]}} Bot */
 /** @typedef {{user: string, bots: Bot[]}} Account */
 /** @typedef {{id: string, title: string, turns: number, updated: ?string, status: string, fork: boolean}} Heading */
-/** @typedef {{conversation: string, title: string, turn: number, excerpt: string, file?: string, place?: string}} Hit */
+
+/**
+ * @typedef {object} Hit
+ * @property {string} conversation
+ * @property {string} title
+ * @property {number} turn
+ * @property {string} time
+ * @property {string} excerpt
+ * @property {string} [file]
+ * @property {string} [place]
+ */
 
 /**
  * @typedef {object} Markup
@@ -32,10 +42,11 @@
  * @property {boolean} [for_user]
  */
 /** @typedef {{type: "tool_call", id: string, name: string, arguments: string}} CallPart */
-/** @typedef {{type: "tool_result", id: string, text: string, is_error: boolean}} ResultPart */
+/** @typedef {{type: "tool_result", id: string, text: string, is_error: boolean, denied?: boolean}} ResultPart */
 /** @typedef {TextPart | ReasoningPart | ImagePart | FilePart | CallPart | ResultPart} Part */
 /** @typedef {{seq: number, role: string, content: Part[]}} Message */
 /** @typedef {{key: string, id: string, tool: string, arguments: string, approve: ?string}} Awaited */
+/** @typedef {{code: string, message: string}} Failure */
 /** @typedef {{input_tokens: number, cached_input_tokens: number, output_tokens: number}} Usage */
 
 /**
@@ -50,11 +61,12 @@
  * @property {string} [model]
  * @property {Usage} [usage]
  * @property {?number} [cost]
- * @property {{message: string}} [error]
+ * @property {Failure} [error]
  * @property {string[]} [unseen]
  */
 
 /** @typedef {{turns: Turn[], before: ?number}} TurnPage */
+/** @typedef {{turns: Turn[], after: ?number}} LaterTurns */
 /** @typedef {{text: string, reasoning: string, keep: number, markdown: Markup[]}} DraftChange */
 /** @typedef {{name: string, media_type: string, data: string}} Upload */
 /** @typedef {Upload | {text: string}} Attachment */

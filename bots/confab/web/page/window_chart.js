@@ -62,12 +62,20 @@ export function windowChart(explanation, fill) {
   );
 }
 
+/** @param {[number, number][]} ranges */
+function nameTurns(ranges) {
+  const names = ranges.map(([from, to]) => (from === to ? `${from}` : `${from}–${to}`));
+  const listed = names.length > 4 ? [...names.slice(0, 2), "…", names.at(-1)] : names;
+  return `${names.length === 1 && ranges[0][0] === ranges[0][1] ? "turn" : "turns"} ${listed.join(", ")}`;
+}
+
 /**
  * @param {number} turn
  * @param {Fill} fill
+ * @param {[number, number][]} earlier The turns that stood when it began.
  */
-export function historyChart(turn, { oldest_turn: oldest, summary, summarized_through: through }) {
-  if (oldest === 0 || turn === 1) return null;
+export function historyChart(turn, { oldest_turn: oldest, summary, summarized_through: through }, earlier) {
+  if (oldest === 0 || earlier.length === 0) return null;
   const isUnknown = summary > 0 && through === undefined;
   const summarized = Math.min(through ?? 0, oldest - 1);
   const spans = [
@@ -75,15 +83,18 @@ export function historyChart(turn, { oldest_turn: oldest, summary, summarized_th
     { kind: "dropped", label: isUnknown ? "Summarized or dropped" : "Dropped", from: summarized + 1, to: oldest - 1 },
     { kind: "kept", label: "Kept", from: oldest, to: turn - 1 },
     { kind: "current", label: "This turn", from: turn, to: turn },
-  ].filter(({ from, to }) => from <= to);
-  const bars = spans.map(({ kind, from, to }) => {
+  ].flatMap(({ kind, label, from, to }) => {
+    /** @type {[number, number][]} */
+    const cut = [...earlier, [turn, turn]].map(([first, last]) => [Math.max(first, from), Math.min(last, to)]);
+    const ranges = cut.filter(([first, last]) => first <= last);
+    return ranges.length > 0 ? [{ kind, label, ranges }] : [];
+  });
+  const bars = spans.map(({ kind, ranges }) => {
     const bar = el("i", { className: `cell ${kind}` });
-    bar.style.flexGrow = String(to - from + 1);
+    bar.style.flexGrow = String(ranges.reduce((sum, [from, to]) => sum + to - from + 1, 0));
     return bar;
   });
-  const rows = spans.map(({ kind, label, from, to }) =>
-    legendRow(kind, label, from === to ? `turn ${from}` : `turns ${from}–${to}`),
-  );
+  const rows = spans.map(({ kind, label, ranges }) => legendRow(kind, label, nameTurns(ranges)));
   return el(
     "section",
     { className: "history" },

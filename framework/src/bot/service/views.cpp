@@ -4,24 +4,11 @@
 
 #include "log/explain/turn_report.hpp"
 #include "log/quotes/filled_reader.hpp"
+#include "log/transcript/rollback.hpp"
+#include "log/transcript/shown_turns.hpp"
 #include "log/transcript/turn_view.hpp"
 
 namespace confab {
-namespace {
-
-/// The records of one of the last turns, rolled back or not; none if it has been erased.
-Task<std::vector<Record>> read_recent_turn(Store& store, Scope conversation, std::uint64_t turn) {
-  RecordReader reader(store, conversation, {.direction = Direction::backward, .limit = 8});
-  while (const StoredRecord* stored = co_await reader.next()) {
-    const Record record = decode_record(*stored);
-    if (record.turn < turn) break;
-    if (record.turn == turn && record.as<TurnStart>() != nullptr)
-      co_return co_await confab::read_turn(store, conversation, record.seq);
-  }
-  co_return std::vector<Record>();
-}
-
-}  // namespace
 
 Task<Seq> History::revision(Scope conversation) const {
   co_return co_await store_.revision(allowed(std::move(conversation)));
@@ -36,7 +23,7 @@ Task<TurnView> History::view_of(Scope conversation, std::vector<Record> turn) co
                 .time = turn.front().time,
                 .is_parked = parking_of(turn) != nullptr,
                 .awaiting = awaited_calls(conversation, turn),
-                .is_rolled_back = last_of<Retraction>(turn) != nullptr};
+                .is_rolled_back = was_rolled_back(turn)};
   if (const auto* start = turn.front().as<TurnStart>()) view.id = start->id;
   if (const auto* end = last_of<TurnEnd>(turn)) {
     view.ending = make_outcome(conversation, view.id, view.turn, *end, "");
@@ -61,24 +48,11 @@ Task<bool> History::read_turns(Scope conversation, std::optional<std::uint64_t> 
                                std::function<Task<bool>(TurnView)> take) const {
   allow_all({conversation});
   const Seq last = before ? co_await last_record_before_turn(store_, conversation, *before) : last_seq;
-  bool is_the_last = last == last_seq;
+  ShownTurnReader reader(store_, conversation, last);
   bool wants_more = true;
-  std::vector<Record> gathered;
-  StandingReader reader(store_, conversation, 1, last);
-  while (std::optional<Record> record = co_await reader.next()) {
-    if (!wants_more) co_return record->turn > 0;
-    if (!gathered.empty() && gathered.back().turn != record->turn) gathered.clear();
-    std::vector<Record> whole;
-    // Of a turn that was rolled back, the reader gives only this end.
-    if (is_the_last && record->as<TurnEnd>() != nullptr)
-      whole = co_await read_recent_turn(store_, conversation, record->turn);
-    if (last_of<Retraction>(whole) == nullptr) {
-      if (gathered.emplace_back(std::move(*record)).as<TurnStart>() == nullptr) continue;
-      whole.assign(gathered.rbegin(), gathered.rend());
-    }
-    gathered.clear();
-    is_the_last = false;
-    wants_more = co_await take(co_await view_of(conversation, std::move(whole)));
+  while (std::optional<std::vector<Record>> turn = co_await reader.next()) {
+    if (!wants_more) co_return true;
+    wants_more = co_await take(co_await view_of(conversation, std::move(*turn)));
   }
   co_return false;
 }
