@@ -5,6 +5,7 @@ import json
 import pytest
 from harness import CUT, STALL, Call, Gate, HttpError, Reasoning, Reply
 from harness.api import WEATHER, Api, assistant, output, streamed_text, text_of, user, with_fallback
+from harness.services import Service
 from harness.serving import Serving
 
 ASKING = {"reasoning": {"summary": "auto"}}
@@ -202,3 +203,15 @@ def test_a_stream_goes_on_when_a_reply_does_not_fit_its_schema(server, api):
         "{}",
         "response.completed",
     )
+
+
+def test_a_summary_is_asked_of_the_service_only_if_the_client_wants_one(make_server, make_bot):
+    service = Service(make_server, "replay", "main")
+    api = Api(Serving(make_bot(models={"main": service.entry})))
+
+    api.create("Hi", reasoning={"summary": "detailed", "effort": "low"})
+    api.create("Hi")
+    api.chat([user("Hi")])
+
+    sent = [request.json.get("reasoning") for request in service.server.requests]
+    assert sent == [{"summary": "detailed", "effort": "low"}, None, None]

@@ -67,6 +67,8 @@ Sampling read_sampling(Fields& body) {
                     .parallel_tool_calls = body.flag("parallel_tool_calls"),
                     .prompt_cache_key = body.text("prompt_cache_key"),
                     .safety_identifier = body.text("safety_identifier")};
+  // Only one that the client asks for, which is never a chat completion's default.
+  sampling.reasoning_summary = read_reasoning_summary(body, false);
   // The older name of the same thing.
   if (!sampling.safety_identifier) sampling.safety_identifier = body.text("user");
   if (std::optional<Fields> reasoning = body.object("reasoning")) {

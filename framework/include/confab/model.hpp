@@ -88,6 +88,8 @@ struct Sampling {
   std::optional<bool> parallel_tool_calls;
   std::optional<std::string> prompt_cache_key;
   std::optional<std::string> safety_identifier;
+  /// `auto`, `concise` or `detailed`, for a service that shows its reasoning only when asked.
+  std::optional<std::string> reasoning_summary;
 };
 
 /// What a reply that calls no tool must be: JSON that fits a schema.

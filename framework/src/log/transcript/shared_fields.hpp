@@ -38,6 +38,7 @@ void for_each_option(auto& sampling, const auto& visit) {
   visit("presence_penalty", sampling.presence_penalty);
   visit("seed", sampling.seed);
   visit("reasoning_effort", sampling.reasoning_effort);
+  visit("reasoning_summary", sampling.reasoning_summary);
   visit("parallel_tool_calls", sampling.parallel_tool_calls);
   visit("prompt_cache_key", sampling.prompt_cache_key);
   visit("safety_identifier", sampling.safety_identifier);

@@ -10,6 +10,7 @@ namespace confab {
 namespace {
 
 constexpr const char* effort_name = "reasoning_effort";
+constexpr const char* summary_name = "reasoning_summary";
 
 Json::json_pointer pointer_to(std::string_view place) { return Json::json_pointer(std::string(place)); }
 
@@ -54,6 +55,8 @@ Json HintPlanner::wanted_by(const Request& request) const {
   add("seed", sampling.seed);
   if (!sampling.stop.empty()) wanted["stop"] = sampling.stop;
   add(effort_name, sampling.reasoning_effort);
+  // In the other protocols, reasoning comes unasked.
+  if (protocol_ == Protocol::responses) add(summary_name, sampling.reasoning_summary);
   if (!request.tools.empty()) add("parallel_tool_calls", sampling.parallel_tool_calls);
   add("prompt_cache_key", sampling.prompt_cache_key);
   add("safety_identifier", sampling.safety_identifier);
@@ -70,7 +73,7 @@ std::string_view HintPlanner::place_of(const Hint& hint) const {
 bool HintPlanner::is_taken(const Hint& hint, bool is_reasoning) const {
   if (place_of(hint).empty() || is_listed(hint.name, service_.refused_hints)) return false;
   if (!known_) return true;
-  if (hint.name == effort_name) return known_->reasoning != KnownModel::Reasoning::never;
+  if (hint.name == effort_name || hint.name == summary_name) return known_->reasoning != KnownModel::Reasoning::never;
   return !hint.is_sampling || known_->temperature == KnownModel::Taken::always ||
          (known_->temperature == KnownModel::Taken::without_reasoning && !is_reasoning);
 }

@@ -86,6 +86,7 @@ const std::vector<Hint>& known_hints() {
       {.name = "reasoning_effort",
        .places = {"/reasoning_effort", "/reasoning/effort", "/output_config/effort", ""},
        .aliases = {"effort", "reasoningEffort", "output_config", "does not support thinking"}},
+      {.name = "reasoning_summary", .places = {"", "/reasoning/summary", "", ""}, .aliases = {"summaries"}},
       {.name = "parallel_tool_calls",
        .places = {"/parallel_tool_calls", "/parallel_tool_calls", "/tool_choice/disable_parallel_tool_use", ""},
        .binds_as_option = true},
