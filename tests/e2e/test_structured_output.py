@@ -133,6 +133,15 @@ def test_a_format_is_held_to(server, make_bot, rule, wrong, right):
     assert make_bot(output={"schema": {"type": "string"} | rule}).say("Hi") == json.dumps(right)
 
 
+def test_ask_prints_the_very_value_with_nothing_that_a_terminal_would_obey(server, make_bot, schema_file):
+    value = {"title": "a\x7fb\x9b2Jc\u202ed", "priority": "low"}
+    server.script(json.dumps(value, ensure_ascii=False))
+
+    printed = make_bot().run("ask", "--schema", schema_file, "Go", code=0).stdout
+
+    assert (json.loads(printed), printed.isascii()) == (value, True)
+
+
 def test_a_byte_order_mark_is_no_part_of_the_reply(server, make_bot):
     server.script("\ufeff" + GOOD)
 

@@ -1,6 +1,7 @@
 #include "program/reply_view.hpp"
 
 #include <fmt/format.h>
+#include <nlohmann/json.hpp>
 
 #include "base/strings.hpp"
 
@@ -143,7 +144,8 @@ void ReplyView::withdraw() {
 
 Task<> ReplyView::finish(const Outcome& outcome) {
   const bool completed = outcome.status == Status::completed;
-  const std::string text = printable(outcome.text);
+  // JSON can escape what would otherwise be removed, and so keep its value.
+  const std::string text = printable(Json::accept(outcome.text) ? printable_json(outcome.text) : outcome.text);
   // A stored outcome streams nothing, and a plugin may have replaced what was streamed.
   const bool unseen = completed ? without_space(text) != without_space(reply_) : reply_.empty();
   if (unseen && completed && !reply_.empty()) withdraw();
