@@ -1,10 +1,10 @@
 #include "arguments/syntax.hpp"
+#include "commands/pair.hpp"
 #include "gateway/command.hpp"
 #include "io/net/url.hpp"
 #include "openai/routes.hpp"
 #include "serve/serve.hpp"
 #include "web/web.hpp"
-#include "commands/pair.hpp"
 
 namespace confab::cli {
 namespace {
@@ -73,9 +73,9 @@ Examples:
 }
 
 void add_pair(Commands& commands) {
-  auto [syntax, arguments] =
-      commands.add("pair", run_pair, "Admit someone to the bot's channels",
-                   R"(A stranger who writes to the bot gets a code that holds for an hour. This works beside `confab serve`.
+  auto [syntax, arguments] = commands.add(
+      "pair", run_pair, "Admit someone to the bot's channels",
+      R"(A stranger who writes to the bot gets a code that holds for an hour. This works beside `confab serve`.
 
 Examples:
   confab pair bot.yaml                           lists who is asking and who is admitted

@@ -132,7 +132,6 @@ class Reception : public Inbox {
     }
   }
 
-
   /// Does nothing if `mark` says that it has been told.
   Task<> tell_once(Errand errand, std::vector<Passage> words, StateWrite mark, Arrivals& arrivals) {
     const auto is_mark = [&](const StateWrite& write) { return write.scope == mark.scope && write.key == mark.key; };

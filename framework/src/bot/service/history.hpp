@@ -88,8 +88,8 @@ class History {
   [[nodiscard]] Task<Seq> revision(Scope conversation) const;
   /// The number of the last turn, if that is neither closed nor parked.
   [[nodiscard]] Task<std::optional<std::uint64_t>> open_turn(Scope conversation) const;
-  /// Gives the standing turns, if any, newest first, for as long as `take` returns true; returns whether there are
-  /// older ones. The very last turn comes even if it was rolled back, since it can be retried.
+  /// Gives the turns that a person is shown (see shown_turns.hpp), newest first, for as long as `take` returns true;
+  /// returns whether there are older ones.
   [[nodiscard]] Task<bool> read_turns(Scope conversation, std::optional<std::uint64_t> before,
                                       std::function<Task<bool>(TurnView)> take) const;
   /// What is stored of a running turn.

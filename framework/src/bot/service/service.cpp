@@ -1,6 +1,7 @@
 #include "bot/service/service.hpp"
 
 #include "bot/commands/commands.hpp"
+#include "bot/commands/pairing_commands.hpp"
 #include "bot/service/upkeep.hpp"
 #include "config/store_owner.hpp"
 #include "log/history/file_sweep.hpp"
@@ -10,7 +11,9 @@
 namespace confab {
 
 struct BotService::Version {
-  Version(Environment& environment, Config config) : engine(environment, std::move(config), builtin_commands) {}
+  Version(Environment& environment, Config config) : Version(environment, config, !config.channels.empty()) {}
+  Version(Environment& environment, Config& config, bool has_channels)
+      : engine(environment, std::move(config), has_channels ? builtin_commands_with_pairing : builtin_commands) {}
 
   Engine engine;
   Signal unused;
@@ -174,6 +177,7 @@ Task<> BotService::probe_store() const {
 Engine& BotService::latest() const { return versions_.back()->engine; }
 const Config& BotService::config() const { return latest().config(); }
 const std::vector<Checkup>& BotService::checkups() const { return latest().assembly().checkups; }
+const std::vector<std::shared_ptr<const Login>>& BotService::logins() const { return latest().assembly().logins; }
 Roster& BotService::models() const { return latest().assembly().models; }
 
 }  // namespace confab

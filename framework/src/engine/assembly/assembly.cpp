@@ -8,6 +8,7 @@
 
 #include "base/strings.hpp"
 #include "config/description.hpp"
+#include "engine/assembly/vaults.hpp"
 #include "engine/collections/collections.hpp"
 #include "log/conversations/file_scopes.hpp"
 #include "models/schema/schema.hpp"
@@ -59,6 +60,17 @@ class Setup : public PluginSetup {
 
   void add_tool_finder(ToolFinder find) override { assembly_.tools.add_finder(*plugin_, std::move(find)); }
 
+  void add_turn_tool_finder(const TurnToolFinder& find) override {
+    assembly_.turn_tool_finders.push_back({plugin_, find});
+  }
+
+  void add_login(const Login& login) override { assembly_.logins.push_back(std::make_shared<const Login>(login)); }
+
+  [[nodiscard]] std::shared_ptr<Vault> vault(const std::string& name) override {
+    if (!is_plain_name(name, 64)) options_.refuse({}, fmt::format("{:?} cannot name a vault; use a plain word", name));
+    return make_vault(environment_, config_, plugin_->name, name);
+  }
+
   void add_service(Service service) override {
     // The two would share their claim and their state.
     const auto is_rival = [&](const auto& other) {
@@ -86,8 +98,8 @@ class Setup : public PluginSetup {
 
   void add_command(Command command) override {
     const auto is_taken = [&](const Owned<Command>& other) { return other.value.name == command.name; };
-    // The first release left this name to plugins.
-    if (command.name == "file") {
+    // The first release left these names to plugins.
+    if (command.name == "file" || command.name == "pair" || command.name == "unpair") {
       std::erase_if(assembly_.commands,
                     [&](const Owned<Command>& other) { return is_taken(other) && other.plugin->name == "confab"; });
     }

@@ -42,7 +42,7 @@ struct ConversationPage {
   std::optional<ListCursor> next;
 };
 
-/// An owner's conversations, newest first within each batch of a thousand.
+/// An owner's conversations, newest first within each batch of 25,000.
 Task<ConversationPage> read_page(Store& store, Scope owner, ListCursor cursor, std::size_t limit);
 
 }  // namespace confab
