@@ -7,25 +7,19 @@
 
 #include "base/error_codes.hpp"
 #include "base/strings.hpp"
-#include "bot/channels/buttons.hpp"
+#include "bot/channels/consent.hpp"
 #include "bot/channels/downloads.hpp"
 #include "bot/channels/edits.hpp"
 #include "bot/channels/job.hpp"
 #include "bot/channels/logged_turns.hpp"
 #include "bot/channels/menu.hpp"
 #include "bot/channels/strangers.hpp"
-#include "engine/window/aside.hpp"
 #include "log/transcript/turn_view.hpp"
 
 namespace confab::channels {
 namespace {
 
 using Stage = Errand::Stage;
-
-bool is_store_fault(const Error& error) {
-  return error.code() == Errc::store_failed || error.code() == Errc::store_conflict ||
-         error.code() == Errc::store_locked;
-}
 
 class Answering {
  public:
@@ -88,9 +82,9 @@ class Answering {
     remember("room", errand_.chat.room);
     if (const std::optional<std::string> line = command_line_of(errand_))
       co_return co_await (errand_.kind == Errand::Kind::press ? answer_press(*line) : run_command(*line));
-    if (errand_.is_post || is_from_member()) co_await step_aside();
+    if (errand_.is_post || is_from_member()) co_await consent_.step_aside();
     if (errand_.kind == Errand::Kind::edit && !co_await take_up_edit()) co_return;
-    if (!errand_.is_post && is_from_member()) co_await withdraw_calls_elsewhere();
+    if (!errand_.is_post && is_from_member()) co_await consent_.withdraw_calls_elsewhere();
 
     if (!errand_.is_post && place_.contains("attach")) {
       const std::vector<Part> attached = decode_parts(place_["attach"]);
@@ -139,7 +133,7 @@ class Answering {
 
   /// Safe to repeat: `/undo` is refused once that turn is no longer the last.
   Task<> undo_edited_turn() {
-    co_await dismiss(address(), errand_.after);
+    co_await consent_.dismiss(address(), errand_.after);
     try {
       co_await bot_.run_command({.to = address(), .line = "/undo", .author = errand_.author, .turn = errand_.undoes});
     } catch (const Error& error) {
@@ -154,7 +148,7 @@ class Answering {
     for (const Showing& one : errand_.seen) {
       if (std::ranges::count(one.keys, key) > 0) errand_.conversation = one.conversation;
     }
-    const bool is_awaited = std::ranges::count(co_await waiting_calls(address()), key, &AwaitedCall::key) > 0;
+    const bool is_awaited = std::ranges::count(co_await consent_.waiting_calls(address()), key, &AwaitedCall::key) > 0;
     if (is_awaited) {
       co_await run_command(std::move(line));
     } else {
@@ -173,103 +167,16 @@ class Answering {
     errand_.chat.room = co_await station_.channel.find_room(errand_.chat);
   }
 
-  Task<std::vector<AwaitedCall>> waiting_calls(Address where) {
-    try {
-      if (std::optional<Outcome> parked = co_await bot_.parked(where)) co_return std::move(parked->awaiting);
-    } catch (const Error& error) {
-      if (error.code() != Errc::store_unreadable && error.code() != Errc::invalid_input) throw;
-    }
-    co_return std::vector<AwaitedCall>();
-  }
-
-  /// The bot would take another person's message aside itself, but a restart must know where the turn is. A post
-  /// withdraws nobody's calls, not even its author's.
-  Task<> step_aside() {
-    for (;; errand_.conversation = aside_of(errand_.conversation)) {
-      const std::vector<AwaitedCall> calls = co_await waiting_calls(address());
-      if (errand_.is_post ? calls.empty() : !must_go_aside(bot_.config(), calls, errand_.author)) co_return;
-    }
-  }
-
-  /// A member's call may wait on the side, or where the group was before. A message withdraws it there too.
-  Task<> withdraw_calls_elsewhere() {
-    const std::vector<Showing> showings = co_await station_.showings.read(station_.queues, errand_.chat);
-    std::vector<Showing> left;
-    for (const Showing& one : showings) {
-      if (!is_own(one)) {
-        left.push_back(one);
-      } else if (one.conversation != errand_.conversation) {
-        const Address where{owner_, one.conversation};
-        const std::vector<AwaitedCall> calls = co_await waiting_calls(where);
-        if (!calls.empty() && !are_of_another(calls)) co_await dismiss(where);
-      }
-    }
-    if (left.size() < showings.size()) writes_.push_back(write_showings(station_.queues, errand_.chat, left));
-  }
-
-  Task<> dismiss(Address where, Seq begun_by = last_seq) {
-    const std::optional<Outcome> dismissed = co_await bot_.dismiss(where, begun_by);
-    if (dismissed && dismissed->error && is_store_fault(*dismissed->error)) throw Error(*dismissed->error);
-  }
-
-  [[nodiscard]] bool is_own(const Showing& showing) const { return showing.asker == asker_digest(errand_.author); }
-  [[nodiscard]] bool are_of_another(const std::vector<AwaitedCall>& calls) const {
-    return must_go_aside(bot_.config(), calls, errand_.author);
-  }
   [[nodiscard]] bool is_aside() const { return errand_.conversation != place_.at("conversation").get<std::string>(); }
-  [[nodiscard]] std::string asker_digest(const std::string& id) const {
-    return digest(bot_.config().user(id).name, 16);
-  }
-
-  void note_shown(const std::vector<AwaitedCall>& calls) {
-    Showing& showing = errand_.shows.emplace(Showing{.conversation = errand_.conversation});
-    if (!calls.empty()) showing.asker = asker_digest(calls.front().asked_by);
-    for (const AwaitedCall& call : calls) showing.keys.push_back(call.key);
-  }
-
-  /// In a group, calls may wait in several conversations. An answer is for the one that `key` names, or else for its
-  /// author's own. Returns false, and says why, if it could only be for someone else's: it may have been sent twice.
-  Task<bool> turn_to_answered_call(std::string key) {
-    const bool names_call = key.size() >= shown_key_size;
-    const auto has_key = [&key](const std::string& whole) { return whole.starts_with(key); };
-    const auto meant = std::find_if(errand_.seen.rbegin(), errand_.seen.rend(), [&](const Showing& one) {
-      return (names_call || is_own(one)) && std::ranges::any_of(one.keys, has_key);
-    });
-    if (meant != errand_.seen.rend()) errand_.conversation = meant->conversation;
-    if (names_call) co_return true;
-
-    const std::vector<AwaitedCall> calls = co_await waiting_calls(address());
-    const auto is_mine = [this](const Showing& one) { return is_own(one); };
-    const bool only_others_wait =
-        calls.empty() ? !errand_.seen.empty() && std::ranges::none_of(errand_.seen, is_mine) : are_of_another(calls);
-    if (!only_others_wait) co_return true;
-    errand_.say(
-        "That settles nothing: only the person who asked can answer without a key, once their call is shown. An "
-        "administrator settles someone else's with /approve KEY or /deny KEY; the key is in brackets before it.");
-    ask_about_unseen(calls);
-    co_return false;
-  }
-
-  [[nodiscard]] std::vector<std::string> seen_keys() const {
-    std::vector<std::string> keys;
-    for (const Showing& one : errand_.seen) keys.insert(keys.end(), one.keys.begin(), one.keys.end());
-    return keys;
-  }
-
-  void ask_about_unseen(const std::vector<AwaitedCall>& calls) {
-    const std::vector<std::string> seen = seen_keys();
-    const auto is_unseen = [&seen](const AwaitedCall& call) { return std::ranges::count(seen, call.key) == 0; };
-    if (std::ranges::any_of(calls, is_unseen)) ask_about(calls);
-  }
 
   Task<> run_command(std::string line) {
     const std::string word = line.substr(0, line.find_first_of(" \t\r\n"));
     const bool is_answer = word == "/approve" || word == "/deny";
     if (is_answer && is_from_member()) {
-      const bool may_answer = co_await turn_to_answered_call(std::string(trimmed(line.substr(word.size()))));
+      const bool may_answer = co_await consent_.turn_to_answered_call(std::string(trimmed(line.substr(word.size()))));
       if (!may_answer) co_return;
     }
-    const std::vector<std::string> shown = seen_keys();
+    const std::vector<std::string> shown = consent_.seen_keys();
 
     co_await enter(Stage::commanding);
     CommandReply reply;
@@ -281,9 +188,9 @@ class Answering {
     }
     if (is_answer && !reply.proceed) {
       errand_.say(std::exchange(reply.text, {}));
-      const std::vector<AwaitedCall> calls = co_await waiting_calls(address());
-      if (calls.empty()) note_shown({});
-      ask_about_unseen(calls);
+      const std::vector<AwaitedCall> calls = co_await consent_.waiting_calls(address());
+      if (calls.empty()) consent_.note_shown({});
+      consent_.ask_about_unseen(calls);
     }
     if (word == "/help" && !has_command(bot_, "stop")) reply.text += fmt::format("\n/stop  {}", stop_help);
     errand_.say(std::move(reply.text));
@@ -310,7 +217,7 @@ class Answering {
     if (errand_.undoes != 0) co_await undo_edited_turn();
     const auto after_proceeding = [this](std::optional<Outcome> outcome) -> Task<> {
       if (!outcome) outcome = co_await earlier_outcome();
-      note_shown({});
+      consent_.note_shown({});
       if (outcome) tell_of(*outcome);
       if (!errand_.parts.empty()) co_await enter(Stage::asking);
     };
@@ -375,7 +282,7 @@ class Answering {
   /// A post that ran aside must not ask for approval: /approve would settle the calls of the chat's own conversation.
   Task<> conclude(Outcome outcome) {
     if (outcome.awaiting.empty() || !errand_.is_post || !is_aside()) co_return tell_of(outcome);
-    co_await dismiss(address());
+    co_await consent_.dismiss(address());
     tell_of(Error(Errc::refused, fmt::format("it needs approval for {}, while other calls await yours",
                                              outcome.awaiting.front().call.name)));
   }
@@ -418,27 +325,7 @@ class Answering {
     if (outcome.stop == Stop::refusal) errand_.say("(The model declined, or the provider's filter stopped it.)");
     for (const std::string& loss : outcome.unseen) errand_.say(fmt::format("({})", loss));
     if (outcome.error && !(job_.is_stopped && outcome.status == Status::cancelled)) tell_of(*outcome.error);
-    if (!outcome.awaiting.empty()) ask_about(outcome.awaiting);
-  }
-
-  void ask_about(const std::vector<AwaitedCall>& calls) {
-    errand_.say(describe_awaited(calls), Passage::Form::code);
-    errand_.say(how_to_answer(calls));
-    if (has_command(bot_, "approve")) errand_.buttons = approval_buttons(calls);
-    note_shown(calls);
-  }
-
-  [[nodiscard]] std::string how_to_answer(const std::vector<AwaitedCall>& calls) const {
-    const auto needs_admin = [this](const AwaitedCall& call) {
-      return call.needs == Approval::admin && !bot_.config().user(call.asked_by).admin;
-    };
-    const auto call = std::ranges::find_if(calls, needs_admin);
-    if (call != calls.end() && is_from_member())
-      return fmt::format("An administrator answers /approve {0} or /deny {0}.", call->key.substr(0, shown_key_size));
-    // The schedule's calls are no member's own, and a key works in a direct chat too.
-    if (calls.front().asked_by == owner_ && is_from_member())
-      return fmt::format("Answer /approve {0} or /deny {0}.", calls.front().key.substr(0, shown_key_size));
-    return "Answer /approve or /deny.";
+    if (!outcome.awaiting.empty()) consent_.ask_about(outcome.awaiting);
   }
 
   void tell_of(const Error& error) {
@@ -460,6 +347,7 @@ class Answering {
   bool has_moved_ = false;
   /// Stored with the next stage.
   std::vector<StateWrite> writes_;
+  Consent consent_{station_, errand_, writes_};
 };
 
 }  // namespace

@@ -45,6 +45,11 @@ struct Station {
   std::map<std::string, std::function<void()>> on_news;
 };
 
+inline bool is_store_fault(const Error& error) {
+  return error.code() == Errc::store_failed || error.code() == Errc::store_conflict ||
+         error.code() == Errc::store_locked;
+}
+
 constexpr Backoff channel_backoff(std::chrono::seconds(1), std::chrono::minutes(1));
 
 /// As long as the platform asks, if it does. A rate limit that says how long is not counted as a failure.
