@@ -8,6 +8,7 @@
 
 #include "bot/service/service.hpp"
 #include "log/transcript/record.hpp"
+#include "support/forwarding_store.hpp"
 #include "support/printing.hpp"
 
 namespace confab::testing {
@@ -15,40 +16,19 @@ namespace confab::testing {
 /// Empty if `request` is what `ModelCall::request` promises; else the broken rule.
 std::string broken_rule(const Request& request, const ProviderRules& rules);
 
-/// Passes everything on to another store, and fails the appends that the test picks.
-class FaultyStore : public Store {
+/// Fails the appends that the test picks.
+class FaultyStore : public ForwardingStore {
  public:
   enum class Fault : std::uint8_t { none, before_writing, after_writing };
 
-  explicit FaultyStore(Store& real) : real_(real) {}
+  using ForwardingStore::ForwardingStore;
 
   Task<> append(const Append& append) override;
-  Task<Seq> revision(const Scope& conversation) override { return real_.revision(conversation); }
   Task<std::vector<StoredRecord>> read(const Scope& conversation, RecordRange range) override;
-  Task<bool> write_state(const std::vector<StateWrite>& writes) override { return real_.write_state(writes); }
-  Task<std::optional<std::string>> read_state(const Scope& scope, const std::string& key) override {
-    return real_.read_state(scope, key);
-  }
-  Task<std::vector<StateEntry>> list_state(const Scope& scope, const KeyRange& range) override {
-    return real_.list_state(scope, range);
-  }
-  Task<std::vector<Scope>> list(const Scope& within, const std::optional<Scope>& after, std::size_t limit) override {
-    return real_.list(within, after, limit);
-  }
-  Task<> erase_records(const Scope& scope, Seq from, Seq to) override { return real_.erase_records(scope, from, to); }
-  Task<> erase(const Scope& scope) override { return real_.erase(scope); }
-  Task<> scrub() override { return real_.scrub(); }
-  Task<std::unique_ptr<Claim>> claim(const Scope& scope, const std::string& job) override {
-    return real_.claim(scope, job);
-  }
-  Task<> close() override { return real_.close(); }
 
   std::function<Fault(const Append&)> fault_for;
   std::size_t appends = 0;
   std::size_t records_read = 0;
-
- private:
-  Store& real_;
 };
 
 /// The test kit's bot, with a store that can fail and a view of the insides. It knows no real provider.
