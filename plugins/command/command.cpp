@@ -59,6 +59,7 @@ std::string mark_as_cut(std::string output, std::size_t limit, const Environment
 Task<std::string> run_program(Program program, std::size_t max_output_bytes, std::string file_name,
                               ToolContext& context) {
   program.variables["CONFAB_USER"] = context.user().name;
+  if (!context.end_user().empty()) program.variables["CONFAB_END_USER"] = context.end_user();
   program.variables["CONFAB_CONVERSATION"] = context.conversation().conversation;
   program.variables["CONFAB_CALL_KEY"] = context.call_key();
 

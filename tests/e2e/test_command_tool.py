@@ -5,6 +5,7 @@ import signal
 
 import pytest
 from harness import Call, Reply, wait_until
+from harness.serving import Serving
 from harness.shell_tool import is_running
 
 
@@ -54,6 +55,17 @@ def test_arguments_arrive_as_one_line_of_json_and_no_shell_reads_anything(confab
     assert json.loads(line) == arguments
     assert result_of(command(["printf", "%s", "$HOME; touch made"]), flags=["-c", "b"]) == "$HOME; touch made"
     assert not (confab.folder / "made").exists()
+
+
+def test_the_people_behind_one_key_are_told_apart(server, make_bot):
+    client, seen = Serving(make_bot(tools=[command('echo "$CONFAB_USER $CONFAB_END_USER"')])).client(), []
+    for person in ("kim", "lee", "kim"):
+        server.script(Reply(Call("tool", id="c")), "Done.")
+        client.say("Go", user=person)
+        seen.append(server.last.results["c"].split())
+
+    assert seen[0] == seen[2] != seen[1]
+    assert {user for user, _ in seen} == {"ana"}
 
 
 def test_the_environment_holds_only_what_is_documented(confab, result_of):
