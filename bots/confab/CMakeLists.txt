@@ -43,6 +43,8 @@ confab_folder(arguments FRONT APART USES ${below} chat commands doctor gateway h
   LINKS CLI11::CLI11)
 
 file(GLOB page_files CONFIGURE_DEPENDS web/page/*.html web/page/*.css web/page/*.js web/page/*.svg)
+include(web/libraries.cmake)
+list(APPEND page_files ${page_libraries})
 add_custom_command(OUTPUT page_files.cpp
   COMMAND "${CMAKE_COMMAND}" "-DFILES=${page_files}" -DOUTPUT=page_files.cpp
           -P "${CMAKE_CURRENT_SOURCE_DIR}/web/embed.cmake"

@@ -7,6 +7,7 @@
 #include "log/outcome/outcome.hpp"
 #include "serve/node.hpp"
 #include "serve/relay.hpp"
+#include "web/plain_failures.hpp"
 #include "web/turn_json.hpp"
 
 namespace confab::web {
@@ -44,13 +45,15 @@ class Follower {
     if (!is_behind()) co_return true;
     milestones_ = progress_.milestones;
     draft_ = {};
-    Json turn = co_await turn_as_json(markdown_, co_await bot_.read_turn(progress_));
+    Json turn = co_await turn_as_json(markdown_, bot_, co_await bot_.read_turn(progress_));
     co_return co_await write_json(call_, "turn", std::move(turn));
   }
 
   Task<bool> send_notices() {
     while (notices_ < progress_.notices.size()) {
-      Json notice{{"text", progress_.notices[notices_++]}};
+      const std::optional<std::string> text = notice_for(bot_, progress_.notices[notices_++]);
+      if (!text) continue;
+      Json notice{{"text", *text}};
       if (!co_await write_json(call_, "notice", std::move(notice))) co_return false;
     }
     co_return true;
@@ -105,15 +108,16 @@ Task<bool> pass_on_events(serve::Call& call, Scope conversation, std::string url
 
 }  // namespace
 
-Json outcome_as_json(const std::optional<Outcome>& outcome) {
+Json outcome_as_json(const serve::Call& call, std::optional<Outcome> outcome) {
   if (!outcome) return {};
+  if (outcome->error) outcome->error = failure_for(call.bot(call.parameter("bot")), *outcome->error);
   Json json = parse_json(outcome_line(*outcome));
   json["turn"] = outcome->turn;
   return json;
 }
 
 Task<> write_done(serve::Call& call, std::optional<Outcome> outcome) {
-  Json done{{"outcome", outcome_as_json(outcome)}};
+  Json done{{"outcome", outcome_as_json(call, std::move(outcome))}};
   co_await write_json(call, "done", std::move(done));
 }
 

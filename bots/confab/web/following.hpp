@@ -17,7 +17,7 @@ Task<bool> follow_turn(serve::Call& call, Markdown* markdown, std::shared_ptr<Pr
 Task<> follow_last_turn(serve::Call& call, Markdown* markdown, Place place);
 
 /// The outcome line's object with the turn's number, or null.
-Json outcome_as_json(const std::optional<Outcome>& outcome);
+Json outcome_as_json(const serve::Call& call, std::optional<Outcome> outcome);
 Task<> write_done(serve::Call& call, std::optional<Outcome> outcome);
 
 }  // namespace confab::web

@@ -7,10 +7,12 @@
 #include <map>
 #include <memory>
 #include <nlohmann/json.hpp>
+#include <vector>
 
 #include "base/json_document.hpp"
 #include "base/limits.hpp"
 #include "base/windows_paths.hpp"
+#include "web/maths.hpp"
 
 namespace confab::web {
 namespace {
@@ -130,13 +132,9 @@ Json plain_blocks(std::string_view text) {
   return blocks;
 }
 
-Json blocks_of(std::string_view text) {
-  if (is_json_document(text)) {
-    Json block = leaf("pre", std::string(text));
-    block["language"] = "json";
-    return Json::array({std::move(block)});
-  }
-  if (text.size() > max_markdown_bytes) return plain_blocks(text);
+using MarkdownDocument = std::unique_ptr<cmark_node, decltype(&cmark_node_free)>;
+
+MarkdownDocument parse_document(std::string_view text) {
   cmark_gfm_core_extensions_ensure_registered();
   const std::unique_ptr<cmark_parser, decltype(&cmark_parser_free)> parser(
       cmark_parser_new(CMARK_OPT_VALIDATE_UTF8 | CMARK_OPT_STRIKETHROUGH_DOUBLE_TILDE), cmark_parser_free);
@@ -146,9 +144,38 @@ Json blocks_of(std::string_view text) {
     cmark_parser_attach_syntax_extension(parser.get(), cmark_find_syntax_extension("table"));
   const std::string shielded = shield_windows_paths(text);
   cmark_parser_feed(parser.get(), shielded.data(), shielded.size());
-  const std::unique_ptr<cmark_node, decltype(&cmark_node_free)> document(cmark_parser_finish(parser.get()),
-                                                                         cmark_node_free);
-  return children_of(document.get(), 0);
+  return {cmark_parser_finish(parser.get()), cmark_node_free};
+}
+
+/// For each line up to the last such, whether it is in a block of code.
+std::vector<bool> lines_of_code(cmark_node* document) {
+  const std::unique_ptr<cmark_iter, decltype(&cmark_iter_free)> nodes(cmark_iter_new(document), cmark_iter_free);
+  std::vector<bool> is_code;
+  while (cmark_iter_next(nodes.get()) != CMARK_EVENT_DONE) {
+    cmark_node* node = cmark_iter_get_node(nodes.get());
+    if (cmark_node_get_type(node) != CMARK_NODE_CODE_BLOCK) continue;
+    is_code.resize(static_cast<std::size_t>(std::max(cmark_node_get_start_line(node) - 1, 0)), false);
+    is_code.resize(static_cast<std::size_t>(std::max(cmark_node_get_end_line(node), 0)), true);
+  }
+  return is_code;
+}
+
+Json blocks_of(std::string_view text) {
+  if (is_json_document(text)) {
+    Json block = leaf("pre", std::string(text));
+    block["language"] = "json";
+    return Json::array({std::move(block)});
+  }
+  if (text.size() > max_markdown_bytes) return plain_blocks(text);
+  MarkdownDocument document = parse_document(text);
+  Formulas formulas;
+  if (Formulas::may_be_in(text)) {
+    const std::string rest = formulas.take_out(text, lines_of_code(document.get()));
+    if (rest != text) document = parse_document(rest);
+  }
+  Json blocks = children_of(document.get(), 0);
+  formulas.put_back(blocks);
+  return blocks;
 }
 
 }  // namespace

@@ -10,7 +10,7 @@ struct PageFile {
   std::string_view content;
 };
 
-/// The files of the folder page/, which the build puts into the program.
+/// The files of the folder page/ and those of libraries.cmake, which the build puts into the program.
 std::vector<PageFile> page_files();
 
 }  // namespace confab::web

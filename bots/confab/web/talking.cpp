@@ -6,10 +6,12 @@
 #include "base/given_files.hpp"
 #include "base/scope_exit.hpp"
 #include "base/strings.hpp"
+#include "bot/channels/outbox.hpp"
 #include "serve/node.hpp"
 #include "serve/relay.hpp"
 #include "web/following.hpp"
 #include "web/handlers.hpp"
+#include "web/plain_failures.hpp"
 #include "web/request.hpp"
 #include "web/target.hpp"
 
@@ -61,10 +63,10 @@ Task<> answer(serve::Call& call, Markdown* markdown, std::shared_ptr<AskedTurn> 
   if (!co_await call.wait_until_set(streams ? asked->opened_or_ended : asked->ended)) co_return;
   const std::optional<Outcome> outcome = asked->outcome;
   const bool was_refused = outcome && outcome->turn == 0 && outcome->error;
-  if (was_refused) throw Error(*outcome->error);
+  if (was_refused) throw refusal_for(call.bot(call.parameter("bot")), *outcome->error);
 
   if (!streams) {
-    Json result{{"outcome", outcome_as_json(outcome)}};
+    Json result{{"outcome", outcome_as_json(call, outcome)}};
     if (!command.is_null()) result["command"] = std::move(command);
     co_return co_await call.respond(200, result);
   }
@@ -180,9 +182,15 @@ Task<> answer_command(serve::Call& call, Markdown* markdown, std::string line, T
   // The command compares the numbers, when nothing can come in between. Only some commands mind.
   if (target.time && co_await is_last_turn(place, {.turn = target.turn}) && !co_await is_last_turn(place, target))
     typed.turn = 0;
-  CommandReply reply = co_await place.bot.run_command(std::move(typed));
+  CommandReply reply;
+  try {
+    reply = co_await place.bot.run_command(std::move(typed));
+  } catch (const Error& error) {
+    throw refusal_for(place.bot, error);
+  }
 
   if (reply.switch_to) place.scope.conversation = *reply.switch_to;
+  if (reply.proceed) co_await channels::deliver_parked_turn(place.bot, place.scope);
   co_await answer(call, markdown, start_turns(place, reply, {.to = place.address()}), command_as_json(reply));
 }
 
@@ -190,11 +198,16 @@ Task<> answer_command(serve::Call& call, Markdown* markdown, std::string line, T
 
 Task<> post_message(serve::Call& call, Markdown* markdown) {
   const Place place(call);
+  place.bot.refuse_overseer("send a message");
   Json body = co_await call.json();
   Prompt prompt;
   co_await call.process_body([&] { prompt = read_prompt(std::exchange(body, {}), place); });
   const bool may_be_elsewhere = prompt.steers && !serve::is_relayed(call) && !place.bot.running_turn(place.scope);
   if (may_be_elsewhere && co_await steer_elsewhere(call, place, prompt)) co_return;
+  co_await send_and_answer(call, markdown, place, std::move(prompt));
+}
+
+Task<> send_and_answer(serve::Call& call, Markdown* markdown, const Place& place, Prompt prompt) {
   CommandReply sending{.send = std::exchange(prompt.parts, {})};
   co_await answer(call, markdown, start_turns(place, std::move(sending), std::move(prompt)));
 }

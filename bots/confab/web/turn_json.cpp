@@ -6,6 +6,7 @@
 
 #include "base/limits.hpp"
 #include "base/time.hpp"
+#include "web/plain_failures.hpp"
 
 namespace confab::web {
 namespace {
@@ -85,7 +86,19 @@ void add_ending(Json& json, const Outcome& end, std::optional<double> cost) {
 
 }  // namespace
 
-Task<Json> turn_as_json(Markdown* markdown, TurnView turn) {
+Json awaited_as_json(const AwaitedCall& awaited) {
+  const bool is_for_person = awaited.needs != Approval::none;
+  // As the tool will get them: the model's own text could put a harmless value first, and repeat its key far below.
+  const std::string arguments = is_for_person ? dump_json(parse_json(awaited.call.arguments)) : awaited.call.arguments;
+  return {{"key", awaited.key},
+          {"id", awaited.call.id},
+          {"tool", awaited.call.name},
+          {"arguments", arguments},
+          {"approve", is_for_person ? Json(to_string(awaited.needs)) : Json()}};
+}
+
+Task<Json> turn_as_json(Markdown* markdown, const History& bot, TurnView turn) {
+  if (turn.ending && turn.ending->error) turn.ending->error = failure_for(bot, *turn.ending->error);
   Json json{{"turn", turn.turn},
             {"time", format_time(turn.time)},
             {"status", turn.is_parked ? "awaiting_approval" : "open"},
@@ -93,19 +106,13 @@ Task<Json> turn_as_json(Markdown* markdown, TurnView turn) {
             {"messages", Json::array()},
             {"awaiting", Json::array()}};
   if (turn.id) json["id"] = *turn.id;
+  if (turn.sources > 0) json["sources"] = turn.sources;
+  if (turn.handoff != Handoff::none) json["handoff"] = to_string(turn.handoff);
   if (turn.ending) add_ending(json, *turn.ending, turn.cost);
-  for (AwaitedCall& awaited : turn.awaiting) {
-    // As the tool will get them: the model's own text could put a harmless value first, and repeat its key far below.
-    if (awaited.needs != Approval::none) awaited.call.arguments = dump_json(parse_json(awaited.call.arguments));
-    json["awaiting"].push_back(
-        {{"key", awaited.key},
-         {"id", awaited.call.id},
-         {"tool", awaited.call.name},
-         {"arguments", awaited.call.arguments},
-         {"approve", awaited.needs == Approval::none ? Json() : Json(to_string(awaited.needs))}});
-  }
+  for (const AwaitedCall& awaited : turn.awaiting) json["awaiting"].push_back(awaited_as_json(awaited));
   for (const Message& stored : turn.messages) {
     Json message = co_await message_as_json(markdown, stored);
+    if (stored.fields().by_operator) message["operator"] = stored.fields().author;
     json["messages"].push_back(std::move(message));
   }
   co_return json;
@@ -115,7 +122,7 @@ Task<Json> read_turn_page(Markdown* markdown, Place place, std::optional<std::ui
   std::vector<Json> turns;
   std::size_t bytes = 0;
   const bool has_older = co_await place.bot.read_turns(place.scope, before, [&](TurnView turn) -> Task<bool> {
-    turns.push_back(co_await turn_as_json(markdown, std::move(turn)));
+    turns.push_back(co_await turn_as_json(markdown, place.bot, std::move(turn)));
     bytes += dump_json(turns.back()).size();
     co_return turns.size() < limit&& bytes <= page_bytes;
   });
@@ -125,17 +132,23 @@ Task<Json> read_turn_page(Markdown* markdown, Place place, std::optional<std::ui
 }
 
 Task<Json> read_later_turns(Markdown* markdown, Place place, std::uint64_t after, std::size_t limit) {
-  // Only all that follows a turn tells whether it stands.
   std::deque<TurnView> nearest;
-  co_await place.bot.read_turns(place.scope, std::nullopt, [&](TurnView turn) -> Task<bool> {
+  const auto take = [&](TurnView turn) -> Task<bool> {
     if (turn.turn <= after) co_return false;
     nearest.push_front(std::move(turn));
     if (nearest.size() > limit + 1) nearest.pop_back();
     co_return true;
-  });
+  };
+  // Turns are read backwards, from far enough on to fill the page even if some have been undone.
+  std::optional<std::uint64_t> end = after;
+  for (std::uint64_t reach = limit + 2; end && nearest.size() <= limit; reach *= 2) {
+    nearest.clear();
+    end = co_await place.bot.settled_turn(place.scope, std::min(*end, last_seq - reach) + reach);
+    co_await place.bot.read_turns(place.scope, end, take);
+  }
   Json turns = Json::array();
   for (std::size_t bytes = 0; !nearest.empty() && turns.size() < limit && bytes <= page_bytes; nearest.pop_front()) {
-    Json turn = co_await turn_as_json(markdown, std::move(nearest.front()));
+    Json turn = co_await turn_as_json(markdown, place.bot, std::move(nearest.front()));
     bytes += dump_json(turn).size();
     turns.push_back(std::move(turn));
   }

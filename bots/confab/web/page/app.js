@@ -1,10 +1,15 @@
 /** @import {Account, CommandReply, Heading, Turn} from "./types.js" */
 import { currentAddress, linkTo, newConversationId } from "./address.js";
-import { ApiError, hasStatus, requestJson } from "./api.js";
+import { ApiError, conversationPath, hasStatus, requestJson } from "./api.js";
 import { Composer } from "./composer.js";
 import { Conversation } from "./conversation.js";
+import { describeDeletion } from "./deletion_view.js";
 import { byId, el, fill, iconButton } from "./dom.js";
+import { Editing } from "./editing.js";
 import { messageOf } from "./format.js";
+import { HeadingMenu } from "./heading_menu.js";
+import { offerMemory } from "./memory_view.js";
+import { ModelChooser } from "./model_chooser.js";
 import { Overlays } from "./overlays.js";
 import { Panel } from "./panel.js";
 import { session, signOut } from "./session.js";
@@ -21,9 +26,18 @@ export class App {
   #panel = new Panel();
   #overlays = new Overlays(this.#panel);
   #composer = new Composer({
-    send: (message) => this.#named().send(message),
+    send: async (message) => {
+      const conversation = this.#named();
+      const mustWait = this.#models.isUnsettled && !conversation.isBusy;
+      return (!mustWait || (await this.#models.settle())) && conversation.send(message);
+    },
     runCommand: (line) => this.#named().runCommand(line),
     stop: () => this.#conversation.stop(),
+    onTrouble: (error) => this.#showTrouble(error),
+  });
+  #models = new ModelChooser((error) => this.#showTrouble(error));
+  #headingMenu = new HeadingMenu({
+    onChange: (path) => (path === this.#conversation.path ? this.#noteChange(this.#conversation) : this.#sidebar.refresh()),
     onTrouble: (error) => this.#showTrouble(error),
   });
   #unsent = Unsent.of("");
@@ -79,7 +93,10 @@ export class App {
     const bot = (this.#bot = this.#account.bots.find(({ name }) => name === address.bot) ?? this.#account.bots[0]);
     const isKnown = address.conversation !== undefined && bot.name === address.bot;
     const unsent = (this.#unsent = Unsent.of(bot.name, isKnown ? address.conversation : undefined));
-    const conversation = new Conversation(bot, (isKnown && address.conversation) || newConversationId(), {
+    const id = (isKnown && address.conversation) || newConversationId();
+    const onBranch = (/** @type {string} */ branch) => this.#goTo({ bot: bot.name, conversation: branch });
+    const conversation = new Conversation(bot, id, {
+      equip: new Editing(conversationPath(bot.name, id), unsent, onBranch).equip,
       onBusy: (isBusy) => this.#composer.setBusy(isBusy),
       onChange: (turn) => this.#noteChange(conversation, turn),
       onCommand: (reply) => this.#obey(reply),
@@ -96,7 +113,10 @@ export class App {
     this.#overlays.close();
     this.#showTrouble(address.bot && bot.name !== address.bot ? `There is no bot “${address.bot}” for you here.` : null);
     this.#showTitle(null);
+    this.#headingMenu.show(conversation.path, null);
+    this.#models.offer(bot, conversation.path);
     this.#sidebar.select(bot.name, conversation.id);
+    offerMemory(bot);
     this.#composer.address(bot, unsent);
     this.#composer.setBusy(false);
     // Someone who is going through the results of a search keeps their place.
@@ -130,10 +150,14 @@ export class App {
     const heading = await requestJson(conversation.path).catch((error) => (hasStatus(error, 404) ? null : undefined));
     if (heading === undefined || conversation !== this.#conversation) return;
     conversation.thread.setMissing(!heading && !history.state?.mayBeNew);
+    this.#headingMenu.show(conversation.path, heading);
     if (!heading) return conversation.isBusy || this.#showTitle(null);
     if (history.state?.mayBeNew) history.replaceState({ ...history.state, mayBeNew: false }, "");
     this.#showTitle(heading.title || heading.id);
     this.#sidebar.update(heading);
+    this.#models.show(heading);
+    conversation.thread.setBranches({ bot: conversation.bot, id: heading.id, partings: heading.branches ?? [] });
+    byId("delete-versions", HTMLElement).hidden = !heading.branches;
   }
 
   /** @param {CommandReply} reply */
@@ -172,6 +196,7 @@ export class App {
     const query = seen ? `?turn=${seen.turn}&time=${encodeURIComponent(seen.time)}` : "";
     byId("delete-name", HTMLElement).textContent = byId("title", HTMLElement).textContent;
     dialog.returnValue = "";
+    describeDeletion(conversation.path);
     dialog.showModal();
     dialog.onclose = async () => {
       if (dialog.returnValue !== "delete") return;

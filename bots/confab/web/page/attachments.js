@@ -2,6 +2,7 @@
 /** @import {Unsent} from "./unsent.js" */
 import { byId, el, fill, iconButton } from "./dom.js";
 import { fileLabel, imageTypes } from "./file_view.js";
+import { isPlayable, playButton } from "./player.js";
 
 /** The server's limits, so that nobody waits for an upload that it would refuse. Sizes are in MiB. */
 const most = { image: 10, file: 50, together: 64, count: 100 };
@@ -29,9 +30,13 @@ export function readFile(file) {
 /** @param {Upload} upload */
 function preview(upload) {
   const { name, media_type, data } = upload;
-  if (!imageTypes.includes(media_type)) return el("div", { className: "chip" }, ...fileLabel(name, sizeOf(upload)));
-  const bytes = Uint8Array.from(atob(data), (character) => character.charCodeAt(0));
-  const src = URL.createObjectURL(new Blob([bytes], { type: media_type }));
+  const decoded = () => Uint8Array.from(atob(data), (character) => character.charCodeAt(0));
+  if (!imageTypes.includes(media_type)) {
+    const chip = el("div", { className: "chip" }, ...fileLabel(name, sizeOf(upload)));
+    if (!isPlayable(media_type, sizeOf(upload))) return chip;
+    return el("div", { className: "sound" }, playButton(name, async () => decoded().buffer), chip);
+  }
+  const src = URL.createObjectURL(new Blob([decoded()], { type: media_type }));
   const release = () => URL.revokeObjectURL(src);
   return el("img", { src, alt: name, title: name, onload: release, onerror: release });
 }
@@ -69,9 +74,9 @@ export class Attachments {
    * Adds those that are fit, and then throws for the first that is not.
    * @param {File[]} files
    */
-  addFiles(files) {
-    const unsent = this.#unsent;
+  addFiles(files, unsent = this.#unsent) {
     const adding = this.reading.then(async () => {
+      await unsent.restored;
       const faults = [];
       for (const file of files) {
         try {

@@ -3,6 +3,7 @@ import { randomHex } from "./address.js";
 import { Attachments } from "./attachments.js";
 import { CommandMenu } from "./command_menu.js";
 import { byId, once } from "./dom.js";
+import { Recorder } from "./recorder.js";
 import { Unsent } from "./unsent.js";
 
 /**
@@ -24,6 +25,7 @@ export class Composer {
   #unsent = Unsent.of("");
   #attachments = new Attachments(this.#unsent);
   #menu = new CommandMenu(this.#field);
+  #recorder;
   #actions;
   #isBusy = false;
   /**
@@ -35,6 +37,11 @@ export class Composer {
   /** @param {ComposerActions} actions */
   constructor(actions) {
     this.#actions = actions;
+    this.#recorder = new Recorder(() => {
+      // It stays with the conversation in which it was begun.
+      const unsent = this.#unsent;
+      return (file) => this.#add([file], unsent);
+    }, actions.onTrouble);
     byId("composer", HTMLFormElement).onsubmit = (event) => {
       event.preventDefault();
       this.#submit();
@@ -57,8 +64,15 @@ export class Composer {
     this.#field.placeholder = `Message ${bot.name}`;
     const hasOwnStop = bot.commands.some(({ name }) => name === stopCommand.name);
     this.#menu.commands = hasOwnStop ? bot.commands : [...bot.commands, stopCommand];
+    this.#recorder.finish();
+    this.#recorder.offer(bot.transcription);
     this.#unsent = unsent;
     this.#show();
+    unsent.restored.then(() => {
+      if (unsent !== this.#unsent) return;
+      this.#show();
+      if (unsent.takeLoss()) this.#actions.onTrouble("the browser has lost this draft’s files; attach them again");
+    });
   }
 
   /** On a phone, that would raise the keyboard over the reply. */
@@ -100,12 +114,15 @@ export class Composer {
     byId("stop", HTMLElement).hidden = !this.#isBusy;
   }
 
+  /** @param {File[]} files */
+  async #add(files, unsent = this.#unsent) {
+    await this.#attachments.addFiles(files, unsent).catch(this.#actions.onTrouble);
+    this.#showButtons();
+  }
+
   #acceptFiles() {
     /** @param {FileList | null | undefined} files */
-    const add = async (files) => {
-      await this.#attachments.addFiles([...(files ?? [])]).catch(this.#actions.onTrouble);
-      this.#showButtons();
-    };
+    const add = (files) => this.#add([...(files ?? [])]);
     const picker = byId("files", HTMLInputElement);
     byId("attach", HTMLElement).onclick = () => picker.click();
     picker.onchange = () => {
@@ -143,6 +160,7 @@ export class Composer {
 
   async #submit() {
     const unsent = this.#unsent;
+    await Promise.all([unsent.restored, this.#recorder.finish()]);
     await this.#attachments.reading;
     if (unsent !== this.#unsent) return;
     const typed = this.#field.value;

@@ -2,8 +2,10 @@
 import { newConversationId } from "./address.js";
 import { ApiError, conversationPath, hasStatus, request, requestEvents, requestJson } from "./api.js";
 import { readFile } from "./attachments.js";
-import { announce, el } from "./dom.js";
+import { announce } from "./dom.js";
 import { describeFailure } from "./failures.js";
+import { download } from "./saving.js";
+import { sourcesView } from "./sources_view.js";
 import { Thread } from "./thread.js";
 import { replyText } from "./turn_view.js";
 
@@ -15,6 +17,7 @@ import { replyText } from "./turn_view.js";
  * @property {(text: string, files: Upload[]) => void} onUndone
  * @property {(error: unknown) => void} onTrouble Null once it is over.
  * @property {(turn: Turn) => void} explain
+ * @property {import("./turn_view.js").TurnActions["equip"]} equip
  */
 
 /** A browser has six connections to a server, and one must be left for stopping. */
@@ -54,9 +57,12 @@ export class Conversation {
     this.thread = new Thread(bot, {
       isAdmin: admin,
       imageUrl: (seq, part) => this.#imageUrl(`images/${seq}/${part}`),
-      download: (seq, part, name) => this.#try(() => this.#download(`files/${seq}/${part}`, name)),
+      download: (seq, part, name) => this.#try(() => download(`${this.path}/files/${seq}/${part}`, name)),
+      readFile: async (seq, part) => (await request(`${this.path}/files/${seq}/${part}`, {})).arrayBuffer(),
+      equip: around.equip,
       decide: (key, approve) => this.#exchange("approvals", { key, approve }),
       explain: around.explain,
+      sources: (turn) => sourcesView(bot, this.path, turn),
       fork: (turn) => this.#try(() => this.#fork(turn)),
       retry: ({ turn, time }) => this.#exchange("commands", { line: "/retry", turn, time }),
       loadEarlier: (before) => this.#try(async () => this.thread.showEarlier(await this.#readPage(before))),
@@ -241,18 +247,6 @@ export class Conversation {
         .then(URL.createObjectURL);
     this.#images.set(route, url);
     return url;
-  }
-
-  /**
-   * @param {string} route
-   * @param {string} name
-   */
-  async #download(route, name) {
-    const response = await request(`${this.path}/${route}`, {});
-    // With any other type, its address could open as a page of this origin.
-    const href = URL.createObjectURL(new Blob([await response.blob()], { type: "application/octet-stream" }));
-    el("a", { href, download: name }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
   }
 
   /** @param {Turn} turn */

@@ -4,11 +4,13 @@
 import { el, fill, icon } from "./dom.js";
 import { formatCount, formatSize } from "./format.js";
 import { isWebLink, outsideLink } from "./markdown.js";
+import { isPlayable, playButton } from "./player.js";
 
 /**
  * @typedef {object} FileActions
  * @property {(seq: number, part: number) => Promise<string>} imageUrl
  * @property {(seq: number, part: number, name: string) => void} download
+ * @property {(seq: number, part: number) => Promise<ArrayBuffer>} [readFile] To play a recording.
  */
 
 /** Those that cannot hold script. */
@@ -53,12 +55,15 @@ export function imageView(message, image, actions) {
  * @param {FilePart} file
  * @param {FileActions} actions
  */
-export function fileView(message, { name, size, pages = 0, fault, part }, actions) {
+export function fileView(message, { name, media_type, size, pages = 0, fault, part }, actions) {
   const length = pages > 0 && `${formatCount(pages)} ${pages === 1 ? "page" : "pages"}`;
   const onclick = () => actions.download(message.seq, part, name);
   const title = fault ? `Download ${name} (${fault})` : `Download ${name}`;
   const label = fileLabel(name, size, length, Boolean(fault) && "no text");
-  return el("button", { type: "button", className: "chip", title, onclick }, ...label);
+  const chip = el("button", { type: "button", className: "chip", title, onclick }, ...label);
+  const { readFile } = actions;
+  if (!readFile || !isPlayable(media_type, size)) return chip;
+  return el("div", { className: "sound" }, playButton(name, () => readFile(message.seq, part)), chip);
 }
 
 /**

@@ -1,7 +1,9 @@
 // Makes elements from the tree that the server parsed a reply into.
 
 /** @import {Markup} from "./types.js" */
+import { colour } from "./code_colours.js";
 import { copyButton, el, fill } from "./dom.js";
+import { mathsView } from "./maths.js";
 
 /** @type {(keyof HTMLElementTagNameMap)[]} */
 const plainTags = ["p", "blockquote", "ul", "ol", "li", "em", "strong", "del", "code", "hr", "br", "tr", "th", "td"];
@@ -10,6 +12,7 @@ plainTags.push("h1", "h2", "h3", "h4", "h5", "h6", "table");
 /** @param {Markup} node */
 function codeBlock(node) {
   const code = el("code", {}, node.children.join("").replace(/\n$/, ""));
+  colour(code, node.language);
   const copy = copyButton("Copy the code", () => code.textContent ?? "");
   return el(
     "figure",
@@ -31,6 +34,8 @@ export const outsideLink = (href) => el("a", { href, title: href, target: "_blan
  */
 export function renderMarkup(node) {
   if (typeof node === "string") return node;
+  if (node.tag === "math") return mathsView(node.children.join(""), Boolean(node.display));
+  if (node.tag === "pre" && node.language === "math") return mathsView(node.children.join(""), true);
   if (node.tag === "pre") return codeBlock(node);
 
   const tag = plainTags.find((known) => known === node.tag) ?? "span";

@@ -163,8 +163,10 @@ export class Sidebar {
   #drawList() {
     if (this.#query) return;
     if (this.#headings.length === 0 && !this.#next) return this.#say("No conversations yet.");
-    const newestFirst = this.#headings.toSorted((a, b) => (b.updated ?? "").localeCompare(a.updated ?? ""));
-    const periods = [...Map.groupBy(newestFirst, ({ updated }) => periodOf(updated))];
+    const newestFirst = this.#headings.toSorted(
+      (a, b) => Number(b.pinned) - Number(a.pinned) || (b.updated ?? "").localeCompare(a.updated ?? ""),
+    );
+    const periods = [...Map.groupBy(newestFirst, ({ pinned, updated }) => (pinned ? "Pinned" : periodOf(updated)))];
     this.#draw([
       ...periods.flatMap(([period, headings]) => [el("h2", {}, period), ...headings.map((one) => this.#entry(one))]),
       this.#next && moreButton(() => this.#load(this.#next)),

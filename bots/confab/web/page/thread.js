@@ -1,7 +1,8 @@
-/** @import {LaterTurns, Turn, TurnPage} from "./types.js" */
+/** @import {Branches, LaterTurns, Turn, TurnPage} from "./types.js" */
 /** @import {TurnActions} from "./turn_view.js" */
 import { byId, el, fill } from "./dom.js";
 import { DraftView } from "./draft_view.js";
+import { showVersions } from "./editing.js";
 import { renderTurn, userBubble } from "./turn_view.js";
 
 /**
@@ -29,6 +30,8 @@ export class Thread {
   #notes = el("div", { className: "notes", role: "log" });
   #latest = el("button", { className: "button more latest", hidden: true }, "Go to the latest messages");
   #content = el("div", { className: "thread" });
+  /** @type {?Branches} */
+  #branches = null;
   #followsEnd = true;
   #resizes = new ResizeObserver(() => this.#keepAtEnd());
 
@@ -65,7 +68,7 @@ export class Thread {
     };
     // What the reader unfolds stays where it is.
     this.#content.onclick = ({ target }) => {
-      if (target instanceof Element && target.closest("summary, .picture")) this.#followsEnd = false;
+      if (target instanceof Element && target.closest("summary, .picture, .edit")) this.#followsEnd = false;
     };
     this.#resizes.observe(this.#content);
     this.#resizes.observe(this.#scroller);
@@ -88,6 +91,11 @@ export class Thread {
   /** @param {boolean} isMissing */
   setMissing(isMissing) {
     this.#content.classList.toggle("gone", isMissing);
+  }
+
+  /** @param {Branches} branches */
+  setBranches(branches) {
+    showVersions(this.#shown, this.#earlier.hidden === true, (this.#branches = branches));
   }
 
   /** @param {boolean} isBusy */
@@ -256,5 +264,6 @@ export class Thread {
       if (occupant !== element) this.#turns.insertBefore(element, occupant);
     });
     this.#dropPlaced();
+    if (this.#branches) this.setBranches(this.#branches);
   }
 }

@@ -13,8 +13,11 @@ import { renderMarkup } from "./markdown.js";
  * @property {boolean} isAdmin
  * @property {FileActions["imageUrl"]} imageUrl
  * @property {FileActions["download"]} download
+ * @property {FileActions["readFile"]} [readFile]
+ * @property {(turn: Turn, message: Message, view: HTMLElement) => void} [equip] Adds to a message of the user's.
  * @property {(key: string, approve: boolean) => void} decide
  * @property {(turn: Turn) => void} explain
+ * @property {(turn: Turn) => ?HTMLElement} [sources]
  * @property {(turn: Turn) => void} fork
  * @property {(turn: Turn) => void} retry
  */
@@ -170,11 +173,13 @@ export function renderTurn(turn, actions) {
     }
     const parts = message.content.map((part) => partView(turn, message, part, actions));
     const title = message.role === "user" ? formatTime(turn.time) : "";
-    article.append(el("div", { className: message.role === "user" ? "asked" : "reply", title }, ...parts));
+    const view = el("div", { className: message.role === "user" ? "asked" : "reply", title }, ...parts);
+    if (message.role === "user") actions.equip?.(turn, message, view);
+    article.append(view);
   }
   if (turn.status !== "open" && turn.status !== "awaiting_approval") {
     const unseen = (turn.unseen ?? []).map((text) => el("p", { className: "remark loss" }, text));
-    article.append(...unseen, endingView(turn, actions) || "", footerView(turn, actions));
+    article.append(...unseen, endingView(turn, actions) || "", actions.sources?.(turn) ?? "", footerView(turn, actions));
   }
   return article;
 }

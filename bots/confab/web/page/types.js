@@ -1,9 +1,32 @@
 // What the routes under /confab/ send. docs/formats/web-routes.md explains the fields.
 
 /** @typedef {{name: string, argument: string, help: string}} Command */
-/** @typedef {{name: string, admin: boolean, commands: Command[]}} Bot */
+/**
+ * @typedef {object} Bot
+ * @property {string} name
+ * @property {boolean} admin
+ * @property {Command[]} commands
+ * @property {boolean} memory
+ * @property {boolean} transcription
+ * @property {string[]} [models]
+ * @property {?string} [default_model]
+ */
 /** @typedef {{user: string, bots: Bot[]}} Account */
-/** @typedef {{id: string, title: string, turns: number, updated: ?string, status: string, fork: boolean}} Heading */
+/** @typedef {{after: number, conversations: string[]}} Parting */
+/** @typedef {{bot: string, id: string, partings: Parting[]}} Branches */
+
+/**
+ * @typedef {object} Heading
+ * @property {string} id
+ * @property {string} title
+ * @property {number} turns
+ * @property {?string} updated
+ * @property {string} status
+ * @property {boolean} fork
+ * @property {boolean} pinned
+ * @property {string} [model]
+ * @property {Parting[]} [branches]
+ */
 
 /**
  * @typedef {object} Hit
@@ -25,6 +48,7 @@
  * @property {string} [align]
  * @property {number} [start]
  * @property {boolean} [checked]
+ * @property {boolean} [display]
  */
 
 /** @typedef {{type: "text", text: string, markdown?: Markup[], transcribed?: boolean}} TextPart */
@@ -63,6 +87,7 @@
  * @property {?number} [cost]
  * @property {Failure} [error]
  * @property {string[]} [unseen]
+ * @property {number} [sources]
  */
 
 /** @typedef {{turns: Turn[], before: ?number}} TurnPage */

@@ -2,6 +2,7 @@
 
 /** @import {Attachment} from "./types.js" */
 import { session, unsentPrefix } from "./session.js";
+import { dropOldStashes, dropStashed, fetchStashed, stash } from "./stash.js";
 
 /** @type {Map<string, Unsent>} */
 const known = new Map();
@@ -14,6 +15,11 @@ export class Unsent {
   #text;
   /** @type {Attachment[]} */
   #items;
+  /** @type {Record<string, string | undefined>} */
+  #edits;
+  #hasLoss = false;
+  /** Settles once `items` has all that it had before a reload. */
+  restored = Promise.resolve();
   /** @type {Set<string>} The parts that the browser has no room for. */
   #unstored = new Set();
 
@@ -38,6 +44,33 @@ export class Unsent {
     this.#key = key;
     this.#text = sessionStorage.getItem(`${key}text`) ?? "";
     this.#items = JSON.parse(sessionStorage.getItem(`${key}items`) ?? "[]");
+    this.#edits = JSON.parse(sessionStorage.getItem(`${key}edits`) ?? "{}");
+    const ticket = this.#ticket;
+    if (ticket) this.restored = this.#restore(ticket);
+  }
+
+  /** @returns {?import("./stash.js").Ticket} For items that are too large for the tab's own storage. */
+  get #ticket() {
+    return JSON.parse(sessionStorage.getItem(`${this.#key}ticket`) ?? "null");
+  }
+
+  /** @param {import("./stash.js").Ticket} ticket */
+  async #restore(ticket) {
+    try {
+      const items = JSON.parse(await fetchStashed(ticket));
+      if (this.#items.length > 0) this.items = [...items, ...this.#items];
+      else this.#items = items;
+    } catch {
+      this.#hasLoss = true;
+      if (this.#ticket?.id === ticket.id) this.#store("ticket", "");
+    }
+  }
+
+  /** Whether items could not be restored. It says so once. */
+  takeLoss() {
+    const hadLoss = this.#hasLoss;
+    this.#hasLoss = false;
+    return hadLoss;
   }
 
   get text() {
@@ -54,12 +87,42 @@ export class Unsent {
 
   set items(items) {
     this.#items = items;
-    this.#store("items", items.length > 0 ? JSON.stringify(items) : "");
+    const ticket = this.#ticket;
+    if (ticket) dropStashed(ticket);
+    this.#store("ticket", "");
+    const json = items.length > 0 ? JSON.stringify(items) : "";
+    this.#store("items", json);
+    // If this fails too, the browser asks before a reload.
+    if (this.#unstored.has("items")) this.#stash(items, json).catch(() => {});
+  }
+
+  /** @type {(items: Attachment[], json: string) => Promise<void>} */
+  async #stash(items, json) {
+    const key = this.#key;
+    const ticket = await stash(json);
+    const isStillWanted = items === this.#items && key === this.#key && session.user;
+    if (!isStillWanted) return void dropStashed(ticket);
+    this.#store("ticket", JSON.stringify(ticket));
+    this.#unstored.delete("items");
+  }
+
+  /** The new words of messages that are being edited. */
+  get edits() {
+    return this.#edits;
+  }
+
+  /** @type {(message: string, words: string | undefined) => void} */
+  setEdit(message, words) {
+    this.#edits = { ...this.#edits, [message]: words };
+    const json = JSON.stringify(this.#edits);
+    this.#store("edits", json === "{}" ? "" : json);
   }
 
   clear() {
     this.text = "";
     this.items = [];
+    this.#edits = {};
+    this.#store("edits", "");
   }
 
   /**
@@ -86,6 +149,8 @@ export class Unsent {
     }
   }
 }
+
+dropOldStashes().catch(() => {});
 
 // A page that is hidden has been signed out of, and must not hold that up.
 window.onbeforeunload = (event) => {
