@@ -67,6 +67,16 @@ def test_its_conversations_go_on(server, pinned):
     assert "Oil the lamp" in bot.run("chat", stdin="/reminders\n", code=0).stdout
 
 
+def test_its_conversations_are_listed_newest_first(telegram, pinned):
+    bot, _lines = pinned
+    stored = {each["conversation"] for each in bot.run("history list", "--json", "--user", "local", code=0).lines}
+
+    listed = Serving(bot).client("local").get("/confab/bots/keeper/conversations?limit=100").json["conversations"]
+
+    assert {each["id"] for each in listed} == stored and "tides" in stored
+    assert [each["updated"] for each in listed] == sorted((each["updated"] for each in listed), reverse=True)
+
+
 def test_its_image_is_still_served(telegram, pinned):
     bot, lines = pinned
     at = next(number for number, line in enumerate(lines) if '"type": "image"' in json.dumps(line))

@@ -46,6 +46,8 @@ def test_conversations_are_listed_newest_first_a_page_at_a_time(make_bot, store)
         "updated": "2026-01-01T00:03:00.000Z",
         "status": "idle",
         "fork": False,
+        "user": "ana",
+        "pinned": False,
     }
     Chat(client, "e").say("Again")
     assert list(pages(client, 5)) == [["e", "b", "c/../é", "d", "a"]]

@@ -31,6 +31,7 @@ TEST_CASE_FIXTURE(Forking, "a fork has the records and plugin state, but no prov
   auto expected = state(chat);
   expected.erase("provider/response");
   expected["inherited"] = std::to_string(stored(chat).size());
+  expected["forked"] = std::to_string(environment.clock().now().time_since_epoch().count());
   CHECK(state(copy) == expected);
 }
 
@@ -88,7 +89,7 @@ TEST_CASE("a fork that is killed at any write does not appear, and can be made a
     history.fork();
     CHECK((history.stored(copy) == history.stored(chat)));
     auto state = history.state(copy);
-    CHECK(state.erase("inherited") == 1);
+    CHECK(state.erase("inherited") + state.erase("forked") == 2);
     CHECK(state == history.state(chat));
   }
   CHECK(crashes >= 3);

@@ -6,6 +6,7 @@
 #include "log/explain/tally.hpp"
 #include "log/transcript/keys.hpp"
 #include "simulation/files.hpp"
+#include "simulation/index.hpp"
 #include "simulation/vectors.hpp"
 
 namespace confab::simulation {
@@ -137,6 +138,7 @@ Task<> Checker::audit(Store& store, Stage stage) {
     if (scope.conversation == tallied_conversation) co_await check_tally(store, scope, seen);
   }
   if (stage != Stage::after_resuming) co_await check_files(world_, store, {.bot = "bot"});
+  if (stage != Stage::after_resuming) co_await check_index(world_, store, "bot");
 }
 
 Task<> Checker::check_tally(Store& store, const Scope& conversation, const Seen& seen) {

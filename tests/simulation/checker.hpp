@@ -17,7 +17,8 @@ namespace confab::simulation {
 /// - Promise 1: Each message that was acknowledged or sent to a model is stored, as is the intent of each tool that
 ///   started, and each outcome with its text. A stored reply is one that the model gave for that message, whole unless
 ///   marked `partial`. A record that survived a power cut never changes. The sums kept for unstored turns hold no more
-///   calls than were made. Each reference to a file has its bytes and its text.
+///   calls than were made. Each reference to a file has its bytes and its text. The lists and the daily sums agree with
+///   the records.
 /// - Promise 2: No turn starts while one is open, and a restart can find each open one. Resuming leaves none. A turn is
 ///   given up only after three recoveries, and not for another's crashes. Nothing hangs, and crashes do not loop.
 ///   A turn that asks for JSON stores no other reply, and asks for one at most three times, crashed tries aside.
@@ -30,7 +31,7 @@ namespace confab::simulation {
 ///   window. A failing plugin is named. Once the faults are healed the store opens, no turn fails, and every
 ///   conversation answers a new message.
 /// - Promise 7: A fact that was forgotten is never listed again, and is in no request of a later turn. No file
-///   outlives its last reference once an erasure has finished.
+///   outlives its last reference once an erasure has finished, nor does a list name what is gone.
 class Checker {
  public:
   Checker(World& world, const Scenario& scenario);

@@ -100,7 +100,7 @@ Scope Archivist::some_conversation() {
 Task<> Archivist::do_chore(const Door& door) {
   Dice& dice = world_.dice;
   const Scope conversation = some_conversation();
-  const std::size_t roll = dice.below(10);
+  const std::size_t roll = dice.below(13);
   world_.note("chore {} in {}", roll, conversation.conversation);
   if (roll < 4) {
     co_await store_message(door, conversation);
@@ -111,6 +111,10 @@ Task<> Archivist::do_chore(const Door& door) {
     world_.count("forks");
   } else if (roll < 8) {
     co_await door.upload(archivist, *sample_file(dice.below(4)).as<Attachment>(), "user_data");
+  } else if (roll < 10) {
+    co_await door.figures(Time());
+  } else if (roll < 11) {
+    co_await door.label(conversation, {.is_pinned = dice.percent(70)});
   } else {
     co_await erase(door, conversation);
   }
@@ -124,7 +128,7 @@ Task<> Archivist::store_message(const Door& door, Scope conversation) {
   Commit commit;
   commit.add(TurnStart{});
   commit.add(std::move(message));
-  commit.add(TurnEnd{});
+  commit.add(TurnEnd{.model = "none", .calls = {{.model = "none", .cost = 0.5}}});
   co_await door.engine().prepare(std::move(conversation), [&](const auto& held) -> Task<> {
     co_await door.engine().take_in_files(held, commit, archivist.owner);
     co_await held->commit(std::move(commit));

@@ -12,7 +12,8 @@ namespace confab::simulation {
 /// One of a few images and plain-text documents, so that messages share them.
 Part sample_file(std::size_t number);
 
-/// A user who stores and uploads files, forks conversations, their own and others', and erases them. No model answers.
+/// A user who stores and uploads files, forks conversations, their own and others', pins and erases them, and
+/// asks for the daily figures. No model answers.
 class Archivist {
  public:
   Archivist(World& world, const Scenario& scenario) : world_(world), scenario_(scenario) {}

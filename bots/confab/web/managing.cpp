@@ -1,7 +1,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "bot/service/dated_fork.hpp"
 #include "serve/deleting.hpp"
 #include "serve/relay.hpp"
 #include "web/handlers.hpp"
@@ -29,7 +28,7 @@ Task<> post_fork(serve::Call& call) {
   if (body.contains("turn")) turn = read_number("turn", dump_json(body["turn"]), 1);
   if (!co_await is_standing_turn(place, Target::in_body(body))) throw stale_target();
 
-  const std::uint64_t last = co_await fork_as_of_now(place.bot, place.scope, target, turn);
+  const std::uint64_t last = co_await place.bot.fork(place.scope, target, turn);
   const Json result{{"id", target.conversation}, {"turn", last}};
   co_await call.respond(200, result);
 }

@@ -1,6 +1,5 @@
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
 #include <utility>
 #include <vector>
@@ -41,14 +40,7 @@ Task<> get_earlier_turns(serve::Call& call) {
   const Place place(call);
   const std::uint64_t before = read_number("turn", call.parameter("turn"), 1);
   co_await place.bot.require(place.scope);
-  std::vector<std::pair<std::uint64_t, std::uint64_t>> ranges;
-  co_await place.bot.read_turns(place.scope, before, [&ranges](TurnView turn) -> Task<bool> {
-    if (turn.is_rolled_back) co_return true;
-    if (ranges.empty() || ranges.back().first != turn.turn + 1) ranges.emplace_back(turn.turn, turn.turn);
-    ranges.back().first = turn.turn;
-    co_return true;
-  });
-  std::ranges::reverse(ranges);
+  const auto ranges = co_await place.bot.turns_before(place.scope, before);
   const Json result{{"ranges", ranges}};
   co_await call.respond(200, result);
 }

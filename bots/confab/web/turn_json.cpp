@@ -113,6 +113,9 @@ Task<Json> turn_as_json(Markdown* markdown, const History& bot, TurnView turn) {
   for (const Message& stored : turn.messages) {
     Json message = co_await message_as_json(markdown, stored);
     if (stored.fields().by_operator) message["operator"] = stored.fields().author;
+    const std::string& author = stored.fields().author;
+    const std::optional<std::string>& owner = bot.caller().oversees;
+    if (owner && stored.role() == Role::user && !author.empty() && author != *owner) message["author"] = author;
     json["messages"].push_back(std::move(message));
   }
   co_return json;

@@ -12,6 +12,7 @@
 #include "bot/responses/item_reader.hpp"
 #include "engine/api/engine.hpp"
 #include "log/conversations/claims.hpp"
+#include "log/conversations/unlisting.hpp"
 #include "log/history/derived.hpp"
 #include "log/history/draft.hpp"
 #include "log/history/file_sweep.hpp"
@@ -96,7 +97,9 @@ Task<> move_conversation(const Doors& bots, Scope source, std::string wanted) {
     });
     held->unload();
     co_await erase_derived(store, source);
-    co_await store.erase(source);
+    std::unique_ptr<Claim> erasing = co_await claim_erasure(home.environment(), store, source);
+    co_await erase_indexed(store, source);
+    erasing.reset();
     co_await sweep_files_of(home.environment(), store, source);
     co_await erasure_count::end(store, source.bot);
   });

@@ -2,7 +2,9 @@
 
 #include "base/strings.hpp"
 #include "engine/assembly/vaults.hpp"
+#include "log/conversations/backfill.hpp"
 #include "log/conversations/claims.hpp"
+#include "log/conversations/index_keys.hpp"
 #include "log/conversations/named_scopes.hpp"
 #include "log/foreign/foreign_import.hpp"
 #include "log/history/export.hpp"
@@ -40,8 +42,16 @@ Task<> History::list(Scope within, std::function<void(const ConversationInfo&)> 
   return list_conversations(store_, allowed(std::move(within)), std::move(visit));
 }
 
-Task<ConversationPage> History::page(Scope owner, ListCursor cursor, std::size_t limit) const {
-  return read_page(store_, allowed(std::move(owner)), std::move(cursor), limit);
+Task<ConversationPage> History::page(Scope within, ListCursor cursor, std::size_t limit) const {
+  return read_page(store_, allowed(std::move(within)), std::move(cursor), limit);
+}
+
+Task<ConversationPage> History::parked_page(ListCursor cursor, std::size_t limit) const {
+  return read_parked_page(store_, allowed({.bot = config_.name}).bot, std::move(cursor), limit);
+}
+
+Task<> History::label(Scope conversation, Labels labels) const {
+  return write_labels(environment_, store_, allowed(std::move(conversation)), std::move(labels));
 }
 
 Task<ConversationInfo> History::heading(Scope conversation) const {
@@ -70,7 +80,14 @@ Task<std::vector<Hit>> History::search(std::vector<Scope> within, SearchQuery qu
 
 Task<bool> History::is_empty(Scope within) const {
   NamedScopeReader scopes(store_, allowed(std::move(within)));
-  co_return !co_await scopes.next();
+  const std::optional<Scope> first = co_await scopes.next();
+  if (!first) co_return true;
+  if (!first->owner.empty() || co_await scopes.next()) co_return false;
+  StateReader state(store_, *first);
+  while (const StateEntry* entry = co_await state.next()) {
+    if (!index_keys::includes(entry->key)) co_return false;
+  }
+  co_return true;
 }
 
 Task<> History::require(Scope conversation) const {
@@ -81,6 +98,10 @@ Task<std::map<SpendingKey, Spending>> History::spending(Scope within) const {
   std::map<SpendingKey, Spending> sums;
   co_await sum_spending(store_, allowed(std::move(within)), person_of(), sums);
   co_return sums;
+}
+
+Task<DailyFigures> History::figures(Time since) const {
+  return read_figures(environment_, store_, allowed({.bot = config_.name}).bot, since, person_of());
 }
 
 Task<> History::write_export(std::vector<Scope> selection, std::function<void(std::string_view)> write,
@@ -94,7 +115,11 @@ Task<> History::import_from(JsonScanner& scanner, ImportOptions options, ImportT
   allow_all({{.bot = options.bot}});
   if (store_.is_shared()) options.exclusively = by_claiming(environment_, store_);
   options.kept_since = config_.expiry_cutoff(environment_.clock());
+  const bool is_first = co_await is_empty({.bot = options.bot});
   co_await import_any(environment_, store_, scanner, options, tally);
+  // It spares the first server a look at all of it.
+  const std::vector<StateWrite> done{mark_backfilled(options.bot)};
+  if (is_first && tally.written > 0) co_await store_.write_state(done);
 }
 
 Task<std::uint64_t> History::fork(Scope source, Scope target, std::optional<std::uint64_t> turn) const {

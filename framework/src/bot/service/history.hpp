@@ -5,6 +5,7 @@
 #include "bot/service/views.hpp"
 #include "config/config.hpp"
 #include "log/conversations/listing.hpp"
+#include "log/explain/figures.hpp"
 #include "log/explain/spending.hpp"
 #include "log/files/uploads.hpp"
 #include "log/history/deletion.hpp"
@@ -23,16 +24,25 @@ struct Caller {
     admin,
     /// Code of this process, such as a command or a channel. It reaches everything, and says itself who is speaking.
     program,
+    /// Someone on a web site. They reach their own conversations, have no commands, and approve nothing.
+    visitor,
   };
 
   [[nodiscard]] bool may_use(std::string_view bot) const;
   [[nodiscard]] bool is_admin(const Config& bot) const;
+  /// Only the bot's file makes a person one. By itself it opens nobody's conversations: see `oversees`.
+  [[nodiscard]] bool is_operator(const Config& bot) const;
 
   /// Empty for someone unknown, who may use no bot.
   std::string user;
   Trust trust = Trust::user;
   /// Those that the caller is limited to; empty for all.
   std::vector<std::string> bots;
+  /// The owner whose conversations an operator reaches in place of their own; empty for everyone's. It comes from
+  /// `oversee`, in oversight.hpp, which has recorded why.
+  std::optional<std::string> oversees;
+  /// The trace that the caller's turns continue.
+  TraceContext trace;
 };
 
 /// A bot's history, as one caller may use it. It needs no model and no plugin.
@@ -57,14 +67,18 @@ class History {
   /// Gives it back, unless it is refused.
   [[nodiscard]] Scope allowed(Scope scope) const;
   [[nodiscard]] Scope scope_of(const Address& address) const;
-  /// The caller's own conversation of that id; without one, all of them.
+  /// The conversation of that id of the caller, or of the owner whom they oversee; without one, all of them.
   [[nodiscard]] Scope own(std::string conversation = {}) const {
-    return allowed({config_.name, caller_.user, std::move(conversation)});
+    return allowed({config_.name, caller_.oversees.value_or(caller_.user), std::move(conversation)});
   }
+  /// For what only its owner may do in a conversation: refuses an operator who oversees it. `what` is a verb phrase.
+  void refuse_overseer(std::string_view what) const;
 
-  /// See listing.hpp for these four.
+  /// See listing.hpp for these six.
   [[nodiscard]] Task<> list(Scope within, std::function<void(const ConversationInfo&)> visit) const;
-  [[nodiscard]] Task<ConversationPage> page(Scope owner, ListCursor cursor, std::size_t limit) const;
+  [[nodiscard]] Task<ConversationPage> page(Scope within, ListCursor cursor, std::size_t limit) const;
+  [[nodiscard]] Task<ConversationPage> parked_page(ListCursor cursor, std::size_t limit) const;
+  [[nodiscard]] Task<> label(Scope conversation, Labels labels) const;
   [[nodiscard]] Task<ConversationInfo> heading(Scope conversation) const;
   [[nodiscard]] Task<std::string> title(Scope conversation) const;
   /// Best first. With `rebuild`, which is for administrators, the index is made afresh.
@@ -92,6 +106,11 @@ class History {
   /// returns whether there are older ones.
   [[nodiscard]] Task<bool> read_turns(Scope conversation, std::optional<std::uint64_t> before,
                                       std::function<Task<bool>(TurnView)> take) const;
+  /// A turn from `turn` on, before which `read_turns` gives what is still shown now. Nothing if only the end is such.
+  [[nodiscard]] Task<std::optional<std::uint64_t>> settled_turn(Scope conversation, std::uint64_t turn) const;
+  /// The first and last of each run of the turns that stood when that one began, oldest first.
+  [[nodiscard]] Task<std::vector<std::pair<std::uint64_t, std::uint64_t>>> turns_before(Scope conversation,
+                                                                                        std::uint64_t turn) const;
   /// What is stored of a running turn.
   [[nodiscard]] Task<TurnView> read_turn(const Progress& running) const;
   /// The latest standing messages, if any, newest first.
@@ -100,9 +119,11 @@ class History {
   [[nodiscard]] Task<std::optional<Message>> read_message(Scope conversation, Seq seq) const;
   /// All records, oldest first, as they stood when the call began.
   [[nodiscard]] Task<> read_log(Scope conversation, std::function<Task<>(const LogEntry&)> visit) const;
-  /// For administrators. By default it explains the last turn.
+  /// For administrators and operators. By default it explains the last turn.
   [[nodiscard]] Task<Explanation> explain(Scope conversation, std::optional<std::uint64_t> turn) const;
   [[nodiscard]] Task<std::map<SpendingKey, Spending>> spending(Scope within) const;
+  /// Everyone's, from the day of `since` on.
+  [[nodiscard]] Task<DailyFigures> figures(Time since) const;
 
   /// The bytes of an image or file to which a message of this conversation refers.
   [[nodiscard]] Task<std::string> read_file(Scope conversation, std::string digest) const;

@@ -1,6 +1,7 @@
 #include "bot/service/served_store.hpp"
 
 #include "log/conversations/file_scopes.hpp"
+#include "log/conversations/index_keys.hpp"
 #include "log/files/references.hpp"
 #include "log/transcript/keys.hpp"
 
@@ -31,7 +32,10 @@ ServedStore::ServedStore(std::unique_ptr<Store> durable, std::unique_ptr<Store> 
     : durable_(std::move(durable)), memory_(std::move(memory)), unstored_prefix_(std::move(unstored_prefix)) {}
 
 bool ServedStore::is_unstored_mark(const StateWrite& write) const {
-  if (!write.scope.owner.empty() || !write.key.starts_with(file_keys::loose_prefix)) return false;
+  if (!write.scope.owner.empty()) return false;
+  if (index_keys::names_conversation(write.key))
+    return is_unstored(index_keys::conversation_in(write.scope.bot, write.key));
+  if (!write.key.starts_with(file_keys::loose_prefix)) return false;
   return is_unstored(reference_marked_by(write.scope.bot, write.key).conversation);
 }
 
@@ -40,9 +44,9 @@ Task<> ServedStore::append(const Append& append) {
 }
 
 Task<> ServedStore::append_unstored(Append append) {
-  // Nobody is to finish such a turn after a crash.
+  // Nobody is to list it, or to finish its turn after a crash.
   std::erase_if(append.state, [this](const StateWrite& write) {
-    return write.key.starts_with(keys::open_prefix) || is_unstored_mark(write);
+    return write.key.starts_with(keys::open_prefix) || index_keys::includes(write.key) || is_unstored_mark(write);
   });
   co_await memory_->append(append);
 }

@@ -2,7 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "base/error_codes.hpp"
+#include "log/conversations/backfill.hpp"
+#include "log/conversations/summing.hpp"
+#include "log/conversations/unlisting.hpp"
 #include "log/history/file_sweep.hpp"
 #include "log/transcript/keys.hpp"
 
@@ -17,6 +22,7 @@ Upkeep::Upkeep(BotService& bot)
   tasks_.spawn([this] { return repeat(std::chrono::seconds(2), "list open turns", &Upkeep::take_over_open_turns); });
   tasks_.spawn([this] { return repeat(std::chrono::hours(1), "look for remote copies", &Upkeep::finish_erasing); });
   tasks_.spawn([this] { return repeat(std::chrono::hours(1), "sweep files", &Upkeep::sweep_files); });
+  tasks_.spawn([this] { return repeat(std::chrono::minutes(1), "tend the index", &Upkeep::tend_index); });
   tasks_.spawn([this] { return keep_scrubbing(); });
 }
 
@@ -41,6 +47,14 @@ Task<> Upkeep::finish_erasing() { co_await bot_.door(this_program).finish_erasin
 
 Task<> Upkeep::sweep_files() {
   if (co_await sweep_leftover_files(environment_, store_, everyone_.bot)) co_await request_scrub();
+}
+
+Task<> Upkeep::tend_index() {
+  co_await backfill_index(environment_, store_, everyone_.bot, Backfill::done);
+  co_await finish_unlisting(store_, everyone_.bot);
+  // Nobody else can ask for the figures.
+  if (std::ranges::any_of(bot_.config().users, &User::is_operator))
+    co_await sum_what_is_due(environment_, store_, everyone_.bot);
 }
 
 Task<> Upkeep::take_over_open_turns() {

@@ -26,6 +26,7 @@ class Upkeep {
   Task<> take_over_open_turns();
   Task<> finish_erasing();
   Task<> sweep_files();
+  Task<> tend_index();
   Task<> keep_scrubbing();
 
   BotService& bot_;

@@ -1,9 +1,13 @@
 #include "bot/service/history.hpp"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "log/conversations/backfill.hpp"
+#include "log/conversations/retractions.hpp"
 #include "log/explain/turn_report.hpp"
 #include "log/quotes/filled_reader.hpp"
+#include "log/quotes/turn_quotes.hpp"
 #include "log/transcript/rollback.hpp"
 #include "log/transcript/shown_turns.hpp"
 #include "log/transcript/turn_view.hpp"
@@ -24,6 +28,7 @@ Task<TurnView> History::view_of(Scope conversation, std::vector<Record> turn) co
                 .is_parked = parking_of(turn) != nullptr,
                 .awaiting = awaited_calls(conversation, turn),
                 .is_rolled_back = was_rolled_back(turn)};
+  view.handoff = handoff_of(turn);
   if (const auto* start = turn.front().as<TurnStart>()) view.id = start->id;
   if (const auto* end = last_of<TurnEnd>(turn)) {
     view.ending = make_outcome(conversation, view.id, view.turn, *end, "");
@@ -32,6 +37,7 @@ Task<TurnView> History::view_of(Scope conversation, std::vector<Record> turn) co
     for (const Call& call : end->calls) spent.add(call);
     view.cost = spent.cost;
   }
+  view.sources = quotes_in(turn).size();
   // Notes and summaries are not shown, so their sources need not be read.
   std::erase_if(turn, [](const Record& record) { return record.as<Message>() == nullptr; });
   Sources sources(store_, config_.name, person_of(), config_.expiry_cutoff(environment_.clock()));
@@ -55,6 +61,39 @@ Task<bool> History::read_turns(Scope conversation, std::optional<std::uint64_t> 
     wants_more = co_await take(co_await view_of(conversation, std::move(*turn)));
   }
   co_return false;
+}
+
+Task<std::optional<std::uint64_t>> History::settled_turn(Scope conversation, std::uint64_t turn) const {
+  allow_all({conversation});
+  if (co_await read_backfill(store_, conversation.bot) != Backfill::done) co_return std::nullopt;
+  for (;;) {
+    const Seq last = co_await last_record_before_turn(store_, conversation, turn);
+    if (last == last_seq) co_return std::nullopt;
+    const Seq reach = co_await end_of_retractions(store_, conversation, last);
+    if (reach == last) co_return turn;
+    const auto retraction = co_await store_.read(conversation, {.from = reach, .limit = 1});
+    if (retraction.empty()) co_return std::nullopt;
+    turn = std::max(turn, decode_record(retraction.front()).turn) + 1;
+  }
+}
+
+Task<TurnRuns> History::turns_before(Scope conversation, std::uint64_t turn) const {
+  allow_all({conversation});
+  const Seq last = co_await last_record_before_turn(store_, conversation, turn);
+  if (co_await read_backfill(store_, conversation.bot) == Backfill::done) {
+    if (std::optional<TurnRuns> runs = co_await read_standing_runs(store_, conversation, last))
+      co_return std::move(*runs);
+  }
+  TurnRuns runs;
+  ShownTurnReader reader(store_, conversation, last);
+  while (const std::optional<std::vector<Record>> records = co_await reader.next()) {
+    if (was_rolled_back(*records)) continue;
+    const std::uint64_t number = records->front().turn;
+    if (runs.empty() || runs.back().first != number + 1) runs.emplace_back(number, number);
+    runs.back().first = number;
+  }
+  std::ranges::reverse(runs);
+  co_return runs;
 }
 
 Task<std::vector<Message>> History::read_messages(Scope conversation, std::size_t limit) const {
@@ -82,7 +121,7 @@ Task<> History::read_log(Scope conversation, std::function<Task<>(const LogEntry
 }
 
 Task<Explanation> History::explain(Scope conversation, std::optional<std::uint64_t> turn) const {
-  require_admin("explanations");
+  if (!caller_.is_operator(config_)) require_admin("explanations");
   const TurnReport report = co_await read_turn_report(store_, allowed(std::move(conversation)), turn,
                                                       config_.expiry_cutoff(environment_.clock()));
   co_return Explanation{as_text(report), dump_json(as_json(report))};

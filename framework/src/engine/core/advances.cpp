@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "engine/core/service_bills.hpp"
+#include "log/conversations/index_keys.hpp"
 #include "log/explain/tally.hpp"
 
 namespace confab {
@@ -18,7 +19,8 @@ Task<> write_if_possible(Store& store, StateWrite write) {
       write.expected = StateWrite::Expected{co_await store.read_state(write.scope, write.key)};
       if (!write.expected->value) co_return;
     }
-    const std::vector<StateWrite> writes{write};
+    std::vector<StateWrite> writes{write};
+    if (write.value) writes.push_back(index_keys::mark_spent(write.scope, write.key));
     co_await store.write_state(writes);
   };
   co_await attempt(store_it());

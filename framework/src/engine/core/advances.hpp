@@ -23,8 +23,8 @@ Admit with_advance(BotCore& bot, Admit guards, std::string user, const Model& mo
 /// In the background, once those who now wait for `conversation` have had it.
 void withdraw_in_line(BotCore& bot, Scope conversation, StateWrite withdrawal);
 
-/// Also makes `withdrawals`, in the same write.
+/// Also makes `withdrawals`, and counts the turn that has that `end`, if any, in the same write.
 Task<> count_unstored(BotCore& bot, const Scope& conversation, std::span<const Call> calls,
-                      std::span<const StateWrite> withdrawals);
+                      std::span<const StateWrite> withdrawals, const TurnEnd* end);
 
 }  // namespace confab

@@ -124,6 +124,9 @@ void TurnState::settle_stream() {
 
 void TurnState::on_text(std::string_view text) {
   if (output || required_call) return;
+  if (!account.first_word && last_of<Resumed>(records()) == nullptr && last_of<Recovery>(records()) == nullptr &&
+      !records().empty())
+    account.first_word = std::max(Duration::zero(), bot.environment.clock().now() - records().front().time);
   has_streamed_ = true;
   streamed += text;
   emit(Event::Kind::text, text);

@@ -9,6 +9,7 @@
 #include "engine/core/advances.hpp"
 #include "engine/core/bot_core.hpp"
 #include "engine/files/take_in.hpp"
+#include "engine/hooks/before_turn.hpp"
 #include "engine/hooks/file_tools.hpp"
 #include "engine/hooks/hooks.hpp"
 #include "engine/hooks/own_documents.hpp"
@@ -16,6 +17,7 @@
 #include "engine/turn/joining.hpp"
 #include "engine/turn/misfits.hpp"
 #include "engine/turn/steps.hpp"
+#include "engine/turn/turn_span.hpp"
 #include "engine/window/retried_turn.hpp"
 #include "log/conversations/restored_turns.hpp"
 #include "log/transcript/keys.hpp"
@@ -47,6 +49,7 @@ class Turn {
       : state_(std::make_shared<TurnState>(bot, std::move(conversation), std::move(listener))),
         id_(last_of<TurnStart>(state_->records())->id),
         counted_calls_(state_->account.calls.size()) {
+    begin_turn_span(*state_);
     find_caught_calls(*state_);
     if (!bot.watch) return;
     state_->progress = std::make_shared<Progress>(scope(), state_->records(), state_->stop);
@@ -92,6 +95,10 @@ class Turn {
  private:
   Task<> converse(Occasion occasion) {
     TurnState& turn = *state_;
+    if (occasion != Occasion::tool_round && last_of<Step>(turn.records()) == nullptr) {
+      if (turn.prompt.has<Image>() && !turn.bot.assembly.before_turn.empty()) co_await read_prompt();
+      if (std::optional<EarlyEnd> end = co_await run_before_turn(turn)) co_return co_await close_early(std::move(*end));
+    }
     co_await turn.bot.assembly.tools.refresh(turn.bot.environment, turn.bot.supervisor, turn.stop.get());
     co_await find_turn_tools(turn);
     co_await refresh_documents(turn);
@@ -100,6 +107,7 @@ class Turn {
     for (;; occasion = Occasion::tool_round) {
       std::vector<Parked::Call> waiting = co_await run_pending_calls(turn);
       if (!waiting.empty()) co_return co_await park(std::move(waiting));
+      if (std::optional<EarlyEnd> end = end_if_paused(turn)) co_return co_await close_early(std::move(*end));
       check_step_limit();
       if (occasion == Occasion::recovery) co_await load_ticket(turn);
       // A reply that is picked up answers the request as it was.
@@ -213,22 +221,38 @@ class Turn {
     co_await commit_listing_calls(std::move(commit));
   }
 
+  Task<> close_early(EarlyEnd end) {
+    skips_after_turn_ = true;
+    if (!is_blank(end.answer)) {
+      state_->on_text(end.answer);
+      state_->streamed = end.answer;
+      add_delivery(end.commit, end.answer);
+      end.commit.add(MessageFields{.role = Role::assistant, .parts = {Text{std::move(end.answer)}}});
+    }
+    co_await close(std::move(end.commit));
+  }
+
   Task<> close(Commit commit) {
     state_->is_closing = true;
-    if (state_->bot.is_unstored(scope())) co_await count_new_calls();
+    handoff_ = handoff_of(state_->records());
+    for (const auto& record : commit.records) {
+      const auto* mark = std::get_if<HandoffMark>(std::get_if<Record::Body>(&record));
+      if (mark != nullptr) handoff_ = mark->state;
+    }
+    if (state_->bot.is_unstored(scope())) co_await count_new_calls(&state_->account);
     if (parking_of(state_->records()) == nullptr) sent_files_ = files_for_user(state_->records());
     commit.add(state_->account);
     commit.state.push_back(keys::mark_closed(scope()));
     co_await end_step(std::move(commit));
-    start_after_turn(*state_);
+    if (!skips_after_turn_ && !state_->conversation->window().checkpoint.pause) start_after_turn(*state_);
   }
 
   /// For an unstored turn, whose records will be gone.
-  Task<> count_new_calls() {
+  Task<> count_new_calls(const TurnEnd* end = nullptr) {
     const std::vector<Call>& calls = state_->account.calls;
     const std::vector<StateWrite> withdrawals = std::exchange(state_->withdrawals, {});
     const std::span<const Call> added = std::span(calls).subspan(std::exchange(counted_calls_, calls.size()));
-    co_await count_unstored(state_->bot, scope(), added, withdrawals);
+    co_await count_unstored(state_->bot, scope(), added, withdrawals, end);
   }
 
   Task<> commit_listing_calls(Commit commit) {
@@ -296,7 +320,9 @@ class Turn {
             ? recorded_outcome(scope(), state_->records())
             : make_outcome(scope(), id_, state_->prompt.turn(), state_->account, std::move(state_->streamed));
     if (result.awaiting.empty()) result.files = std::move(sent_files_);
+    if (result.awaiting.empty()) result.handoff = handoff_;
     if (state_->progress) state_->progress->outcome = result;
+    end_turn_span(*state_, result);
     joiners_.tell(result);
     return result;
   }
@@ -305,6 +331,8 @@ class Turn {
   std::optional<std::string> id_;
   std::size_t counted_calls_;
   std::vector<Attachment> sent_files_;
+  Handoff handoff_ = Handoff::none;
+  bool skips_after_turn_ = false;
   Joiners joiners_;
 };
 

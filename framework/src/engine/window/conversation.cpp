@@ -5,6 +5,8 @@
 
 #include "base/limits.hpp"
 #include "engine/window/window.hpp"
+#include "log/conversations/indexing.hpp"
+#include "log/conversations/pauses.hpp"
 #include "log/files/references.hpp"
 #include "log/files/uses.hpp"
 #include "log/transcript/keys.hpp"
@@ -57,6 +59,8 @@ Task<> Conversation::load() {
   if (!claim_) co_await take_claim();
   horizon_version_ = horizon_->version();
   window_ = co_await read_window(store_, scope_, *horizon_);
+  place_.reset();
+  if (window_.revision != 0) place_ = co_await read_place(store_, scope_);
   shown.reset();
   failure_.reset();
   is_current_ = true;
@@ -82,9 +86,12 @@ Task<> Conversation::commit(Commit commit) {
     if (const auto* message = record.as<Message>()) add_file_references(scope_, *message, append.state);
     if (const auto* undo = record.as<Retraction>()) co_await add_undone_files(store_, scope_, undo->from, append.state);
   }
+  const std::optional<HandoffMark> earlier_pause = window_.checkpoint.pause;
   bool checkpoint_changed = false;
   for (const Record& record : records) checkpoint_changed |= window_.checkpoint.apply(record);
   if (checkpoint_changed) append.state.push_back({scope_, keys::checkpoint, window_.checkpoint.encode()});
+  relist_pause(scope_, earlier_pause, window_.checkpoint.pause, append.state);
+  place_ = add_index_writes(scope_, place_, records, header.time, append.state);
 
   failure_ = co_await attempt(store_.append(append), Errc::store_failed);
   // Repeating an append is safe, and settles whether the first try landed.

@@ -7,6 +7,7 @@
 
 #include "base/async.hpp"
 #include "engine/window/window.hpp"
+#include "log/conversations/list_place.hpp"
 #include "log/outcome/outcome.hpp"
 #include "log/outcome/progress.hpp"
 
@@ -78,6 +79,7 @@ class Conversation {
   Scope scope_;
   std::unique_ptr<Claim> claim_;
   Window window_;
+  std::optional<ListPlace> place_;
   bool is_current_ = false;
   std::uint64_t horizon_version_ = 0;
   std::optional<Error> failure_;

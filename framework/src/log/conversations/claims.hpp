@@ -15,5 +15,10 @@ Task<std::unique_ptr<Claim>> wait_for_claim(Environment& environment, Store& sto
 inline Task<std::unique_ptr<Claim>> claim_erasure(Environment& environment, Store& store, Scope conversation) {
   return wait_for_claim(environment, store, std::move(conversation), "erasure");
 }
+/// Null while someone else has it.
+inline Task<std::unique_ptr<Claim>> try_claim_erasure(Store& store, Scope conversation) {
+  const std::string job = "erasure";
+  co_return co_await store.claim(conversation, job);
+}
 
 }  // namespace confab

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <confab/error.hpp>
 #include <confab/store.hpp>
 #include <cstdint>
 #include <functional>
@@ -25,6 +26,7 @@ Task<bool> is_draft(Store& store, const Scope& conversation);
 Task<bool> conversation_exists(Store& store, const Scope& conversation);
 /// Throws `not_found` unless it exists.
 Task<> require_conversation(Store& store, const Scope& conversation);
+Error no_such_conversation(const Scope& conversation);
 
 /// The number of the record that a conversation's state entry points to and cannot outlive, if it is such an entry.
 std::optional<Seq> record_named_by(const StateEntry& entry);
@@ -52,6 +54,9 @@ class StateReader {
  public:
   StateReader(Store& store, Scope scope, std::string prefix = {})
       : store_(store), scope_(std::move(scope)), unread_{.prefix = std::move(prefix)} {}
+  /// Only those that sort after `prefix` and `after` together.
+  StateReader(Store& store, Scope scope, const std::string& prefix, const std::string& after)
+      : store_(store), scope_(std::move(scope)), unread_{.prefix = prefix, .after = prefix + after} {}
 
   /// Null at the end; else valid until the next call.
   Task<const StateEntry*> next();

@@ -19,6 +19,7 @@ struct ConversationInfo {
   bool is_damaged = false;
   bool is_fork = false;
   std::string title;
+  bool is_pinned = false;
 };
 
 /// Streams the conversations of a bot or an owner that have records, in order, reading only the end of each.
@@ -29,12 +30,9 @@ Task<> list_conversations(Store& store, Scope within, std::function<void(const C
 Task<std::string> read_title(Store& store, Scope conversation);
 Task<ConversationInfo> read_heading(Store& store, Scope conversation);
 
-/// Where a listing goes on: in the batch of the ids above `after`, behind the conversation that has `rank`.
 struct ListCursor {
+  /// Where the page before ended; empty for the first.
   std::string after;
-  /// The batch's last id, once it has one, so that it stays the same while conversations come and go.
-  std::string through;
-  std::pair<std::int64_t, std::string> rank{std::numeric_limits<std::int64_t>::min(), ""};
 };
 
 struct ConversationPage {
@@ -42,7 +40,21 @@ struct ConversationPage {
   std::optional<ListCursor> next;
 };
 
-/// An owner's conversations, newest first within each batch of 25,000.
-Task<ConversationPage> read_page(Store& store, Scope owner, ListCursor cursor, std::size_t limit);
+/// The conversations of a bot or an owner, newest first; an owner's pinned ones come before the others. Once the index
+/// is built (see backfill.hpp), the time that it takes does not grow with their number.
+Task<ConversationPage> read_page(Store& store, Scope within, ListCursor cursor, std::size_t limit);
+/// Likewise, those of a bot whose parked turn awaits a person's approval.
+Task<ConversationPage> read_parked_page(Store& store, std::string bot, ListCursor cursor, std::size_t limit);
+
+/// What its user changes of a conversation. What is not given stays.
+struct Labels {
+  /// Empty takes a given title away.
+  std::optional<std::string> title;
+  std::optional<bool> is_pinned;
+};
+
+/// Does not wait for a turn. Throws `not_found`; and `invalid_input` for a title that is no short line, or for one pin
+/// too many.
+Task<> write_labels(Environment& environment, Store& store, Scope conversation, Labels labels);
 
 }  // namespace confab

@@ -21,6 +21,15 @@ Task<std::size_t> calls_so_far(Store& store, const Scope& conversation, Seq last
   co_return 0;
 }
 
+Task<CallCursor> first_own_call(Store& store, const Scope& conversation) {
+  CallCursor cursor{.author = conversation.owner};
+  if (const std::optional<std::string> inherited = co_await store.read_state(conversation, keys::inherited)) {
+    cursor.through = parse_json(*inherited).get<Seq>();
+    cursor.counted = co_await calls_so_far(store, conversation, cursor.through);
+  }
+  co_return cursor;
+}
+
 Task<SeqRanges> read_tallied(Store& store, const Scope& conversation) {
   SeqRanges tallied;
   if (const std::optional<std::string> stored = co_await store.read_state(conversation, keys::tallied)) {
@@ -31,15 +40,20 @@ Task<SeqRanges> read_tallied(Store& store, const Scope& conversation) {
 
 }  // namespace
 
+Task<> visit_own_calls(Store& store, Scope conversation, std::function<void(const OwnCall&)> visit) {
+  CallCursor start;
+  co_await visit_own_calls(store, std::move(conversation), start, std::move(visit), {});
+}
+
 // Each step and end lists all of its turn's calls so far. A turn may stay parked for ever, so a call counts where it
 // is first listed.
-Task<> visit_own_calls(Store& store, Scope conversation, std::function<void(const OwnCall&)> visit) {
+Task<> visit_own_calls(Store& store, Scope conversation, CallCursor& cursor, std::function<void(const OwnCall&)> visit,
+                       OnTurnEnd on_end) {
   const SeqRanges tallied = co_await read_tallied(store, conversation);
-  const std::optional<std::string> inherited = co_await store.read_state(conversation, keys::inherited);
-  const Seq last_inherited = inherited ? parse_json(*inherited).get<Seq>() : 0;
-  std::size_t counted = inherited ? co_await calls_so_far(store, conversation, last_inherited) : 0;
-  std::string author = conversation.owner;
-  RecordReader reader(store, conversation, {.from = last_inherited + 1});
+  if (cursor.through == 0) cursor = co_await first_own_call(store, conversation);
+  std::size_t& counted = cursor.counted;
+  std::string& author = cursor.author;
+  RecordReader reader(store, conversation, {.from = cursor.through + 1});
   while (const StoredRecord* stored = co_await reader.next()) {
     const Record record = decode_without_images(*stored);
     const auto count_call = [&](const std::string& user, const Call& call) {
@@ -52,8 +66,12 @@ Task<> visit_own_calls(Store& store, Scope conversation, std::function<void(cons
       author = message->fields().author.empty() ? conversation.owner : message->fields().author;
     if (const auto* side = record.as<SideCall>()) count_call(side->user, side->call);
     if (const auto* step = record.as<Step>()) count_new(step->calls);
-    if (const auto* end = record.as<TurnEnd>()) count_new(end->calls);
+    if (const auto* end = record.as<TurnEnd>()) {
+      count_new(end->calls);
+      if (on_end) on_end(record.time, author, *end);
+    }
     if (record.as<TurnStart>() != nullptr) counted = 0;
+    cursor.through = record.seq;
   }
 }
 

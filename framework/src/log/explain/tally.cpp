@@ -6,6 +6,8 @@
 #include <utility>
 
 #include "log/conversations/conversations.hpp"
+#include "log/conversations/counts.hpp"
+#include "log/conversations/index_keys.hpp"
 #include "log/transcript/keys.hpp"
 #include "log/transcript/shared_fields.hpp"
 
@@ -47,14 +49,17 @@ std::string encode_sums(const DaySums& sums) {
 struct Tally::Batch {
   /// By owner and key.
   std::map<std::pair<Scope, std::string>, DaySums> days;
+  std::map<std::pair<Scope, std::string>, ModelCounts> turns;
   std::vector<StateWrite> others;
   std::optional<Error> failure;
 };
 
-Task<> Tally::add(const Scope& owner, Time time, std::span<const Call> calls, std::span<const StateWrite> others) {
+Task<> Tally::add(const Scope& owner, Time time, std::span<const Call> calls, std::span<const StateWrite> others,
+                  const TurnEnd* end) {
   if (!next_) next_ = std::make_shared<Batch>();
   const std::shared_ptr<Batch> batch = next_;
   for (const Call& call : calls) batch->days[{owner, keys::spent_prefix + day_of(time)}][call.model].add(call);
+  if (end != nullptr) add_counts(batch->turns[{owner, ended_prefix + day_of(time)}], counts_of(*end));
   batch->others.insert(batch->others.end(), others.begin(), others.end());
 
   Gate::Ticket ticket(writer_);
@@ -72,9 +77,17 @@ Task<> Tally::write(const Batch& batch) {
     std::vector<StateWrite> writes = batch.others;
     for (const auto& [place, added] : batch.days) {
       std::optional<std::string> before = co_await store_.read_state(place.first, place.second);
+      const bool is_first = !before;
       DaySums sums = before ? decode_sums(*before) : DaySums();
       for (const auto& [model, sum] : added) sums[model].add(sum);
       writes.push_back({place.first, place.second, encode_sums(sums), StateWrite::Expected{std::move(before)}});
+      if (is_first) writes.push_back(index_keys::mark_spent(place.first, place.second));
+    }
+    for (const auto& [place, added] : batch.turns) {
+      StateWrite write = co_await adding_counts(store_, place.first, place.second, added);
+      const bool is_first = write.expected && !write.expected->value;
+      writes.push_back(std::move(write));
+      if (is_first) writes.push_back(index_keys::mark_spent(place.first, place.second));
     }
     is_written = co_await store_.write_state(writes);
   }
@@ -85,8 +98,9 @@ StateWrite single_spending(const Scope& owner, Time time, std::uint64_t id, cons
           encode_sums({{call.model, Spending().add(call)}})};
 }
 
-Task<> read_tally(Store& store, Scope owner, std::function<void(const SpendingKey&, const Spending&)> visit) {
-  StateReader days(store, owner, keys::spent_prefix);
+Task<> read_tally(Store& store, Scope owner, std::function<void(const SpendingKey&, const Spending&)> visit,
+                  std::string after) {
+  StateReader days(store, owner, keys::spent_prefix, after);
   while (const StateEntry* day = co_await days.next()) {
     const std::string name = day->key.substr(keys::spent_prefix.size());
     for (const auto& [model, sum] : decode_sums(day->value))

@@ -190,6 +190,7 @@ Json as_json(const TurnReport& report) {
                {"tools", report.tools},
                {"changes", Json::array()},
                {"calls", Json::array()}});
+  if (end.first_word) json["first_word_ms"] = end.first_word->count();
   for (const Change& change : end.changes) json["changes"].push_back({{"by", change.by}, {"what", change.what}});
   for (const Call& call : end.calls) json["calls"].push_back(call_as_json(call));
   for (const ReportedFile& file : report.files) {

@@ -126,6 +126,7 @@ std::string as_text(const TurnReport& report) {
     add(text, "model", {fmt::format("{} ({})", end->model.empty() ? "none" : end->model, end->why)});
     if (end->error) add(text, "error", {fmt::format("{}: {}", to_string(end->error->code()), end->error->what())});
     if (end->stop != Stop::end) add(text, "stop", {std::string(to_string(end->stop))});
+    if (end->first_word) add(text, "wait", {fmt::format("{} ms to the first word", end->first_word->count())});
     Lines changes;
     for (const Change& change : end->changes) changes.push_back(fmt::format("{}: {}", change.by, change.what));
     add(text, "changes", changes.empty() ? Lines{"none"} : changes);

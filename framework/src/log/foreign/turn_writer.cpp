@@ -6,6 +6,7 @@
 
 #include "base/limits.hpp"
 #include "base/strings.hpp"
+#include "log/conversations/indexing.hpp"
 #include "log/conversations/listing.hpp"
 #include "log/conversations/titles.hpp"
 #include "log/files/uses.hpp"
@@ -112,6 +113,7 @@ Task<> TurnWriter::write() {
   ledger_.write_to(batch_);
   if (std::exchange(has_new_checkpoint_, false))
     batch_.add(StateWrite{conversation_, keys::checkpoint, checkpoint_.encode()});
+  co_await add_index_writes(store_, batch_.append);
   co_await batch_.write(store_);
 }
 

@@ -1,6 +1,7 @@
 #include "log/history/draft.hpp"
 
 #include <algorithm>
+#include <confab/text.hpp>
 #include <iterator>
 #include <nlohmann/json.hpp>
 #include <set>
@@ -10,7 +11,12 @@
 #include "base/async.hpp"
 #include "base/limits.hpp"
 #include "log/conversations/conversations.hpp"
+#include "log/conversations/counts.hpp"
 #include "log/conversations/file_scopes.hpp"
+#include "log/conversations/index_keys.hpp"
+#include "log/conversations/indexing.hpp"
+#include "log/conversations/labels.hpp"
+#include "log/conversations/pauses.hpp"
 #include "log/conversations/restored_turns.hpp"
 #include "log/conversations/vector_marks.hpp"
 #include "log/files/bytes.hpp"
@@ -73,6 +79,9 @@ Task<> Draft::add(StoredRecord stored, const Record& record) {
   }
   if (const auto* undo = record.as<Retraction>(); undo != nullptr && has_files_)
     co_await add_undone_files(store_, conversation_, undo->from, batch_.append.state);
+  if (std::optional<StateWrite> mark = retractions_.mark_for(conversation_, record)) batch_.add(std::move(*mark));
+  place_ = {record.time, awaits_approval_after(record, place_.awaits_approval)};
+  has_counts_ = has_counts_ || has_counts(record);
   last_ = stored.seq;
   batch_.add(std::move(stored));
   if (batch_.is_full()) co_await write_unpublished();
@@ -87,6 +96,9 @@ Task<> Draft::add(StateEntry entry) {
       checkpoint_.end_user = saved.at("end_user").get<std::string>();
   }
   if (entry.key == keys::checkpoint || entry.key == keys::draft || vector_keys::includes(entry.key)) co_return;
+  if (index_keys::includes(entry.key)) co_return;
+  if (entry.key == label_keys::pinned) is_pinned_ = true;
+  if (entry.key == label_keys::forked) place_.time = std::max(place_.time, time_of_fork(entry.value));
   if (record_named_by(entry).value_or(0) > last_ || entry.key.starts_with(file_keys::listing_prefix)) co_return;
   const auto is_its_mark = [&entry](const std::string& id) { return entry.key == keys::id_prefix + id; };
   if (open_turn_ && std::ranges::any_of(open_turn_->ids, is_its_mark)) co_return;
@@ -131,12 +143,16 @@ Task<> Draft::write_unpublished() {
 Task<> Draft::fill_and_publish(Task<> filling) {
   co_await std::move(filling);
   if (has_checkpoint_) batch_.add(StateWrite{conversation_, keys::checkpoint, checkpoint_.encode()});
+  relist_pause(conversation_, std::nullopt, checkpoint_.pause, batch_.append.state);
   if (open_turn_) {
     if (!open_turn_->is_parked) batch_.add(mark_restored(conversation_));
     // State that was read later than the records may already have lost these ids to a rollback.
     for (const std::string& id : open_turn_->ids) batch_.add(keys::mark_id(conversation_, id, open_turn_->start));
   }
   if (is_marked_) batch_.add(StateWrite{conversation_, keys::draft, std::nullopt});
+  if (last_ != 0) add_move(conversation_, std::nullopt, place_, batch_.append.state);
+  if (has_counts_) batch_.add(index_keys::mark_due(conversation_, last_));
+  if (is_pinned_) batch_.add(index_keys::mark_pinned(conversation_, true));
   co_await batch_.write(store_);
 }
 

@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "log/conversations/list_place.hpp"
+#include "log/conversations/retractions.hpp"
 #include "log/files/references.hpp"
 #include "log/transcript/checkpoint.hpp"
 
@@ -26,7 +28,7 @@ struct Batch {
 };
 
 /// Writes a new conversation of any size so that it appears whole or not at all. The checkpoint, the mark of an
-/// open turn and the references to files are derived from the records. The name must be free: see `clear_name`.
+/// open turn, the index and the references to files are derived. The name must be free: see `clear_name`.
 class Draft {
  public:
   /// Stores what is missing of the file of a reference. The file is claimed meanwhile.
@@ -71,6 +73,10 @@ class Draft {
   /// By digest: the references that are not yet listed beside their files.
   std::map<std::string, std::vector<FileReference>> new_references_;
   bool has_files_ = false;
+  RetractionMarker retractions_;
+  ListPlace place_;
+  bool has_counts_ = false;
+  bool is_pinned_ = false;
   bool is_marked_ = false;
 };
 

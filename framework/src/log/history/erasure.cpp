@@ -11,7 +11,9 @@
 #include <span>
 #include <utility>
 
+#include "log/conversations/index_keys.hpp"
 #include "log/conversations/named_scopes.hpp"
+#include "log/conversations/unlisting.hpp"
 #include "log/conversations/vector_marks.hpp"
 #include "log/files/references.hpp"
 #include "log/files/uploads.hpp"
@@ -21,6 +23,7 @@
 #include "log/history/file_sweep.hpp"
 #include "log/history/fork.hpp"
 #include "log/history/kept_spending.hpp"
+#include "log/history/operator_record.hpp"
 #include "log/history/record_erasure.hpp"
 #include "log/history/remote_copies.hpp"
 #include "log/history/side_sources.hpp"
@@ -43,6 +46,7 @@ Task<> erase_own_state(Store& store, const Scope& scope) {
   StateReader state(store, scope);
   while (const StateEntry* entry = co_await state.next()) {
     if (entry->key.starts_with(keys::open_prefix) || std::ranges::binary_search(remote_keys, entry->key)) continue;
+    if (index_keys::includes(entry->key)) continue;
     if (scope.owner.empty() && (entry->key == erasure_count::key || entry->key.starts_with(file_keys::loose_prefix)))
       continue;
     batch.add(StateWrite{scope, entry->key, std::nullopt});
@@ -88,7 +92,7 @@ Task<> erase_scope(Store& store, const Scope& scope) {
   }
   co_await batch.write(store);
   if (!scope.owner.empty() || (co_await read_remote_copies(store, scope)).empty()) {
-    co_return co_await store.erase(scope);
+    co_return co_await erase_indexed(store, scope);
   }
   // What a service still keeps must be listed at every moment, or after a crash nobody could delete it.
   ScopeReader scopes(store, scope);
@@ -96,7 +100,7 @@ Task<> erase_scope(Store& store, const Scope& scope) {
   while (const std::optional<Scope> below = co_await scopes.next()) {
     if (below->owner.empty() || std::exchange(erased_owner, below->owner) == below->owner) continue;
     const Scope owner{.bot = below->bot, .owner = below->owner};
-    co_await store.erase(owner);
+    co_await erase_indexed(store, owner);
   }
   co_await erase_own_state(store, scope);
 }
@@ -135,6 +139,8 @@ class Eraser {
     if (!erasure_.dry_run && !erasure_.spares_forks) co_await erase_summaries_of_asides();
     // Last, since the turns that were waited for may have added to it.
     co_await erase_state();
+    if (!erasure_.dry_run) co_await erase_from_operator_record();
+    if (!erasure_.dry_run) co_await erase_from_index();
     if (!erasure_.dry_run) co_await erase_files();
     if (takes_whole_bot()) {
       const std::vector<StateWrite> afresh{{bot(), erasure_count::key, std::nullopt}};
@@ -182,6 +188,24 @@ class Eraser {
           co_await erase_own_state(store_, *scope);
         }
       }
+    }
+  }
+
+  /// It outlives a conversation, to say who erased that, but not a person.
+  Task<> erase_from_operator_record() {
+    if (erasure_.before && is_selected(bot())) co_await erase_old_operator_record(store_, bot().bot, *erasure_.before);
+    if (!erasure_.takes_all_of_selection()) co_return;
+    std::vector<std::string> people = erasure_.authors;
+    for (const Scope& within : erasure_.selection) {
+      if (!within.owner.empty() && within.conversation.empty()) people.push_back(within.owner);
+    }
+    if (!people.empty()) co_await blank_operator_record(store_, bot().bot, people);
+  }
+
+  Task<> erase_from_index() {
+    co_await finish_unlisting(store_, bot().bot);
+    for (const Scope& within : erasure_.selection) {
+      if (within.conversation.empty()) co_await erase_index_leftovers(store_, within, erasure_.before);
     }
   }
 
@@ -363,7 +387,7 @@ class Eraser {
     co_await condemn(conversation);
     if (!erasure_.dry_run && erasure_.before) co_await erase_state_before(store_, conversation, *erasure_.before);
     if (!erasure_.dry_run) co_await erase_doomed(store_, conversation, doomed);
-    report_({.scope = conversation, .turns = doomed.turns});
+    report_({.scope = conversation, .turns = doomed.turns, .records = doomed.records});
   }
 
   Task<> erase_in_spans(const Scope& conversation, const SeqRanges& spans) {
@@ -374,7 +398,8 @@ class Eraser {
     const Doomed doomed = co_await (erasure_.dry_run ? pick_spans(store_, conversation, spans)
                                                      : erase_spans(store_, conversation, spans));
     if (co_await is_spent(store_, conversation)) co_return co_await erase_whole(conversation);
-    if (!doomed.records.ranges().empty()) report_({.scope = conversation, .turns = doomed.turns});
+    if (!doomed.records.ranges().empty())
+      report_({.scope = conversation, .turns = doomed.turns, .records = doomed.records});
   }
 
   Environment& environment_;

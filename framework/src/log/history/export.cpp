@@ -4,12 +4,14 @@
 #include <nlohmann/json.hpp>
 
 #include "base/limits.hpp"
+#include "log/conversations/index_keys.hpp"
 #include "log/conversations/named_scopes.hpp"
 #include "log/conversations/vector_marks.hpp"
 #include "log/history/file_export.hpp"
 #include "log/quotes/erasure_count.hpp"
 #include "log/quotes/filled_reader.hpp"
 #include "log/transcript/keys.hpp"
+#include "log/transcript/visitor_keys.hpp"
 
 namespace confab {
 namespace {
@@ -86,6 +88,7 @@ class Exporter {
     StateReader state(store_, scope);
     while (const StateEntry* entry = co_await state.next()) {
       if (scope.owner.empty() && is_the_stores_own(entry->key)) continue;
+      if (index_keys::includes(entry->key)) continue;
       if (vector_keys::includes(entry->key) || entry->key.starts_with(file_keys::listing_prefix)) continue;
       open_section();
       add_stored(state_line_start(entry->key), entry->value);
@@ -125,6 +128,7 @@ class Exporter {
 }  // namespace
 
 bool is_the_stores_own(std::string_view key) {
+  if (key == keys::visitors_secret) return true;
   return key.starts_with(keys::open_prefix) || key == erasure_count::key || key.starts_with(file_keys::loose_prefix);
 }
 

@@ -5,6 +5,7 @@
 #include "base/strings.hpp"
 #include "log/conversations/conversations.hpp"
 #include "log/conversations/file_scopes.hpp"
+#include "log/conversations/labels.hpp"
 #include "log/files/chunks.hpp"
 #include "log/files/texts.hpp"
 #include "log/history/asides.hpp"
@@ -67,19 +68,30 @@ Task<> copy_file(Store& store, const Scope& source, Draft& draft, FileReference 
 Task<> copy_conversation(Store& store, Scope source, Seq last_record, Draft& draft, bool is_stored) {
   RecordReader records(store, source, {.to = last_record});
   Seq copied = 0;
+  Record last;
+  std::optional<HandoffMark> handoff;
   while (const StoredRecord* stored = co_await records.next()) {
     copied = stored->seq;
-    co_await draft.add(*stored, decode_record(*stored));
+    last = decode_record(*stored);
+    if (const auto* mark = last.as<HandoffMark>()) handoff = *mark;
+    co_await draft.add(*stored, last);
   }
   co_await draft.add_files([&](const FileReference& copy) { return copy_file(store, source, draft, copy, is_stored); });
   StateReader state(store, source);
   while (const StateEntry* entry = co_await state.next()) {
     const bool stays_behind = entry->key.starts_with(keys::provider_prefix) ||
                               entry->key.starts_with(keys::front_prefix) || entry->key == keys::inherited ||
-                              entry->key == keys::tallied;
+                              entry->key == keys::tallied || entry->key == label_keys::pinned ||
+                              entry->key == label_keys::forked;
     if (!stays_behind) co_await draft.add(*entry);
   }
   co_await draft.add(StateEntry{keys::inherited, std::to_string(copied)});
+  // Operators know only of the source, so in the copy nobody would ever answer.
+  if (!handoff || !is_paused(handoff->state)) co_return;
+  const Record ending{copied + 1, last.turn, last.time, HandoffMark{Handoff::ended, handoff->since}};
+  co_await draft.add(encode_record(ending), ending);
+  const Time now = draft.environment().clock().now();
+  co_await draft.add(StateEntry{label_keys::forked, std::to_string(now.time_since_epoch().count())});
 }
 
 Task<> check_fork(Store& store, const Scope& source, const Scope& target) {

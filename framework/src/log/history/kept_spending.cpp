@@ -12,7 +12,10 @@
 
 #include "base/strings.hpp"
 #include "base/time.hpp"
+#include "log/conversations/counts.hpp"
+#include "log/conversations/index_keys.hpp"
 #include "log/conversations/own_calls.hpp"
+#include "log/conversations/summing.hpp"
 #include "log/history/draft.hpp"
 #include "log/transcript/keys.hpp"
 #include "log/transcript/shared_fields.hpp"
@@ -77,6 +80,7 @@ void add_numbers(Json& sum, const Json& more) {
 }  // namespace
 
 Task<> keep_spending(Store& store, Scope conversation, SeqRanges records) {
+  co_await take_out_of_sums(store, conversation);
   std::map<std::string, Json> days;
   Json tallied = Json::array();
   bool follows_tallied = false;
@@ -108,6 +112,7 @@ Task<> keep_spending(Store& store, Scope conversation, SeqRanges records) {
       Json sums = before ? parse_json(*before) : Json();
       add_numbers(sums, added);
       writes.push_back({owner, key, dump_json(sums), StateWrite::Expected{std::move(before)}});
+      writes.push_back(index_keys::mark_spent(owner, key));
     }
     is_written = co_await store.write_state(writes);
   }
@@ -117,6 +122,7 @@ Task<> erase_old_spending(Store& store, Scope owner, Time before) {
   const std::string first_kept = format_time(before).substr(0, 10);
   co_await erase_days(store, owner, run_prefix, run_prefix.size() + digest_size + 1, first_kept);
   co_await erase_days(store, owner, keys::spent_prefix, keys::spent_prefix.size(), first_kept);
+  co_await erase_days(store, owner, ended_prefix, ended_prefix.size(), first_kept);
 }
 
 Task<KeptSpending> KeptSpending::read(Store& store, Scope conversation) {

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "base/strings.hpp"
+#include "log/conversations/indexing.hpp"
 #include "log/files/bytes.hpp"
 #include "log/files/uses.hpp"
 #include "log/history/draft.hpp"
@@ -240,6 +241,7 @@ class LogImport {
       earlier_mark = mark.key;
       batch.add(StateWrite{target_, mark.key, mark.value});
       batch.add(StateWrite{target_, keys::checkpoint, checkpoint.encode()});
+      co_await add_index_writes(store_, batch.append);
       co_await batch.write(store_);
     }
   }

@@ -4,6 +4,10 @@
 #include <utility>
 
 #include "log/conversations/end_users.hpp"
+#include "log/conversations/indexing.hpp"
+#include "log/conversations/pauses.hpp"
+#include "log/conversations/retractions.hpp"
+#include "log/conversations/summing.hpp"
 #include "log/conversations/vector_marks.hpp"
 #include "log/history/derived.hpp"
 #include "log/history/draft.hpp"
@@ -11,6 +15,7 @@
 #include "log/transcript/checkpoint.hpp"
 #include "log/transcript/keys.hpp"
 #include "log/transcript/reader.hpp"
+#include "log/transcript/turn_view.hpp"
 
 namespace confab {
 namespace {
@@ -51,6 +56,8 @@ class TurnPicker {
     if (const auto* message = record.as<Message>()) {
       has_author_ = has_author_ || std::ranges::count(authors_, message->fields().author) > 0;
     }
+    if (const auto* mark = record.as<HandoffMark>(); mark != nullptr && !mark->by.empty())
+      has_author_ = has_author_ || std::ranges::count(authors_, mark->by) > 0;
     if (record.as<TurnEnd>() != nullptr) is_open_ = false;
     if (record.as<ModelChoice>() != nullptr) doomed_.model_choice = record.seq;
     last_ = record.seq;
@@ -91,6 +98,7 @@ struct Plan {
   std::vector<Seq> summaries;
   SeqRanges records;
   std::optional<std::string> checkpoint;
+  std::optional<HandoffMark> pause;
 };
 
 Task<Plan> make_plan(Store& store, const Scope& conversation, const Doomed& doomed) {
@@ -103,7 +111,9 @@ Task<Plan> make_plan(Store& store, const Scope& conversation, const Doomed& doom
     const Record& record = *next;
     const auto* summary = record.as<Summary>();
     const auto* retraction = record.as<Retraction>();
-    const bool is_still_needed = record.seq == doomed.model_choice || (retraction && retraction->from <= last_kept);
+    const bool ends_pause = checkpoint.pause && handoff_of({&record, 1}) == Handoff::ended;
+    const bool is_still_needed =
+        ends_pause || record.seq == doomed.model_choice || (retraction && retraction->from <= last_kept);
     if (doomed.records.contains(record.seq) && !is_still_needed) {
       plan.records.add(last_kept + 1, record.seq);
       continue;
@@ -121,7 +131,20 @@ Task<Plan> make_plan(Store& store, const Scope& conversation, const Doomed& doom
     has_checkpoint = true;
   }
   if (has_checkpoint) plan.checkpoint = checkpoint.encode();
+  plan.pause = std::move(checkpoint.pause);
   co_return plan;
+}
+
+/// Whether a turn goes that came after one that stays.
+Task<bool> leaves_gap(Store& store, const Scope& conversation, const Doomed& doomed) {
+  if (doomed.turns == 0) co_return false;
+  const std::optional<Record> first = co_await first_turn_start(store, conversation);
+  co_return doomed.records.ranges().size() > 1 || (first && !doomed.records.contains(first->seq));
+}
+
+bool is_mark_of_any(const StateEntry& entry, const SeqRanges& records) {
+  const Seq retraction = retraction_marked_by(entry.key);
+  return retraction != 0 && records.contains(retraction);
 }
 
 /// The last turn's records, newest first, if it is open or parked.
@@ -149,6 +172,8 @@ Task<> cancel_unfinished_turn(Store& store, const Scope& conversation, const std
   Checkpoint checkpoint = stored ? Checkpoint::decode(*stored) : Checkpoint();
   Append closing{conversation, revision, {encode_record(record)}, {keys::mark_closed(conversation)}};
   if (checkpoint.apply(record)) closing.state.push_back({conversation, keys::checkpoint, checkpoint.encode()});
+  const std::optional<ListPlace> place = co_await read_place(store, conversation);
+  add_index_writes(conversation, place, {&record, 1}, place ? place->time : record.time, closing.state);
   co_await store.append(closing);
 }
 
@@ -196,12 +221,23 @@ Task<Doomed> pick_spans(Store& store, const Scope& conversation, const SeqRanges
 Task<> erase_doomed(Store& store, const Scope& conversation, const Doomed& doomed) {
   const Plan plan = co_await make_plan(store, conversation, doomed);
   co_await erase_derived(store, conversation, &doomed.records);
+  co_await take_out_of_sums(store, conversation);
   Batch batch;
+  if (co_await leaves_gap(store, conversation, doomed)) batch.add(mark_gaps(conversation));
   batch.add(StateWrite{conversation, keys::checkpoint, plan.checkpoint});
-  if (doomed.has_open_turn) batch.add(keys::mark_closed(conversation));
+  std::optional<HandoffMark> earlier_pause;
+  if (const std::optional<PausedConversation> paused = co_await read_pause(store, conversation))
+    earlier_pause = HandoffMark{paused->state, paused->since};
+  relist_pause(conversation, earlier_pause, plan.pause, batch.append.state);
+  if (doomed.has_open_turn) {
+    batch.add(keys::mark_closed(conversation));
+    if (const std::optional<ListPlace> place = co_await read_place(store, conversation); place && place->is_stored)
+      add_move(conversation, place, {place->time}, batch.append.state);
+  }
   StateReader state(store, conversation);
   while (const StateEntry* entry = co_await state.next()) {
-    if (entry->key.starts_with(keys::provider_prefix) || doomed.records.contains(record_named_by(*entry).value_or(0))) {
+    if (entry->key.starts_with(keys::provider_prefix) || doomed.records.contains(record_named_by(*entry).value_or(0)) ||
+        is_mark_of_any(*entry, plan.records)) {
       batch.add(StateWrite{conversation, entry->key, std::nullopt});
     }
     if (batch.is_full()) co_await batch.write(store);

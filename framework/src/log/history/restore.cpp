@@ -4,7 +4,9 @@
 #include <set>
 #include <utility>
 
+#include "log/conversations/counts.hpp"
 #include "log/conversations/file_scopes.hpp"
+#include "log/conversations/index_keys.hpp"
 #include "log/files/bytes.hpp"
 #include "log/files/chunks.hpp"
 #include "log/files/uploads.hpp"
@@ -168,10 +170,12 @@ class Restorer {
   Task<> add_missing_state(const Scope& scope) {
     Batch batch;
     while (auto entry = co_await reader_.next_entry()) {
-      if (scope.owner.empty() && is_the_stores_own(entry->key)) continue;
+      if ((scope.owner.empty() && is_the_stores_own(entry->key)) || index_keys::includes(entry->key)) continue;
       const std::optional<std::string> stored = co_await store_.read_state(scope, entry->key);
       if (stored && *stored != entry->value) ++tally_.kept_state;
       if (stored) continue;
+      if (!scope.owner.empty() && (entry->key.starts_with(keys::spent_prefix) || entry->key.starts_with(ended_prefix)))
+        batch.add(index_keys::mark_spent(scope, entry->key));
       if (std::optional<Upload> upload = scope.owner.empty() ? std::nullopt : upload_in(*entry)) {
         co_await restore_upload(scope, std::move(*upload));
       } else {

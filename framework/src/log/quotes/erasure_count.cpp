@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "log/conversations/unlisting.hpp"
 #include "log/files/references.hpp"
 
 namespace confab::erasure_count {
@@ -44,6 +45,6 @@ Task<> end(Store& store, std::string bot) { return advance(store, std::move(bot)
 
 confab::Task<> confab::erase_draft(Store& store, Scope conversation) {
   co_await release_files(store, conversation);
-  co_await store.erase(conversation);
+  co_await erase_indexed(store, conversation);
   co_await erasure_count::end(store, conversation.bot);
 }

@@ -74,6 +74,19 @@ struct ModelChoice {
   std::string model;
 };
 
+/// In each turn that begins a hand-off, ends it or falls within it.
+struct HandoffMark {
+  Handoff state = Handoff::waiting;
+  /// When the pause began.
+  Time since;
+  /// The operator, in a turn that is theirs.
+  std::string by;
+  /// In the turn that asked for a person.
+  std::string reason;
+
+  bool operator==(const HandoffMark&) const = default;
+};
+
 struct Change {
   std::string by;
   std::string what;
@@ -108,6 +121,8 @@ struct TurnEnd {
   std::optional<Error> error;
   std::vector<Call> calls;
   std::optional<Fill> fill;
+  /// From its start to the first text for the user. Nothing if it had none, or was parked or recovered.
+  std::optional<Duration> first_word;
 };
 
 /// What a front end keeps in the log about the records from `from` up to this one. No model sees it.
@@ -124,7 +139,7 @@ struct OtherRecord {};
 struct Record {
   using Body =
       std::variant<OtherRecord, Message, Note, TurnStart, Recovery, ToolStart, Cut, Omission, Summary, Retraction,
-                   ModelChoice, SideCall, Step, TurnEnd, TurnSettings, Parked, Resumed, Annex, Joined>;
+                   ModelChoice, SideCall, Step, TurnEnd, TurnSettings, Parked, Resumed, Annex, Joined, HandoffMark>;
 
   Seq seq = 0;
   /// Counts from 1. A record written between turns has the number of the turn before it.

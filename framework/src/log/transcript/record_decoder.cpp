@@ -88,6 +88,7 @@ Record::Body read_message(Json& json, const Record& record) {
   fields.author = take_text(json, "author");
   if (json.contains("metadata")) fields.metadata = dump_json(json.at("metadata"));
   fields.partial = json.value("partial", false);
+  fields.by_operator = json.value("operator", false);
   fields.opaque = read_opaque(json);
   return Message(std::move(fields));
 }
@@ -130,6 +131,7 @@ TurnEnd read_turn_end(Json& json) {
   if (json.contains("measure")) end.measure = read_measure(json.at("measure"));
   end.changes = read_changes(json);
   end.calls = read_calls(json);
+  if (json.contains("first_word_ms")) end.first_word = Duration(json.at("first_word_ms").get<std::uint32_t>());
   if (json.contains("fill")) end.fill = read_fill(json.at("fill"));
   if (const auto error = json.find("error"); error != json.end()) {
     end.error.emplace(errc_from_string(take_text(*error, "code")), take_text(*error, "message"));
@@ -188,6 +190,7 @@ Record::Body read_body(Json& json, const Record& record) {
   if (kind == "omission") return read_omission(json);
   if (kind == "retraction") return Retraction{json.at("from").get<Seq>()};
   if (kind == "model_choice") return ModelChoice{text("model")};
+  if (kind == "handoff") return read_handoff(json);
   if (kind == "summary") {
     return Summary{text("plugin"), json.at("through").get<Seq>(), json.value("replaces", Seq{0}), text("text"),
                    take_time(json, "forgotten")};
@@ -196,6 +199,15 @@ Record::Body read_body(Json& json, const Record& record) {
 }
 
 }  // namespace
+
+HandoffMark read_handoff(const Json& fields) {
+  HandoffMark mark{Handoff::ended, parse_time(fields.value("since", "")).value_or(Time()), fields.value("by", ""),
+                   fields.value("reason", "")};
+  for (const Handoff state : {Handoff::waiting, Handoff::taken}) {
+    if (fields.value("state", "") == to_string(state)) mark.state = state;
+  }
+  return mark;
+}
 
 Cut read_cut(const Json& fields) { return {fields.at("limit").get<std::string>(), fields.at("first").get<Seq>()}; }
 

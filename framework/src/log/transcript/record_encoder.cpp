@@ -70,7 +70,7 @@ void write(JsonWriter& out, const Message& message) {
   out.field("kind", "message").field("role", to_string(fields.role)).field_if_set("author", fields.author);
   out.key("content").begin_array();
   for (const Part& part : fields.parts) write_part(out, part);
-  out.end_array().field_if_set("partial", fields.partial);
+  out.end_array().field_if_set("partial", fields.partial).field_if_set("operator", fields.by_operator);
   if (!fields.metadata.empty()) out.key("metadata").raw(fields.metadata);
   write_opaque(out, fields.opaque);
 }
@@ -113,6 +113,7 @@ void write(JsonWriter& out, const TurnEnd& end) {
   out.field_if_set("model", end.model).field_if_set("why", end.why);
   if (end.stop != Stop::end) out.field("stop", to_string(end.stop));
   write_account(out, end.usage, end.changes, end.calls);
+  if (end.first_word) out.field("first_word_ms", end.first_word->count());
   if (end.fill) write_fill(out, *end.fill);
   if (end.measure) write_fields(out.key("measure").begin_object(), *end.measure).end_object();
   if (end.error) write_fields(out.key("error").begin_object(), *end.error).end_object();
@@ -200,6 +201,7 @@ void write(JsonWriter& out, const Retraction& undone) { out.field("kind", "retra
 void write(JsonWriter& out, const ModelChoice& choice) {
   out.field("kind", "model_choice").field("model", choice.model);
 }
+void write(JsonWriter& out, const HandoffMark& mark) { write_fields(out.field("kind", "handoff"), mark); }
 void write(JsonWriter& out, const Recovery&) { out.field("kind", "recovery"); }
 void write(JsonWriter& out, const OtherRecord&) { out.field("kind", "other"); }
 
@@ -219,6 +221,16 @@ std::string_view to_string(Approval approval) {
 std::string_view to_string(Stop stop) {
   if (stop == Stop::end) return "end";
   return stop == Stop::length ? "length" : "refusal";
+}
+
+std::string_view to_string(Handoff handoff) {
+  constexpr std::array<std::string_view, 4> names{"none", "waiting", "taken", "ended"};
+  return names.at(static_cast<std::size_t>(handoff));
+}
+
+JsonWriter& write_fields(JsonWriter& out, const HandoffMark& mark) {
+  out.field("state", to_string(mark.state)).field("since", format_time(mark.since));
+  return out.field_if_set("by", mark.by).field_if_set("reason", mark.reason);
 }
 
 JsonWriter& write_fields(JsonWriter& out, const Cut& cut) {
