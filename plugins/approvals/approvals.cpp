@@ -56,7 +56,7 @@ void check_right(const CommandContext& context, const AwaitedCall& call, bool ap
                 fmt::format("only an administrator may approve {}, and {} has no `admin: true` under `users`",
                             call.call.name, user.name));
   }
-  if (!context.is_local() && std::ranges::count(user.ids, call.asked_by) == 0)
+  if (!context.is_local() && !context.is_from_desk() && std::ranges::count(user.ids, call.asked_by) == 0)
     throw Error(Refusal::permission, "only the person who asked, or an administrator, may settle this call");
 }
 
@@ -86,11 +86,13 @@ void create(PluginSetup& setup) {
   setup.add_command({.name = "approve",
                      .argument = "[KEY]",
                      .help = "Run the calls that await approval, or one of them.",
-                     .run = [](CommandContext& context) { return decide(context, true); }});
+                     .run = [](CommandContext& context) { return decide(context, true); },
+                     .at_desk = true});
   setup.add_command({.name = "deny",
                      .argument = "[KEY]",
                      .help = "Refuse the calls that await approval, or one of them.",
-                     .run = [](CommandContext& context) { return decide(context, false); }});
+                     .run = [](CommandContext& context) { return decide(context, false); },
+                     .at_desk = true});
 }
 
 }  // namespace

@@ -28,6 +28,7 @@ class Discord : public Channel {
     return receiver_.run(inbox);
   }
   Task<> send(const Outgoing& message) override { co_await poster_.put(message, usual_wait); }
+  Task<std::string> send_with_buttons(const Outgoing& message) override { return poster_.put(message, usual_wait); }
   Task<> send_file(const Outgoing& message, const Attachment& file) override { return poster_.put_file(message, file); }
 
   [[nodiscard]] std::size_t max_length() const override { return max_content_length; }

@@ -60,15 +60,18 @@ class Telegram : public Channel {
     }
   }
 
-  Task<> send(const Outgoing& message) override {
+  Task<> send(const Outgoing& message) override { co_await send_with_buttons(message); }
+
+  Task<std::string> send_with_buttons(const Outgoing& message) override {
     if (is_group(message.chat) && !message.draft.empty()) {
       const std::optional<Error> failure = co_await attempt(edit(message));
-      if (!failure) co_return;
+      if (!failure) co_return message.draft;
       // Someone may have deleted it.
       if (failure->code() != Errc::request_refused) throw Error(*failure);
       co_await attempt(withdraw_draft(message.chat, message.draft));
     }
-    result_of(co_await write("sendMessage", write_message(message)), "sendMessage");
+    const ApiResponse response = co_await write("sendMessage", write_message(message));
+    co_return text_field(result_of(response, "sendMessage"), {"message_id"});
   }
 
   /// A group takes 20 messages and edits a minute, of which whole replies need some.

@@ -189,10 +189,16 @@ class Channel {
   virtual Task<> withdraw_draft(const Chat& /*chat*/, const std::string& /*draft*/) { co_return; }
 
   [[nodiscard]] virtual bool has_buttons() const { return false; }
-  /// Called once a press has settled what the buttons were for. A failure is ignored.
+  /// Called once a press or an operator has settled what the buttons were for. A failure is ignored.
   virtual Task<> remove_buttons(const Chat& /*chat*/, const std::string& /*message_id*/) { co_return; }
   /// Called beside `receive` whenever the channel starts. Leave out an entry whose name the platform would refuse.
   virtual Task<> offer_commands(const std::vector<MenuEntry>& /*menu*/) { co_return; }
+  /// Called in place of `send` for a message with buttons. Returns the `message_id` that a press would have, or
+  /// nothing: the buttons then stay when their call is settled at the desk, and only say so when pressed.
+  virtual Task<std::string> send_with_buttons(const Outgoing& message) {
+    co_await send(message);
+    co_return "";
+  }
 };
 
 /// `allow`, which every channel has among its options. `check` judges an id, and is not asked about `*`.

@@ -29,6 +29,8 @@ struct User {
   /// An IANA name, or empty for this machine's zone.
   std::string timezone;
   bool admin = false;
+  /// Whether they may read everyone's conversations, at the desk.
+  bool is_operator = false;
 };
 
 /// What hooks, tools and commands can all do. A context is valid until the coroutine that was given it ends.
@@ -67,6 +69,8 @@ class Context {
   virtual Task<Json> call_model_for_json(std::string model, Request request, const Json& schema) = 0;
   /// One for each text, from the bot's `embeddings` service; it counts as a model call. Throws `refused` without one.
   virtual Task<std::vector<Embedding>> embed(std::vector<std::string> texts, EmbedAs kind) = 0;
+  /// With `tracing`, the span of this hook or tool, to pass on to whatever it calls.
+  [[nodiscard]] virtual TraceContext trace() const { return {}; }
 };
 
 /// Hooks run in listed order and may run again after a crash. One that throws or overruns `hook_timeout` fails the
@@ -81,6 +85,29 @@ class TurnContext : public Context {
   [[nodiscard]] virtual const Json& metadata() const = 0;
   /// The model chosen so far.
   [[nodiscard]] virtual const Model& model() const = 0;
+};
+
+/// Asks for a person to take the bot's place in a conversation.
+struct PauseRequest {
+  /// For the operators.
+  std::string reason;
+  /// Stored with the pause, or not at all; see `State::as_write`.
+  std::vector<StateWrite> writes;
+};
+
+/// A turn whose message is stored, and which no other hook has seen. What is asked here is stored with the turn's end.
+/// In a paused conversation the turn ends here, with or without an answer, and has no `after_turn`.
+class BeforeTurn : public TurnContext {
+ public:
+  /// Ends the turn with this reply. No other hook runs, and no model is called.
+  virtual void answer(std::string text) = 0;
+
+  /// `none`, `waiting` or `taken`.
+  [[nodiscard]] virtual Handoff handoff() const = 0;
+  /// As in `ToolContext`.
+  virtual Task<> pause(const PauseRequest& request) = 0;
+  /// Ends a pause. Without an `answer`, the model then gets this message.
+  virtual void resume() = 0;
 };
 
 class BeforeSend : public TurnContext {
@@ -151,6 +178,12 @@ class ToolContext : public TurnContext {
   /// Adds an image or any other file to the result. The model gets it as it would the user's, and can send it on;
   /// with `for_user` it goes to the user at once. It has no effect before the tool runs.
   virtual void attach(Attachment file) = 0;
+  /// For a running tool that then succeeds: pauses the bot in this conversation, which ends the turn after this round.
+  /// It does nothing in one that is paused. Throws `refused` without `PluginSetup::allow_handoff`, and where an
+  /// operator's words could not reach the user.
+  virtual Task<> pause(const PauseRequest& /*request*/) {
+    throw Error(Errc::refused, "only a running tool can pause the bot");
+  }
 };
 
 class BeforeTool : public ToolContext {

@@ -2,6 +2,7 @@
 
 #include <confab/error.hpp>
 #include <confab/model.hpp>
+#include <confab/trace.hpp>
 #include <functional>
 #include <optional>
 #include <string>
@@ -68,6 +69,8 @@ struct CommandLine {
   /// The number of the last turn that its author saw, or 0 for none. If that is no longer the last, a command that acts
   /// on the last turn is refused.
   std::optional<std::uint64_t> turn;
+  /// Its author is an operator, and the conversation someone else's. Only commands with `at_desk` take that.
+  bool is_from_desk = false;
 };
 
 enum class Status : std::uint8_t { completed, failed, cancelled, awaiting_approval };
@@ -90,6 +93,12 @@ struct AwaitedCall {
   /// For a command: false if its author had not seen this call on sending it. The command must then not settle it.
   bool was_shown = true;
 };
+
+/// Where a turn leaves a hand-off to a person. While it is `waiting` or `taken`, the bot is paused there.
+enum class Handoff : std::uint8_t { none, waiting, taken, ended };
+
+std::string_view to_string(Handoff handoff);
+constexpr bool is_paused(Handoff handoff) { return handoff == Handoff::waiting || handoff == Handoff::taken; }
 
 /// How a turn ended, or why it is parked.
 struct Outcome {
@@ -117,6 +126,8 @@ struct Outcome {
   std::vector<Attachment> files;
   /// Its message joined a turn that another had opened. The outcome of that one has the same reply: show it once.
   bool joined = false;
+  /// Unless it is `none`, a completed turn's text may be empty, and need not fit a schema.
+  Handoff handoff = Handoff::none;
 };
 
 /// For people: each call with its exact arguments, and who can settle it.
@@ -155,6 +166,8 @@ struct Listener {
   std::function<void(std::uint64_t turn, Seq start)> on_opened;
   /// False if `on_event` shows nobody the text. A reply that breaks off is then asked for again, after a `reset`.
   bool shows_text = true;
+  /// With `tracing`, the turn's span goes below this one.
+  TraceContext trace;
 };
 
 }  // namespace confab

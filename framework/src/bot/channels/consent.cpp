@@ -54,6 +54,16 @@ void Consent::note_shown(const std::vector<AwaitedCall>& calls) {
   for (const AwaitedCall& call : calls) showing.keys.push_back(call.key);
 }
 
+Task<> Consent::retire_question(bool is_closed) {
+  if (is_closed && !(co_await waiting_calls(address())).empty()) co_return;
+  for (const Showing& one : co_await station_.showings.read(station_.queues, errand_.chat)) {
+    if (one.conversation != errand_.conversation || one.message.empty()) continue;
+    if (const auto failure = co_await attempt(station_.channel.remove_buttons(errand_.chat, one.message)))
+      station_.pace.note_failure(errand_.chat.id, *failure);
+  }
+  note_shown({});
+}
+
 Task<bool> Consent::turn_to_answered_call(std::string key) {
   const bool names_call = key.size() >= shown_key_size;
   const auto has_key = [&key](const std::string& whole) { return whole.starts_with(key); };

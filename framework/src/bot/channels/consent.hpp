@@ -26,6 +26,9 @@ class Consent {
   Task<> withdraw_calls_elsewhere();
   Task<> dismiss(Address where, Seq begun_by = last_seq);
   void note_shown(const std::vector<AwaitedCall>& calls);
+  /// For a call that was settled outside the chat: takes away the buttons of the question about it. Once its turn
+  /// `is_closed`, a question that is still open is a later turn's, and stays.
+  Task<> retire_question(bool is_closed);
   /// In a group, calls may wait in several conversations. An answer is for the one that `key` names, or else for its
   /// author's own. Returns false, and says why, if it could only be for someone else's: it may have been sent twice.
   Task<bool> turn_to_answered_call(std::string key);

@@ -21,6 +21,7 @@ Json encode_showings(const std::vector<Showing>& showings) {
                       {"asker", one.asker},
                       {"keys", one.keys},
                       {"at", one.at.time_since_epoch().count()}});
+    if (!one.message.empty()) stored.back()["message"] = one.message;
   }
   return stored;
 }
@@ -28,8 +29,8 @@ Json encode_showings(const std::vector<Showing>& showings) {
 std::vector<Showing> decode_showings(const Json& stored) {
   std::vector<Showing> showings;
   for (const Json& one : stored) {
-    showings.push_back(
-        {one.at("conversation"), one.at("asker"), one.at("keys"), Time(Duration(one.at("at").get<std::int64_t>()))});
+    showings.push_back({one.at("conversation"), one.at("asker"), one.at("keys"),
+                        Time(Duration(one.at("at").get<std::int64_t>())), one.value("message", "")});
   }
   return showings;
 }

@@ -18,6 +18,8 @@ struct Showing {
   std::vector<std::string> keys;
   /// When the platform had all of the message that shows them.
   Time at;
+  /// The platform's name for the piece that has their buttons, if it is known.
+  std::string message;
 };
 
 Json encode_showings(const std::vector<Showing>& showings);

@@ -4,23 +4,10 @@
 
 #include "base/strings.hpp"
 #include "engine/window/document_forms.hpp"
+#include "engine/window/turn_settings.hpp"
 #include "log/transcript/turn_view.hpp"
 
 namespace confab {
-namespace {
-
-void apply(const TurnSettings& settings, Request& request) {
-  if (!request.system.empty() && !settings.instructions.empty()) request.system += "\n\n";
-  request.system += settings.instructions;
-  request.sampling = settings.sampling;
-  if (!settings.with_bots_tools) request.tools.clear();
-  for (const ToolSpec& tool : settings.tools) {
-    std::erase_if(request.tools, [&tool](const auto& other) { return other->name == tool.name; });
-    request.tools.push_back(std::make_shared<const ToolSpec>(tool));
-  }
-}
-
-}  // namespace
 
 BotCore::BotCore(Environment& bot_environment, Config bot_config, std::vector<Command> builtin_commands)
     : environment(bot_environment),
@@ -39,7 +26,7 @@ Error BotCore::presentable(const Error& error) const {
 
 Request BotCore::view(const Window& window) const {
   Request request{.system = config.system, .tools = assembly.tools.specs()};
-  if (const auto* settings = last_of<TurnSettings>(window.open_turn)) apply(*settings, request);
+  if (const auto* settings = last_of<TurnSettings>(window.open_turn)) apply_settings(*settings, request);
   if (window.summary) request.summary = window.summary->as<Summary>()->text;
   request.messages.reserve(window.history.size() + window.open_turn.size());
   request.messages.assign(window.history.begin(), window.history.end());

@@ -36,10 +36,13 @@ Task<bool> conversation_exists(Store& store, const Scope& conversation) {
   co_return has_content && !co_await is_draft(store, conversation);
 }
 
+Error no_such_conversation(const Scope& conversation) {
+  return {Errc::not_found,
+          fmt::format("there is no {}; `confab history list BOT.yaml` shows those that exist", describe(conversation))};
+}
+
 Task<> require_conversation(Store& store, const Scope& conversation) {
-  if (co_await conversation_exists(store, conversation)) co_return;
-  throw Error(Errc::not_found, fmt::format("there is no {}; `confab history list BOT.yaml` shows those that exist",
-                                           describe(conversation)));
+  if (!co_await conversation_exists(store, conversation)) throw no_such_conversation(conversation);
 }
 
 std::optional<Seq> record_named_by(const StateEntry& entry) {

@@ -1,0 +1,62 @@
+#include "bot/service/oversight.hpp"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "base/strings.hpp"
+#include "engine/api/engine.hpp"
+#include "log/conversations/conversations.hpp"
+
+namespace confab {
+namespace {
+
+/// As each is shown: its tool and the start of its key.
+Task<std::string> name_settled_calls(History history, Scope conversation, std::string key) {
+  std::vector<std::string> names;
+  co_await history.read_turns(std::move(conversation), std::nullopt, [&](TurnView last) -> Task<bool> {
+    for (const AwaitedCall& awaited : last.awaiting) {
+      if (awaited.needs != Approval::none && awaited.key.starts_with(key))
+        names.push_back(fmt::format("{} [{:.6}]", awaited.call.name, awaited.key));
+    }
+    co_return false;
+  });
+  co_return fmt::to_string(fmt::join(names, ", "));
+}
+
+}  // namespace
+
+void require_operator(const Door& bot, const std::string& conversation) {
+  if (bot.caller().is_operator(bot.config())) return;
+  if (!conversation.empty()) throw no_such_conversation(bot.own(conversation));
+  throw Error(Errc::not_found, "there is nothing here for this user; the desk is for those with `operator: true`");
+}
+
+Task<Oversight> oversee(Door bot, OperatorAct act) {
+  require_operator(bot, act.conversation);
+  const Config& config = bot.config();
+  Store& store = bot.engine().store();
+  Caller overseer = bot.caller();
+  overseer.oversees = act.user;
+  const History history(bot.environment(), config, store, overseer);
+  if (!act.user.empty()) check_id("user", act.user);
+  const Scope scope = history.own(act.conversation);
+  if (act.action == "approved" || act.action == "denied")
+    act.detail = co_await name_settled_calls(history, scope, act.detail);
+  std::string entry = co_await record_operator_act(store, config.name, bot.environment().clock().now(),
+                                                   config.user(overseer.user).name, std::move(act));
+  co_return Oversight{std::move(overseer), std::move(entry)};
+}
+
+Task<> note_failed_act(Door bot, std::string entry, std::string error) {
+  co_await record_operator_error(bot.engine().store(), bot.config().name, std::move(entry), std::move(error));
+}
+
+Task<std::vector<OperatorEntry>> read_acts(Door bot, std::optional<std::string> after, std::size_t limit) {
+  require_operator(bot);
+  std::vector<OperatorEntry> entries =
+      co_await read_operator_record(bot.engine().store(), bot.config().name, std::move(after), limit);
+  co_return entries;
+}
+
+}  // namespace confab
