@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/case_conv.hpp>
 #include <confab/processes.hpp>
 #include <confab/text.hpp>
 #include <memory>
@@ -62,6 +63,7 @@ Task<std::string> run_program(Program program, std::size_t max_output_bytes, std
   if (!context.end_user().empty()) program.variables["CONFAB_END_USER"] = context.end_user();
   program.variables["CONFAB_CONVERSATION"] = context.conversation().conversation;
   program.variables["CONFAB_CALL_KEY"] = context.call_key();
+  for (const auto& [name, value] : context.trace().fields()) program.variables[boost::to_upper_copy(name)] = value;
 
   Environment& environment = context.environment();
   const std::unique_ptr<Process> process = co_await environment.processes().start(std::move(program));

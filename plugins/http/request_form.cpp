@@ -241,6 +241,7 @@ HttpRequest RequestForm::fill(const ToolContext& context) const {
   }
   add_unless_given(request.headers, "Idempotency-Key", context.call_key());
   add_unless_given(request.headers, "User-Agent", "confab");
+  for (const auto& [name, value] : context.trace().fields()) add_unless_given(request.headers, name, value);
   if (body_.is_null()) return request;
 
   const Json body = filled_body(body_, values).value_or(Json::object());

@@ -56,9 +56,9 @@ Refusal::Refusal(const Json& error)
 
 Task<Json> Connection::exchange(std::string method, Json params, Headers headers) {
   if (is_modern_) {
-    params["_meta"] = {{version_key, modern_version},
-                       {"io.modelcontextprotocol/clientCapabilities", Json::object()},
-                       {"io.modelcontextprotocol/clientInfo", client_info()}};
+    params["_meta"].update({{version_key, modern_version},
+                            {"io.modelcontextprotocol/clientCapabilities", Json::object()},
+                            {"io.modelcontextprotocol/clientInfo", client_info()}});
   }
   const std::int64_t id = ++last_id_;
   Json message = {{"jsonrpc", "2.0"}, {"id", id}, {"method", method}, {"params", std::move(params)}};
@@ -185,8 +185,10 @@ void Connection::take_tool(const Json& tool, std::map<std::string, Json>& tools)
   }
 }
 
-Task<Json> Connection::call(std::string tool, Json arguments) {
-  Json params = {{"name", tool}, {"arguments", arguments}};
+Task<Json> Connection::call(std::string tool, Json arguments, TraceContext trace) {
+  Json asked = {{"name", tool}, {"arguments", arguments}};
+  for (const auto& [name, value] : trace.fields()) asked["_meta"][name] = value;
+  Json params = asked;
   for (int round = 0; round < max_rounds; ++round) {
     Json response = co_await exchange("tools/call", params, headers_for(param_headers_[tool], arguments));
     if (round == 0 && is_modern_ && error_code(response) == header_mismatch) {
@@ -199,7 +201,7 @@ Task<Json> Connection::call(std::string tool, Json arguments) {
     const std::string type = text_of(result, "resultType");
     if (result.is_object() && (type.empty() || type == "complete")) co_return std::move(result);
     if (type != "input_required") throw Error(Errc::bad_response, "its result is of an unknown kind");
-    params = {{"name", tool}, {"arguments", arguments}};
+    params = asked;
     add_continuation(result, params);
   }
   throw Error(Errc::bad_response, fmt::format("it had not finished after {} rounds", max_rounds));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <confab/trace.hpp>
 #include <map>
 
 #include "param_headers.hpp"
@@ -23,7 +24,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   /// By name, without those that cannot be called.
   Task<std::map<std::string, Json>> list_tools();
   /// Gives the result, which may say `isError`. Cancelling it tells the server.
-  Task<Json> call(std::string tool, Json arguments);
+  Task<Json> call(std::string tool, Json arguments, TraceContext trace);
   /// Whether it still answers anything within a moment.
   Task<bool> is_responsive();
   [[nodiscard]] bool has_stale_list() const;

@@ -88,7 +88,8 @@ Task<std::string> Pool::call(ToolContext& context, std::string tool) {
                                  settings_.name, max_runs_));
   }
   if (was_anothers || (old_token != 0 && old_token != token)) co_await run->server.start_afresh();
-  Content content = read_result(co_await run->server.call(std::move(tool), parse_json(context.call().arguments)));
+  Content content =
+      read_result(co_await run->server.call(std::move(tool), parse_json(context.call().arguments), context.trace()));
   for (Attachment& file : content.files) context.attach(std::move(file));
   co_return std::move(content.text);
 }

@@ -103,11 +103,11 @@ Task<std::shared_ptr<Connection>> Server::open(bool probe) {
   co_return connection;
 }
 
-Task<Json> Server::call(std::string tool, Json arguments) {
+Task<Json> Server::call(std::string tool, Json arguments, TraceContext trace) {
   Json result;
   for (int tries = 1; result.is_null(); ++tries) {
     try {
-      result = co_await call_once(tool, arguments);
+      result = co_await call_once(tool, arguments, trace);
     } catch (const SessionLost& lost) {
       if (tries == 2) throw failure(lost.what(), false);
     }
@@ -116,7 +116,7 @@ Task<Json> Server::call(std::string tool, Json arguments) {
   co_return result;
 }
 
-Task<Json> Server::call_once(const std::string& tool, const Json& arguments) {
+Task<Json> Server::call_once(const std::string& tool, const Json& arguments, const TraceContext& trace) {
   if (!is_up()) {
     start_refresh();
     co_await refreshed_.wait();
@@ -127,7 +127,7 @@ Task<Json> Server::call_once(const std::string& tool, const Json& arguments) {
   Json result;
   try {
     if (co_await within(environment_, settings_.timeout,
-                        [&]() -> Task<> { result = co_await connection->call(tool, arguments); }))
+                        [&]() -> Task<> { result = co_await connection->call(tool, arguments, trace); }))
       co_return result;
   } catch (const Refusal&) {
     throw;

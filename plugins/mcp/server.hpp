@@ -29,7 +29,7 @@ class Server {
   /// Waits for its start, and gives its tools by name. Throws why it failed.
   Task<std::map<std::string, Json>> try_out();
   /// Gives the result, unless that is an error. What it throws is `LoginNeeded`, or worded for the model.
-  Task<Json> call(std::string tool, Json arguments);
+  Task<Json> call(std::string tool, Json arguments, TraceContext trace = {});
   /// Set if that is why the last try to start it, or to list its tools, failed.
   [[nodiscard]] const std::optional<LoginNeeded>& needed_login() const { return needed_login_; }
   /// Ends this run of the server. Nothing of it reaches a later call, which starts another.
@@ -44,7 +44,7 @@ class Server {
   Task<> connect_and_list();
   Task<> list();
   Task<std::shared_ptr<Connection>> open(bool probe);
-  Task<Json> call_once(const std::string& tool, const Json& arguments);
+  Task<Json> call_once(const std::string& tool, const Json& arguments, const TraceContext& trace);
   [[nodiscard]] Error failure(std::string_view why, bool may_have_run) const;
 
   Environment& environment_;

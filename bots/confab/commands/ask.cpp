@@ -37,10 +37,18 @@ Task<std::string> read_message(Environment& environment) {
   co_return text;
 }
 
+/// Continues the trace of whatever started this process.
+Caller traced_program(const Environment& environment) {
+  Caller caller = this_program;
+  caller.trace = {environment.variable("TRACEPARENT").value_or(""), environment.variable("TRACESTATE").value_or("")};
+  return caller;
+}
+
 Task<int> ask_for_program(Program& program, BotService& bot, Prompt prompt, const AskArguments& arguments) {
   OutcomeWriter writer(program.environment);
   Listener listener{.on_recovered = [&](const Outcome& recovered) { writer.write(recovered); }};
-  const Outcome outcome = co_await bot.door(this_program).send(std::move(prompt), std::move(listener));
+  const Outcome outcome =
+      co_await bot.door(traced_program(program.environment)).send(std::move(prompt), std::move(listener));
   co_return co_await conclude(writer, bot, outcome, arguments.save_folder);
 }
 
@@ -61,7 +69,8 @@ Task<int> ask_for_person(Program& program, BotService& bot, Prompt prompt, const
   };
 
   view.begin();
-  const Outcome outcome = co_await bot.door(this_program).send(std::move(prompt), std::move(listener));
+  const Outcome outcome =
+      co_await bot.door(traced_program(program.environment)).send(std::move(prompt), std::move(listener));
   co_return co_await conclude(view, bot, outcome, arguments.save_folder);
 }
 

@@ -2,6 +2,7 @@
 
 #include <confab/model.hpp>
 #include <confab/state.hpp>
+#include <confab/trace.hpp>
 #include <functional>
 #include <optional>
 #include <string>
@@ -88,6 +89,8 @@ class ModelCall {
 
   /// Null for a call outside a turn, such as a plugin's side call.
   [[nodiscard]] virtual Continuity* continuity() { return nullptr; }
+  /// With `tracing`, this call's span, to pass on to the service.
+  [[nodiscard]] virtual TraceContext trace() const { return {}; }
 };
 
 /// Speaks to the service behind one entry of `models`. Calls overlap, on the bot's thread.

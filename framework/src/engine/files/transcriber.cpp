@@ -124,7 +124,10 @@ Task<std::string> Transcriber::try_once(const Order& order) {
     throw Error(Errc::timeout, fmt::format("the service gave no answer in {}, which `transcription.timeout` can raise",
                                            format_duration(patience)));
   };
+  const Span span = bot_.span_under({}, "transcription", settings_.model.id, SpanKind::client);
+  describe_call(span, "transcription", settings_.model, {.provider = "openai"});
   const std::optional<Error> error = co_await attempt(wait());
+  span.end(error);
 
   std::optional<Usage> counted;
   std::optional<Call> billed;

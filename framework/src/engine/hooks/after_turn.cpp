@@ -66,8 +66,9 @@ void start_after_turn(TurnState& turn) {
         co_await context->learn_of_forgettings();
         co_await hook.value(*context);
       };
-      const auto failure = co_await attempt(run_plugin_code(bot, *hook.plugin, "after_turn", code, &bot.shutdown,
-                                                            std::max(background_deadline, bot.config.hook_timeout)));
+      Task<> run = run_plugin_code(bot, *hook.plugin, "after_turn", code, &bot.shutdown,
+                                   std::max(background_deadline, bot.config.hook_timeout));
+      const auto failure = co_await attempt(in_hook_span(*contexts[at], *hook.plugin, "after_turn", std::move(run)));
       if (!failure || failure->code() == Errc::cancelled) continue;
       const Origin origin = contexts[at]->origin();
       if (co_await origin.is_erased()) co_return;

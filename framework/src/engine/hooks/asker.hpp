@@ -4,6 +4,7 @@
 #include <string>
 
 #include "base/account.hpp"
+#include "base/span.hpp"
 #include "log/conversations/origin.hpp"
 
 namespace confab {
@@ -23,6 +24,9 @@ class Asker {
   virtual void withdraw(StateWrite write) const = 0;
   /// For the turn's explanation, if there is a turn.
   virtual void remark(const std::string& what) const = 0;
+
+  /// Of the code that was given the context; before that runs, of its turn.
+  Span span;
 };
 
 }  // namespace confab

@@ -10,6 +10,7 @@ struct Try {
   Request request;
   std::int64_t input_tokens = 0;
   std::optional<Usage> usage;
+  Span span;
 };
 
 class GuardContext : public ContextOf<GuardedCall> {
@@ -36,9 +37,11 @@ class GuardContext : public ContextOf<GuardedCall> {
 
   static Task<> run(std::shared_ptr<GuardContext> context, Hook<GuardedCall> Guard::* half) {
     const Hook<GuardedCall>& hook = context->guard_.*half;
-    if (hook)
-      co_await run_plugin_code(
-          context->bot(), context->plugin(), "its guard", [&hook, context] { return hook(*context); }, nullptr);
+    if (!hook) co_return;
+    const auto code = [&hook, context] { return hook(*context); };
+    context->span = context->try_->span;
+    co_await in_hook_span(*context, context->plugin(), half == &Guard::admit ? "admit" : "settle",
+                          run_plugin_code(context->bot(), context->plugin(), "its guard", code, nullptr));
   }
 
  private:
@@ -69,10 +72,11 @@ Task<Settlement> admit(BotCore& bot, std::shared_ptr<Try> guarded) {
 
 }  // namespace
 
-decltype(CallPlan::admit) guards_for(BotCore& bot, const Scope& conversation, const User& user, const Model& model) {
+decltype(CallPlan::admit) guards_for(BotCore& bot, const Scope& conversation, const User& user, const Model& model,
+                                     const Span& span) {
   if (bot.assembly.guards.empty()) return {};
-  return [&bot, conversation, user, model](const Request& request, std::int64_t tokens) {
-    return admit(bot, std::make_shared<Try>(Try{conversation, user, model, request, tokens}));
+  return [&bot, conversation, user, model, span](const Request& request, std::int64_t tokens) {
+    return admit(bot, std::make_shared<Try>(Try{conversation, user, model, request, tokens, std::nullopt, span}));
   };
 }
 

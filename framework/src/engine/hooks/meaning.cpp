@@ -9,7 +9,7 @@ namespace confab {
 namespace {
 
 Payer payer_of(BotCore& bot, const Asker& asker) {
-  Payer payer;
+  Payer payer{.span = asker.span};
   payer.admit = side_guards_for(bot, asker, bot.meanings->model());
   payer.bill = [&asker](Call call) -> Task<> {
     asker.bill(std::move(call));

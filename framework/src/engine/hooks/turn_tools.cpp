@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "config/visitors.hpp"
 #include "engine/hooks/contexts.hpp"
 
 namespace confab {
@@ -13,8 +14,9 @@ Task<> ask_turn_tool_finder(TurnState& turn, const Owned<TurnToolFinder>& finder
   const auto context = std::make_shared<TurnContextOf<TurnContext>>(turn, *finder.plugin);
   const auto tools = std::make_shared<std::vector<Tool>>();
   const auto find = [&finder, context, tools]() -> Task<> { *tools = co_await finder.value(*context); };
-  const std::optional<Error> failure = co_await attempt(
-      run_plugin_code(turn.bot, *finder.plugin, "listing its tools", find, turn.stop.get(), std::chrono::minutes(2)));
+  const std::optional<Error> failure = co_await attempt(in_hook_span(
+      *context, *finder.plugin, "find_tools",
+      run_plugin_code(turn.bot, *finder.plugin, "listing its tools", find, turn.stop.get(), std::chrono::minutes(2))));
   if (!failure) {
     found = std::move(*tools);
   } else if (failure->code() != Errc::cancelled) {
@@ -39,6 +41,9 @@ void take_turn_tool(TurnState& turn, const ReadyPlugin& plugin, Tool tool) {
 Task<> find_turn_tools(TurnState& turn) {
   const auto& finders = turn.bot.assembly.turn_tool_finders;
   if (finders.empty()) co_return;
+  // A finder may start a program for each person.
+  const auto& visitors = turn.bot.config.visitors;
+  if (is_visitor(turn.conversation->scope().owner) && (!visitors || visitors->tools.empty())) co_return;
   std::vector<std::vector<Tool>> found(finders.size());
   TaskGroup asking(turn.bot.environment);
   for (std::size_t at = 0; at < finders.size(); ++at)
@@ -62,7 +67,15 @@ void offer_turn_tools(const TurnState& turn, Request& view) {
   }
 }
 
+bool withhold_from_visitor(const TurnState& turn, Request& view) {
+  const auto is_unlisted = [&turn](const auto& tool) {
+    return !may_use_tool(turn.bot.config, turn.conversation->scope().owner, tool->name);
+  };
+  return std::erase_if(view.tools, is_unlisted) > 0;
+}
+
 std::shared_ptr<const ReadyTool> tool_of_turn(const TurnState& turn, std::string_view name) {
+  if (!may_use_tool(turn.bot.config, turn.conversation->scope().owner, name)) return nullptr;
   const auto own =
       std::ranges::find_if(turn.own_tools, [name](const auto& one) { return one->value.spec.name == name; });
   return own != turn.own_tools.end() ? *own : turn.bot.assembly.tools.find(name);

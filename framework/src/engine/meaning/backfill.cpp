@@ -31,7 +31,7 @@ void move_all(VectorQueue& from, VectorQueue& to) {
 
 void Backfill::note(const Scope& conversation, const User& user) {
   if (is_retired_) return;
-  fresh_.push_back(conversation);
+  if (!conversation.conversation.empty()) fresh_.push_back(conversation);
   wake();
   unsurveyed_.insert(conversation.owner);
   unsurveyed_.insert(user.ids.begin(), user.ids.end());

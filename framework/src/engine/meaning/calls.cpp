@@ -52,7 +52,11 @@ Task<std::vector<Embedding>> EmbeddingCalls::request(std::vector<std::string> te
     throw Error(Errc::timeout, fmt::format("it gave no answer in {}; if it is just slow, raise `embeddings.timeout`",
                                            format_duration(model().timeout)));
   };
+  const Span span = bot_.span_under(payer.span, "embeddings", model().model.id, SpanKind::client);
+  describe_call(span, "embeddings", model().model, service_);
   const std::optional<Error> error = co_await attempt(wait());
+  describe_usage(span, answer->usage.value_or(Usage{}), model().model.price);
+  span.end(error);
   if (patience) *patience = std::max(*patience - (bot_.environment.clock().now() - start), Duration(1));
 
   std::optional<Usage> usage = error ? std::nullopt : answer->usage;

@@ -19,6 +19,8 @@ struct Payer {
   decltype(CallPlan::admit) admit;
   /// Gets each request that the service may have billed.
   std::function<Task<>(Call)> bill;
+  /// Off for work in the background, each request of which is a trace of its own.
+  Span span;
 };
 
 /// A bot's calls of its embedding service, which are guarded and billed as those of a model are.
@@ -27,7 +29,8 @@ class EmbeddingCalls {
   /// Turns and background work rest apart, since a service that is too slow for the one may do for the other.
   enum class Use : std::uint8_t { queries, background };
 
-  EmbeddingCalls(BotCore& bot, const Options& options) : bot_(bot), client_(bot.environment, options) {}
+  EmbeddingCalls(BotCore& bot, const Options& options)
+      : bot_(bot), client_(bot.environment, options), service_(ModelService::of("openai", options)) {}
 
   [[nodiscard]] const EmbeddingModel& model() const { return client_.model(); }
   [[nodiscard]] std::size_t size() const { return client_.size(); }
@@ -60,6 +63,7 @@ class EmbeddingCalls {
 
   BotCore& bot_;
   EmbeddingClient client_;
+  ModelService service_;
   Splitter splitter_;
   Rest queries_{std::chrono::seconds(10), std::chrono::minutes(5)};
   Rest background_{std::chrono::milliseconds(500), std::chrono::minutes(1)};

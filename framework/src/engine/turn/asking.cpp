@@ -62,6 +62,7 @@ CallPlan plan_for(TurnState& turn) {
   CallPlan plan{ready, std::move(target), remedies_for(turn), &turn, turn.stop.get()};
   plan.make_continuity = [&turn] { return make_continuity(turn); };
   plan.lessons = lessons_for(turn);
+  plan.span = turn.span;
   plan.fetch_files = [&turn](Message message) { return fetch_for_turn(turn, std::move(message)); };
   keep_account(turn, plan);
   return plan;

@@ -23,7 +23,7 @@ void bill_caught_calls(TurnState& turn, std::int64_t input_tokens) {
 Task<Settlement> admit_try(TurnState& turn, const Request& request, std::int64_t tokens) {
   const Scope& conversation = turn.conversation->scope();
   const Model& model = turn.model->model;
-  Admit admit = guards_for(turn.bot, conversation, turn.user, model);
+  Admit admit = guards_for(turn.bot, conversation, turn.user, model, turn.span);
   // A recovery stands for one try, and an unstored turn has none.
   if (turn.has_failed_try || turn.bot.is_unstored(conversation)) {
     admit = with_advance(turn.bot, std::move(admit), turn.user.name, model,

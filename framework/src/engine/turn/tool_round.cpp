@@ -9,6 +9,7 @@
 #include "base/strings.hpp"
 #include "base/time.hpp"
 #include "engine/files/take_in.hpp"
+#include "engine/hooks/before_turn.hpp"
 #include "engine/hooks/contexts.hpp"
 #include "engine/hooks/hooks.hpp"
 #include "engine/hooks/turn_tools.hpp"
@@ -21,7 +22,13 @@ class RunContext : public ToolContextOf<ToolContext> {
  public:
   using ToolContextOf::ToolContextOf;
 
+  Task<> pause(const PauseRequest& request) override {
+    co_await require_pausable(turn());
+    asked_pause.emplace(plugin().name, request);
+  }
+
   std::string output;
+  std::optional<std::pair<std::string, PauseRequest>> asked_pause;
 };
 
 MessageFields result_message(ToolResult result) { return {.role = Role::tool, .parts = {std::move(result)}}; }
@@ -52,6 +59,8 @@ struct Extras {
   /// What the text was made from, if the tool says so.
   QuotingText quoting;
   std::vector<Attachment> files;
+  /// With the name of the plugin that asks for it.
+  std::optional<std::pair<std::string, PauseRequest>> pause;
 };
 
 /// Those that are text lose their secrets, as the result does.
@@ -63,10 +72,32 @@ void redact_files(const Environment& environment, std::vector<Attachment>& files
   }
 }
 
+Span begin_tool_span(const TurnState& turn, const ToolCall& call) {
+  Span span = turn.span.child("execute_tool", call.name);
+  if (!span.is_recording()) return span;
+  span.set("gen_ai.operation.name", std::string("execute_tool"));
+  span.set("gen_ai.tool.name", call.name);
+  span.set("gen_ai.tool.call.id", call.id);
+  span.set("gen_ai.tool.type", std::string("function"));
+  span.set_content("gen_ai.tool.call.arguments", excerpt(call.arguments, span_text_bytes));
+  return span;
+}
+
+/// It holds no result, since a plugin may yet censor that. The next model call's span has what was sent.
+void end_tool_span(const Span& span, Supervisor::Ending ending, bool failed) {
+  if (ending == Supervisor::Ending::stopped) return span.end(Error(Errc::cancelled, "cancelled"));
+  if (ending == Supervisor::Ending::overran) return span.end(Error(Errc::timeout, "the tool timed out"));
+  span.end(failed ? std::optional(Error(Errc::plugin_failed, "the tool failed")) : std::nullopt);
+}
+
 Task<ToolResult> run_tool(TurnState& turn, std::shared_ptr<const ReadyTool> tool, const PendingCall& pending,
                           Extras& extras) {
   const auto context = std::make_shared<RunContext>(turn, *tool->plugin, pending);
-  const auto code = [tool, context]() -> Task<> { context->output = co_await tool->value.run(*context); };
+  const auto code = [tool, context, &stand_in = turn.bot.assembly.tools.stand_in]() -> Task<> {
+    context->output =
+        co_await (stand_in ? stand_in(*context, tool->plugin->name, tool->value) : tool->value.run(*context));
+  };
+  context->span = begin_tool_span(turn, pending.call);
   ToolResult result{.call_id = pending.call.id, .is_error = true};
   auto ending = Supervisor::Ending::finished;
   try {
@@ -78,8 +109,10 @@ Task<ToolResult> run_tool(TurnState& turn, std::shared_ptr<const ReadyTool> tool
   } catch (...) {
     result.text = Error::from(std::current_exception()).what();
   }
+  end_tool_span(context->span, ending, result.is_error);
   if (ending == Supervisor::Ending::stopped) throw Error(Errc::cancelled, "cancelled");
-  if (!result.is_error) extras = {std::move(context->quoting), std::move(context->attached)};
+  if (!result.is_error)
+    extras = {std::move(context->quoting), std::move(context->attached), std::move(context->asked_pause)};
   redact_files(turn.bot.environment, extras.files);
   result.text = turn.bot.environment.redact_content(std::move(result.text));
   co_return result;
@@ -111,6 +144,7 @@ Task<> store_result(TurnState& turn, const PendingCall& pending, ToolResult resu
     result.quotes = quoting.quotes();
   }
   Commit commit = co_await commit_for(turn, std::move(result), std::move(extras.files));
+  if (extras.pause) add_pause(turn, extras.pause->first, std::move(extras.pause->second), commit);
   co_await turn.conversation->commit(std::move(commit));
   turn.emit(Event::Kind::tool_finished, pending.call.name, problem);
 }

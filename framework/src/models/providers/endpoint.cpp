@@ -137,7 +137,8 @@ Task<Error> Endpoint::read_refusal(HttpResponse& response, Duration patience) co
   co_return service_error(response, body, environment_.clock().now());
 }
 
-Task<> Endpoint::stream(HttpRequest request, EventDecoder& decoder) const {
+Task<> Endpoint::stream(HttpRequest request, EventDecoder& decoder, TraceContext trace) const {
+  for (auto& [name, value] : trace.fields()) set_header(request.headers, name, std::move(value));
   const auto response = co_await send(request);
   // It holds the whole window, and the reply may stream for minutes.
   std::string().swap(request.body);

@@ -3,6 +3,7 @@
 #include <confab/error.hpp>
 #include <confab/network.hpp>
 #include <confab/options.hpp>
+#include <confab/trace.hpp>
 #include <string>
 #include <vector>
 
@@ -32,7 +33,7 @@ class Endpoint {
   /// Throws the service's error if it refuses the upgrade.
   Task<std::unique_ptr<WebSocket>> open_websocket(const HttpRequest& request, std::size_t max_message_bytes) const;
   /// Feeds the response to `decoder`, and returns only if the reply was whole.
-  Task<> stream(HttpRequest request, EventDecoder& decoder) const;
+  Task<> stream(HttpRequest request, EventDecoder& decoder, TraceContext trace = {}) const;
 
  private:
   Task<Error> read_refusal(HttpResponse& response, Duration patience) const;

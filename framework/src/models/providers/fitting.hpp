@@ -68,6 +68,7 @@ class FittedCall final : public ModelCall {
   void reset() override;
   void passed_over(std::string_view what) override { call_.passed_over(what); }
   [[nodiscard]] Continuity* continuity() override { return call_.continuity(); }
+  [[nodiscard]] TraceContext trace() const override { return call_.trace(); }
 
   [[nodiscard]] Quirks quirks() const { return quirks_; }
   /// The request's hints, output and required call, as a patch for `changed_fields`; empty if they need none.

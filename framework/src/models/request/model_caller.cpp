@@ -33,13 +33,13 @@ class Attempt : public LearningCall {
   [[nodiscard]] const Request& request() const override { return fetched ? *fetched : fitted.request; }
 
   void stream_text(std::string_view text) override {
-    has_begun = true;
+    begin();
     streamed_bytes += text.size();
     if (fitted.request.sampling.stop.empty()) return show(text);
     show(stops.pass(text));
   }
   void stream_reasoning(std::string_view text) override {
-    has_begun = true;
+    begin();
     streamed_bytes += text.size();
     if (observer != nullptr) observer->on_reasoning(text);
   }
@@ -50,6 +50,12 @@ class Attempt : public LearningCall {
   }
   void passed_over(std::string_view what) override {
     if (observer != nullptr) observer->on_remark(std::string(what));
+  }
+
+  [[nodiscard]] TraceContext trace() const override { return span.context(); }
+
+  void begin() {
+    if (!std::exchange(has_begun, true)) span.set("gen_ai.response.time_to_first_chunk", span.age().count());
   }
 
   void show(std::string_view text) {
@@ -71,6 +77,7 @@ class Attempt : public LearningCall {
   bool has_begun = false;
   std::size_t streamed_bytes = 0;
   Reply reply;
+  Span span;
 };
 
 std::optional<Usage> usage_of(const Attempt& call, const std::optional<Error>& error) {
@@ -149,7 +156,9 @@ class Caller {
       if (plan_.fetch_files && std::ranges::any_of(call->request().messages, refers_to_files)) co_await fetch(*call);
       Settlement settle;
       if (plan_.admit) settle = co_await plan_.admit(call->request(), plan_.target.scale.of(call->fitted.request));
+      begin_span(*call);
       const std::optional<Error> error = co_await attempt(generate(call));
+      end_span(*call, error);
       const std::optional<Usage> usage = usage_of(*call, error);
       if (plan_.on_billed && usage != Usage{})
         plan_.on_billed(billed_call(*call, usage, error.has_value(), plan_.target));
@@ -179,6 +188,18 @@ class Caller {
  private:
   [[nodiscard]] bool may_be_cut_in_silence() const {
     return plan_.model.find_silent_room && plan_.target.scale.of(view_) > always_fitting_tokens;
+  }
+
+  void begin_span(Attempt& call) const {
+    call.span = plan_.span.child("chat", plan_.model.model.id, SpanKind::client);
+    describe_call(call.span, "chat", plan_.model.model, plan_.model.service);
+    describe_request(call.span, call.fitted.request);
+  }
+
+  void end_span(const Attempt& call, const std::optional<Error>& error) const {
+    if (!error) describe_reply(call.span, call.reply);
+    describe_usage(call.span, call.reply.usage, plan_.target.model.price);
+    call.span.end(error);
   }
 
   Task<> fetch(Attempt& call) const {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/async.hpp"
+#include "models/request/call_spans.hpp"
 #include "models/request/final_pass.hpp"
 #include "models/request/lessons.hpp"
 
@@ -25,6 +26,7 @@ struct ReadyModel {
   std::function<Task<std::optional<std::int64_t>>()> find_silent_room;
   /// In a bot: the limit that each plugin's cuts are kept under, then the final pass's own.
   std::vector<std::string> cut_limits;
+  ModelService service;
 };
 
 /// Follows a call while it runs.
@@ -68,6 +70,8 @@ struct CallPlan {
   /// Gives a message that refers to stored files as a provider must have it. It is asked only of those that are sent.
   std::function<Task<Message>(Message)> fetch_files;
   Lessons lessons;
+  /// Each try gets a span below it.
+  Span span;
 };
 
 struct CallResult {

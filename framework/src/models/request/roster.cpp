@@ -45,6 +45,7 @@ void Roster::connect(std::vector<std::string> other_faults, std::function<void(R
     ready.find_silent_room = [this, &entry] { return keep_to_silent_window(entry); };
     try {
       ready.provider = entry.provider->create(environment_, ready.model, entry.options);
+      if (config_.tracing) ready.service = ModelService::of(entry.provider->name, entry.options);
       Model model = entry.model;
       model.pdf = reads_pdfs(entry, *ready.provider, false);
       if (model.pdf && ready.provider->rules().max_pdf_bytes == 0)

@@ -110,7 +110,7 @@ class MessagesProvider : public Provider {
     for (int responses = 1;; ++responses) {
       HttpRequest request = endpoint_.request("POST", "/messages", std::move(encoded.body));
       request.headers.emplace_back(version_header, version_);
-      co_await endpoint_.stream(std::move(request), decoder);
+      co_await endpoint_.stream(std::move(request), decoder, call.trace());
       const bool is_whole = decoder.finish_response(reply);
       reply.opaque = {rules_.maker, seal(reply.parts, answered)};
       if (is_whole) break;

@@ -59,8 +59,8 @@ class ChatProvider : public Provider {
     std::string body = encoder.encode(call.request(), call.field_changes());
     Decoder decoder(call, reader_, rules_.maker);
     const bool may_overflow = body.size() > always_fitting_bytes && service_.domains.empty();
-    const std::optional<Error> error =
-        co_await attempt(endpoint_.stream(endpoint_.request("POST", "/chat/completions", std::move(body)), decoder));
+    const std::optional<Error> error = co_await attempt(
+        endpoint_.stream(endpoint_.request("POST", "/chat/completions", std::move(body)), decoder, call.trace()));
     if (!error) co_return decoder.finish();
     if (may_overflow && error->code() == Errc::stream_broken && !decoder.has_chunks()) {
       const std::optional<Error> cause = co_await attempt(ask_for_one_token(encoder.encode(call.request(), "")));

@@ -79,10 +79,11 @@ Task<> Service::when_unlocked(std::function<Task<>()> request) const {
   }
 }
 
-Task<> Service::create_response(std::string body, bool in_conversation, EventDecoder& decoder) const {
+Task<> Service::create_response(std::string body, bool in_conversation, EventDecoder& decoder,
+                                TraceContext trace) const {
   HttpRequest post = request("POST", "responses", {}, std::move(body));
   post.is_repeatable = !in_conversation;
-  co_await endpoint_.stream(std::move(post), decoder);
+  co_await endpoint_.stream(std::move(post), decoder, std::move(trace));
 }
 
 Task<> Service::resume_response(std::string id, std::int64_t after, EventDecoder& decoder) const {

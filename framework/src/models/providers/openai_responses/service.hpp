@@ -21,7 +21,7 @@ class Service {
       : environment_(environment), endpoint_(endpoint), reader_(reader) {}
 
   /// One that is `in_conversation` adds its input there, and so is never sent twice.
-  Task<> create_response(std::string body, bool in_conversation, EventDecoder& decoder) const;
+  Task<> create_response(std::string body, bool in_conversation, EventDecoder& decoder, TraceContext trace) const;
   /// Streams the events of a background response that follow the one numbered `after`.
   Task<> resume_response(std::string id, std::int64_t after, EventDecoder& decoder) const;
   Task<> cancel_response(std::string id) const;
