@@ -96,7 +96,7 @@ std::optional<Json> filled_body(const Json& form, const Json& values) {
   return std::optional<Json>(std::in_place, std::move(filled));
 }
 
-void add_unless_given(Headers& headers, const char* name, std::string value) {
+void add_unless_given(Headers& headers, std::string_view name, std::string value) {
   if (std::ranges::none_of(headers, [name](const auto& header) { return iequals(header.first, name); }))
     headers.emplace_back(name, std::move(value));
 }
