@@ -35,12 +35,14 @@ confab_folder(commands FRONT USES ${below} LINKS $<LINK_ONLY:Boost::url> re2)
 confab_folder(doctor FRONT USES ${below})
 confab_folder(gateway FRONT USES ${below})
 confab_folder(history FRONT USES ${below} log/foreign LINKS PkgConfig::libzip)
+confab_folder(cases FRONT USES ${below} history LINKS re2)
 confab_folder(plugin_new FRONT USES ${below})
+confab_folder(replay FRONT USES ${below} history)
 confab_folder(serve FRONT USES ${below} LINKS $<LINK_ONLY:Boost::url>)
 confab_folder(openai FRONT USES ${below} serve LINKS re2)
 confab_folder(web FRONT USES ${below} serve LINKS PkgConfig::cmark_gfm)
-confab_folder(arguments FRONT APART USES ${below} chat commands doctor gateway history openai plugin_new serve web
-  LINKS CLI11::CLI11)
+confab_folder(arguments FRONT APART USES ${below} cases chat commands doctor gateway history openai plugin_new replay
+  serve web LINKS CLI11::CLI11)
 
 file(GLOB page_files CONFIGURE_DEPENDS web/page/*.html web/page/*.css web/page/*.js web/page/*.svg)
 include(web/libraries.cmake)

@@ -193,3 +193,16 @@ def test_a_reply_that_is_cut_within_its_grammar_does_not_fit(make_local_bot):
     (outcome,) = make_local_bot(max_output=3).batch([line], timeout=PATIENCE)
 
     assert (outcome["error"]["code"], outcome["stop"]) == ("invalid_output", "length")
+
+
+def test_a_case_that_was_recorded_with_the_real_model_plays_without_it(make_local_bot, relay):
+    bot = make_local_bot(price={"input": 1, "output": 1})
+    turns = [{"say": "My name is Ana.", "expect": {"pattern": r"\w", "max_cost": 0.001}}, "restart", {"say": "Hello!"}]
+    (bot.folder / "cases.yaml").write_text(json.dumps({"cases": {"hello": {"turns": turns}}}))
+
+    bot.run("test", "cases.yaml", "--record", timeout=PATIENCE, code=0)
+    played = bot.run("test", "cases.yaml", "--offline", code=0)
+
+    last = json.loads((bot.folder / "cases.recordings/hello.json").read_text())["calls"][-1]
+    assert (len(relay.requests), last["reply"]) == (2, [{"text": "".join(relay.last_deltas())}])
+    assert "ok    hello  (recorded)" in played.stdout

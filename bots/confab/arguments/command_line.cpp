@@ -196,8 +196,8 @@ Examples:
 
   Invocation invocation;
   Commands commands(app, invocation);
-  for (const auto add :
-       {add_turn_commands, add_server_commands, add_history_commands, add_report_commands, add_setup_commands})
+  for (const auto add : {add_turn_commands, add_server_commands, add_history_commands, add_report_commands,
+                         add_case_commands, add_setup_commands})
     add(commands);
 
   std::ranges::for_each(arguments, raise_shield);

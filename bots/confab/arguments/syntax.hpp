@@ -102,6 +102,7 @@ void add_turn_commands(Commands& commands);
 void add_server_commands(Commands& commands);
 void add_history_commands(Commands& commands);
 void add_report_commands(Commands& commands);
+void add_case_commands(Commands& commands);
 void add_setup_commands(Commands& commands);
 
 }  // namespace confab::cli
