@@ -21,3 +21,11 @@ plugins:
   - budget:
       limits:
         - {money: 5, per: day}
+# To put it on the shop's site, add these lines, and one script tag there. docs/your-site.md explains them.
+# visitors:
+#   origins: ["https://fernleaf.example"]
+#   tools: [search_knowledge]
+# To let the shop's staff read customers' conversations at /desk, name them, and give each a key. docs/desk.md explains it.
+# users:
+#   olga: {operator: true}
+#   bea: {operator: true, admin: true}   # may also approve a call to a tool that has `approve: admin`

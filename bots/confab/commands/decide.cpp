@@ -7,6 +7,7 @@
 #include <boost/algorithm/string/predicate.hpp>
 
 #include "base/strings.hpp"
+#include "bot/channels/outbox.hpp"
 #include "commands/one_turn.hpp"
 #include "console/line_reader.hpp"
 #include "console/output.hpp"
@@ -52,6 +53,8 @@ Task<int> decide(Program& program, BotService& bot, const DecisionArguments& arg
                         .author = arguments.decider,
                         .is_local = true,
                         .shown = std::move(shown)});
+  const Door door = bot.door(this_program);
+  co_await channels::deliver_parked_turn(door, door.scope_of(arguments.address));
   if (arguments.json) {
     OutcomeWriter writer(program.environment);
     const Outcome outcome = co_await proceed(bot, arguments.address, {});

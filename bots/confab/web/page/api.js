@@ -29,6 +29,19 @@ export const botPath = (bot) => `bots/${encodeURIComponent(bot)}`;
  */
 export const conversationPath = (bot, id) => `${botPath(bot)}/conversations/${encodeURIComponent(id)}`;
 
+/**
+ * For an operator: a path that names what is that user's, as do all that begin with it.
+ * @param {string} user
+ * @param {string} path
+ */
+export const forUser = (user, path) => `~${encodeURIComponent(user)}/${path}`;
+
+/** @param {string} path */
+function urlOf(path) {
+  const [, user, rest = path] = /^~([^/]*)\/(.*)$/s.exec(path) ?? [];
+  return `confab/${rest}${user === undefined ? "" : `${rest.includes("?") ? "&" : "?"}user=${user}`}`;
+}
+
 /** @typedef {{method?: string, body?: object, signal?: AbortSignal, accept?: string, key?: ?string}} Options */
 
 /**
@@ -43,7 +56,7 @@ export async function request(path, { body, method = body ? "POST" : "GET", sign
   if (session.user) headers.set("Confab-User", String.fromCharCode(...new TextEncoder().encode(session.user)));
   if (body) headers.set("Content-Type", "application/json");
   const text = body && JSON.stringify(body, (_, value) => (typeof value === "string" ? value.toWellFormed() : value));
-  const response = await fetch(`confab/${path}`, { method, headers, signal, body: text }).catch(() => {
+  const response = await fetch(urlOf(path), { method, headers, signal, body: text }).catch(() => {
     throw new ApiError(0, "the server cannot be reached; check the connection, and try again");
   });
   if (response.ok) return response;
