@@ -4,8 +4,8 @@ find_package(Boost 1.81 REQUIRED COMPONENTS url)
 confab_library(confab_plugins plugins.cpp)
 target_include_directories(confab_plugins PUBLIC include)
 
-foreach(plugin approvals budget clock command common discord http knowledge matrix mcp memory record_tools reminders
-               rollback route slack summarize telegram trim)
+foreach(plugin approvals budget clock command common discord handoff http knowledge matrix mcp memory record_tools reminders
+               rollback route slack summarize telegram trim visitors)
   file(GLOB sources CONFIGURE_DEPENDS ${plugin}/*.cpp)
   confab_library(confab_plugin_${plugin} ${sources} USES Boost::url date-tz re2)
   target_include_directories(confab_plugin_${plugin} PRIVATE .)

@@ -17,7 +17,9 @@ void add_builtin_plugins(Registry& registry) {
   add_memory_plugin(registry);
   add_knowledge_plugin(registry);
   add_reminders_plugin(registry);
+  add_handoff_plugin(registry);
   add_schedule_section(registry);
+  add_visitors_section(registry);
   add_command_tools(registry);
   add_http_tools(registry);
   add_mcp_tools(registry);

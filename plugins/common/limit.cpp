@@ -38,9 +38,9 @@ Limit Limit::read(const Options& options, const std::vector<Model>& models) {
                                         "(`price: {{input: 0, output: 0}}` if it is free), or count `tokens`",
                                         unpriced->name));
   }
+  const bool is_shared = options.text("for") == "bot" || options.text("for") == "all";
   return {is_money, is_money ? whole(options.number("money") * billion) : options.integer("tokens"),
-          options.text("per") == "day" ? Period::day : Period::month,
-          options.text("for") == "bot" ? StateScope::bot : StateScope::user};
+          options.text("per") == "day" ? Period::day : Period::month, is_shared ? StateScope::bot : StateScope::user};
 }
 
 std::string Limit::format(std::int64_t part) const {
@@ -53,7 +53,7 @@ std::string Limit::format(std::int64_t part) const {
 
 std::string Limit::describe(const std::string& user) const {
   return fmt::format("{} a {} for {}", format(size), period == Period::day ? "day" : "month",
-                     scope == StateScope::bot ? "the bot" : user);
+                     scope == StateScope::bot ? everyone : user);
 }
 
 }  // namespace confab::spending

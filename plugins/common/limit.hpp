@@ -27,6 +27,8 @@ struct Limit {
   std::int64_t size = 0;
   Period period = Period::day;
   StateScope scope = StateScope::bot;
+  /// Whose calls the bot's scope counts, for people.
+  std::string everyone = "the bot";
 
   static Option option(std::string name, std::string help);
   /// Throws `invalid_config`, also for money when one of `models` has no price.

@@ -83,11 +83,18 @@ std::shared_ptr<Meter> Meter::install(PluginSetup& setup, std::vector<Limit> lim
   const Options& options = setup.options();
   auto meter =
       std::make_shared<Meter>(std::move(limits), mode, options.has("timezone") ? options.text("timezone") : "");
-  setup.guard([meter](GuardedCall& call) { return meter->reserve(call); },
-              [meter](GuardedCall& call) -> Task<> {
-                if (call.usage()) co_await meter->settle(call, cost_of(call));
-              });
+  install(setup, meter, [](const GuardedCall&) { return true; });
   return meter;
+}
+
+void Meter::install(PluginSetup& setup, const std::shared_ptr<Meter>& meter, bool (*counts)(const GuardedCall&)) {
+  setup.guard(
+      [meter, counts](GuardedCall& call) -> Task<> {
+        if (counts(call)) co_await meter->reserve(call);
+      },
+      [meter, counts](GuardedCall& call) -> Task<> {
+        if (counts(call) && call.usage()) co_await meter->settle(call, cost_of(call));
+      });
 }
 
 Meter::Meter(std::vector<Limit> limits, Mode mode, std::string zone)

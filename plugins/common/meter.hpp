@@ -29,6 +29,8 @@ class Meter {
   static Option zone_option();
   /// Adds a guard that counts for the scopes of `limits`, and refuses what would pass them if it enforces.
   static std::shared_ptr<Meter> install(PluginSetup& setup, std::vector<Limit> limits, Mode mode);
+  /// Adds `meter` as a guard of only those calls that it `counts`.
+  static void install(PluginSetup& setup, const std::shared_ptr<Meter>& meter, bool (*counts)(const GuardedCall&));
 
   Meter(std::vector<Limit> limits, Mode mode, std::string zone);
 

@@ -31,6 +31,8 @@ FAULTS = [
     "erasures",
     "kept turns",
     "regenerations",
+    "operators' replies",
+    "tools run for visitors",
 ]
 
 

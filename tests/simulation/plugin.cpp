@@ -1,5 +1,6 @@
 #include "simulation/plugin.hpp"
 
+#include <confab/visitor.hpp>
 #include <nlohmann/json.hpp>
 #include <stdexcept>
 
@@ -52,6 +53,10 @@ void mangle(Dice& dice, std::vector<Message>& messages) {
 Task<std::string> run_simulated_tool(World& world, Checker& checker, ToolContext& context) {
   if (!world.is_alive()) throw std::runtime_error("the process is dead");
   checker.saw_tool_start(errand_in(context.message().text()).value(), context.call(), context.call_key());
+  if (is_visitor(context.conversation().owner)) {
+    world.count("tools run for visitors");
+    if (context.call().name == "pay") world.fail(3, "a visitor's turn ran a tool that is not listed for visitors");
+  }
   world.risk_crash();
   const bool hangs = world.dice.percent(world.weather.plugin);
   co_await context.environment().clock().sleep(hangs ? hours(1) : world.dice.up_to(Duration(40)));

@@ -66,11 +66,21 @@ Scenario::Scenario(Dice& dice, std::string_view store) {
   yaml = fmt::format("name: bot\nsystem: Be brief.\nstore: {{type: {}, path: /simulated/store}}\n", store);
   yaml += "users: {ana: {timezone: UTC}, bo: {timezone: UTC}}\nmodels:\n" + model_entries(dice, window);
   yaml += "plugins: " + plugin_entries(dice) + "\n";
+  has_handoff = dice.percent(25);
+  if (has_handoff) yaml.insert(yaml.rfind(']'), ", {handoff: {tool: false}}");
   if (dice.percent(30)) yaml += "embeddings: {url: 'http://model.invalid/v1', model: embedder}\n";
   has_memory = yaml.find("{memory:") != std::string::npos;
 
   const std::size_t count = dice.between(1, 3);
-  for (std::size_t at = 0; at < count; ++at) conversations.push_back({at == 1 ? "bo" : "ana", fmt::format("c{}", at)});
+  const bool has_visitor = yaml.find("{budget:") != std::string::npos;
+  if (has_visitor) {
+    yaml +=
+        "visitors: {origins: ['https://shop.invalid'], tools: [look, wire], budget: [{tokens: 1000000000, per: "
+        "day}]}\n";
+  }
+  const std::string second = has_visitor ? "web-visitor:bo" : "bo";
+  for (std::size_t at = 0; at < count; ++at)
+    conversations.push_back({at == 1 ? second : "ana", fmt::format("c{}", at)});
   const auto add = [&](std::size_t conversation, std::size_t words) -> Errand& {
     const std::size_t number = errands.size();
     return errands.emplace_back(number, conversation, fmt::format("#{}#{}", number, filler(dice, words)));

@@ -1,5 +1,6 @@
 #include "arguments/syntax.hpp"
 #include "commands/pair.hpp"
+#include "config/visitors.hpp"
 #include "gateway/command.hpp"
 #include "io/net/url.hpp"
 #include "openai/routes.hpp"
@@ -35,6 +36,13 @@ Examples:
   syntax.bot_files(settings.bot_files);
   syntax.listen(settings.address);
   syntax.flag("--no-auth", settings.no_auth, "Ask for no key, so that any program on this machine may use it");
+  syntax.value(
+      "--allow-origin", "ORIGIN", "Let pages of this site call with a key (CORS); may be repeated",
+      [&settings](const std::string& origin) {
+        if (const auto fault = fault_in_origin(origin)) throw Error(Errc::invalid_input, "--allow-origin: " + *fault);
+        settings.allowed_origins.push_back(plain_origin(origin));
+      },
+      Syntax::Count::any);
   syntax.flag("--keep-chats", settings.keeps_chats,
               "Store chat completions as conversations, so chat UIs get a memory");
   syntax.value("--advertise", "URL", "Where other nodes reach this one (default: where it listens)",

@@ -17,6 +17,10 @@ namespace {
 std::optional<std::string> usage_fault(const Settings& settings, const ApiKeys& keys) {
   if (settings.no_auth && !keys.empty())
     return fmt::format("--no-auth would ignore the keys in {}; leave out one of the two", ApiKeys::variable);
+  if (settings.no_auth && !settings.allowed_origins.empty()) {
+    return "with --no-auth, --allow-origin would give all of the bot to any script on that site; leave out --no-auth "
+           "and send a key, or list the site under `visitors` in the bot's file";
+  }
   if (keys.empty() && !server::is_loopback(settings.address.host)) {
     return fmt::format("without keys the server listens on loopback only; set {}, or use --listen 127.0.0.1:{}",
                        ApiKeys::variable, settings.address.port);

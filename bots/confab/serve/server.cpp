@@ -18,7 +18,7 @@ Server::Server(cli::Program& program, Settings settings, ApiKeys keys)
     : program_(program),
       settings_(std::move(settings)),
       keys_(std::move(keys)),
-      desk_({*this, routes_, keys_, metrics_, program.log}, settings_.requests_per_minute),
+      desk_({*this, routes_, keys_, metrics_, program.log}, settings_),
 
       services_(program.environment) {
   std::vector<std::string> names;
@@ -103,6 +103,7 @@ Task<> Server::start(std::function<void(Routes&, Node&)> add_routes) {
                       co_await desk_.handle(exchange);
                     });
   listener_->use_tls(tls_);
+  listener_->use_common_headers(std::bind_front(&FrontDesk::cors_headers_for, &desk_));
   url_ = settings_.advertised_url.empty() ? listening_url() : settings_.advertised_url;
   co_await open_bots();
   warn_if_out_of_reach();

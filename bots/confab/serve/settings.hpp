@@ -19,6 +19,8 @@ struct Settings {
   server::ListenAddress address{.port = 8600};
   bool no_auth = false;
   bool keeps_chats = false;
+  /// Those whose pages may call with a key, as `plain_origin` gives them.
+  std::vector<std::string> allowed_origins;
   /// Empty for the address that it listens on.
   std::string advertised_url;
   /// Both, or neither.

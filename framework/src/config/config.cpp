@@ -15,9 +15,11 @@
 #include "config/loading.hpp"
 #include "config/output.hpp"
 #include "config/source_text.hpp"
+#include "config/stand_in_variables.hpp"
 #include "config/text_checks.hpp"
 #include "config/validator.hpp"
 #include "config/variables.hpp"
+#include "config/visitors.hpp"
 #include "config/yaml_tree.hpp"
 #include "tokenizer/tokenizer.hpp"
 
@@ -85,7 +87,11 @@ bool lacks_variable(const YamlNode& node, Environment& environment, const DotEnv
 class Reading {
  public:
   Reading(const fs::path& file, const Registry& registry, Environment& environment, ConfigUse use)
-      : file_(file), registry_(&registry), environment_(environment), use_(use) {}
+      : file_(file),
+        registry_(&registry),
+        environment_(environment),
+        use_(use == ConfigUse::rehearsal ? ConfigUse::run : use),
+        is_rehearsal_(use == ConfigUse::rehearsal) {}
 
   void read(std::string_view yaml, std::size_t tab_width) {
     const auto source = SourceText::clean(yaml, tab_width, faults);
@@ -100,6 +106,8 @@ class Reading {
     }
     parsed = true;
     const auto needs_variables = [this](std::string_view key) {
+      if (is_rehearsal_)
+        return !key.starts_with("store") && !key.starts_with("channels") && !key.starts_with("tracing");
       if (use_ == ConfigUse::tokens) return key == "model" || key == "models.tokenizer";
       if (wants_models_only()) return key == "model" || key == "models";
       return use_ == ConfigUse::run || key == "name" || key == "store" ||
@@ -113,6 +121,7 @@ class Reading {
     place.lends_its_name = is_on_disk && (name == nullptr || name->value->kind == YamlNode::Kind::null);
     if (is_on_disk) place.variables = read_dot_env(file_, environment_);
     if (!place.variables.fault.empty()) config.notices.push_back(place.variables.fault);
+    if (is_rehearsal_) config.unset_variables = add_stand_in_variables(*root, environment_, place.variables);
     const std::size_t earlier_faults = faults.size();
     place.registry = load_libraries(*root, place, *registry_, environment_, faults);
     // Each name that a failed library was to add would be reported as unknown.
@@ -149,6 +158,8 @@ class Reading {
     if (use_ == ConfigUse::run) config.system = read_system_prompt(*root, faults);
     if (use_ == ConfigUse::run && options.has("transcription")) config.transcription = options.object("transcription");
     if (use_ == ConfigUse::run) config.output = read_output(*root->child("output"), faults);
+    if (use_ == ConfigUse::run) take_visitors(*root, options);
+    if (use_ == ConfigUse::run) config.tracing = read_tracing(*root, config.name, environment_, faults);
     if (options.has("max_steps")) config.max_steps = static_cast<int>(options.integer("max_steps"));
     if (options.has("hook_timeout")) config.hook_timeout = options.duration("hook_timeout");
     for (const auto& [name, model] : root->child("models")->children) take_model(name, model);
@@ -163,7 +174,7 @@ class Reading {
     for (const PluginType& section : registry_->sections()) config.plugins.push_back({&section, options});
     config.tools = entries_in(*root->child("tools"), registry_->tool_sources());
     config.channels = entries_in(*root->child("channels"), registry_->channels());
-    if (use_ == ConfigUse::run) check_channel_ids(*root->child("users"), config, faults);
+    if (use_ == ConfigUse::run && !is_rehearsal_) check_channel_ids(*root->child("users"), config, faults);
     if (use_ == ConfigUse::history) config = for_history;
   }
 
@@ -173,7 +184,7 @@ class Reading {
     config.default_store_folder = default_store_folder(config.name, environment_);
     if (!options.has("type")) return;
     config.store = find_type(registry_->stores(), options.text("type"));
-    if (config.default_store_folder.empty() && store->child("path") && !options.has("path")) {
+    if (!is_rehearsal_ && config.default_store_folder.empty() && store->child("path") && !options.has("path")) {
       faults.add(store->position,
                  "the store has no folder, since neither XDG_DATA_HOME nor HOME is set; set one, or give `store` a "
                  "`path`");
@@ -184,6 +195,7 @@ class Reading {
     std::map<std::string, std::string> owners;
     for (const auto& [name, user] : users.children) {
       owners.emplace(name, name);
+      refuse_if_visitor(name, user->position);
       if (is_blank(name) || name.size() > limits::id_bytes) {
         faults.add(user->position, fmt::format("a user's name must have 1 to {} bytes", limits::id_bytes));
       }
@@ -193,9 +205,11 @@ class Reading {
       User user{.name = name,
                 .ids = {name},
                 .timezone = options.has("timezone") ? options.text("timezone") : "",
-                .admin = options.has("admin") && options.boolean("admin")};
+                .admin = options.has("admin") && options.boolean("admin"),
+                .is_operator = options.has("operator") && options.boolean("operator")};
       for (const auto& item : value->child("ids")->children) {
         const std::string id = Options(item.second).text();
+        refuse_if_visitor(id, item.second->position);
         if (const Value& written = *item.second; !written.defaulted_variable.empty())
           config.defaulted_ids.push_back({name, written.defaulted_variable, id.substr(0, written.default_start)});
         const auto [owner, is_new] = owners.emplace(id, name);
@@ -206,6 +220,20 @@ class Reading {
       }
       config.users.push_back(std::move(user));
     }
+  }
+
+  void take_visitors(const Value& root, const Options& options) {
+    config.visitors = read_visitors(options);
+    if (!config.visitors || config.visitors->admits_anonymous || !config.visitors->site_secret.empty()) return;
+    faults.add(root.child("visitors")->child("anonymous")->position,
+               "with `anonymous: false`, only people for whom your site vouches get in; add a `site_secret`");
+  }
+
+  void refuse_if_visitor(const std::string& id, Position position) {
+    if (!is_visitor(id)) return;
+    faults.add(position, fmt::format("an id that starts with `{}` is a visitor's, and a visitor cannot be one of the "
+                                     "`users`; give this person a key instead",
+                                     visitor_prefix));
   }
 
   void take_model(const std::string& name, const std::shared_ptr<const Value>& value) {
@@ -303,6 +331,7 @@ class Reading {
   const Registry* registry_;
   Environment& environment_;
   ConfigUse use_;
+  bool is_rehearsal_;
   std::map<fs::path, std::shared_ptr<const Tokenizer>> tokenizers_;
 };
 

@@ -6,10 +6,12 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include "config/tracing.hpp"
 
 namespace confab {
 
 class Tokenizer;
+struct VisitorRules;
 
 struct ModelConfig {
   Model model;
@@ -30,6 +32,8 @@ std::int64_t default_max_output(std::int64_t max_context);
 struct PluginConfig {
   const PluginType* type = nullptr;
   Options options;
+  /// What its factory is given, if not the bot's own environment.
+  Environment* environment = nullptr;
 };
 
 /// An id under `users` that has a variable's default in it, and so may not be the one that the bot runs with.
@@ -52,12 +56,15 @@ struct Config {
   /// See config/transcription.hpp.
   std::optional<Options> transcription;
   std::optional<OutputFormat> output;
+  std::optional<TracingSettings> tracing;
 
   const StoreType* store = nullptr;
   Options store_options;
   std::filesystem::path default_store_folder;
 
   std::vector<User> users;
+  /// See config/visitors.hpp. Null if the bot takes no visitors.
+  std::shared_ptr<const VisitorRules> visitors;
   /// In running order, the default ones included.
   std::vector<PluginConfig> plugins;
   std::vector<PluginConfig> tools;
@@ -71,6 +78,10 @@ struct Config {
   /// For `check` to print: things that are allowed but worth knowing, such as a guessed `max_context`.
   std::vector<std::string> notices;
   std::vector<DefaultedId> defaulted_ids;
+  /// Those that `ConfigUse::rehearsal` has given a made-up value.
+  std::vector<std::string> unset_variables;
+  /// It runs on another store than the one that it names, which must not be touched.
+  bool is_rehearsed = false;
 
   /// The entry under `users` that has `id` as its name or among its ids, else a user with just that id.
   /// Either way, `ids` includes the name.
@@ -93,6 +104,8 @@ enum class ConfigUse : std::uint8_t {
   gateway,
   /// As `gateway`, but under `models` only the variables in a `tokenizer` must be set.
   tokens,
+  /// As `run`, but for a bot that may reach no service: variables for keys, URLs, channels and the store may be unset.
+  rehearsal,
 };
 
 /// Throws one `invalid_config` whose message has a line for each fault: `file:line:column: fault; fix`.

@@ -14,7 +14,9 @@
 #include "config/known_models.hpp"
 #include "config/loading.hpp"
 #include "config/output.hpp"
+#include "config/tracing.hpp"
 #include "config/transcription.hpp"
+#include "config/visitors.hpp"
 
 namespace confab {
 namespace {
@@ -103,6 +105,10 @@ Option describe_users() {
        Option::boolean("admin",
                        "Whether this person may approve as an administrator, and use `/model`, explanations and "
                        "metrics through a server.")
+           .defaults_to("false"),
+       Option::boolean("operator",
+                       "Whether this person may use the desk: read, settle and erase everyone's conversations, which "
+                       "is recorded.")
            .defaults_to("false")}));
 }
 
@@ -120,8 +126,10 @@ Option describe_file(const Registry& registry) {
       describe_output(),
       describe_embeddings(),
       describe_transcription(),
+      describe_tracing(),
       describe_store(registry),
       describe_users(),
+      describe_visitors(),
       describe_load(),
       Option::list_of(
           Description::named("plugins", "Plugins, in running order.", "plugin", variants_of(registry.plugins()))),

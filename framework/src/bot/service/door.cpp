@@ -14,6 +14,10 @@ static Task<T> pinned([[maybe_unused]] std::shared_ptr<Engine> engine, Task<T> w
   co_return co_await std::move(work);
 }
 
+static void refuse_visitor(const Caller& caller) {
+  if (caller.trust == Caller::Trust::visitor) throw Error(Refusal::permission, "a visitor can only send messages");
+}
+
 Door::Door(BotService& service, std::shared_ptr<Engine> engine, Caller caller)
     : History(engine->environment(), engine->config(), engine->store(), std::move(caller)),
       service_(service),
@@ -21,7 +25,7 @@ Door::Door(BotService& service, std::shared_ptr<Engine> engine, Caller caller)
 
 void Door::vouch(const Address& to, std::string& author) const {
   allow_all({{config().name, to.owner}});
-  if (caller().trust != Caller::Trust::program) author.clear();
+  if (caller().trust != Caller::Trust::program) author = caller().oversees ? caller().user : "";
 }
 
 Task<std::optional<Nearness>> Door::nearness(const std::vector<Scope>& scopes, const std::string& query) const {
@@ -29,7 +33,9 @@ Task<std::optional<Nearness>> Door::nearness(const std::vector<Scope>& scopes, c
 }
 
 Task<Outcome> Door::send(Prompt prompt, Listener listener) const {
+  refuse_overseer("send a message");
   vouch(prompt.to, prompt.author);
+  if (listener.trace.traceparent.empty()) listener.trace = caller().trace;
   return pinned(engine_, engine_->send(std::move(prompt), std::move(listener)));
 }
 
@@ -43,6 +49,8 @@ Task<std::optional<Outcome>> Door::parked(const Address& address) const {
 
 Task<std::optional<Outcome>> Door::proceed(Address address, std::vector<ToolResult> results, Listener listener) const {
   allow_all({{config().name, address.owner}});
+  refuse_visitor(caller());
+  if (listener.trace.traceparent.empty()) listener.trace = caller().trace;
   return pinned(engine_, engine_->proceed(std::move(address), std::move(results), std::move(listener)));
 }
 
@@ -54,6 +62,7 @@ void Door::detach(std::function<Task<>()> work) const { service_.detached_.start
 
 std::vector<const Command*> Door::commands() const {
   std::vector<const Command*> usable;
+  if (caller().trust == Caller::Trust::visitor) return usable;
   for (const Owned<Command>& command : engine_->assembly().commands) {
     if (may_use(command.value, caller().trust == Caller::Trust::program, caller().is_admin(config())))
       usable.push_back(&command.value);
@@ -63,7 +72,9 @@ std::vector<const Command*> Door::commands() const {
 
 Task<CommandReply> Door::run_command(CommandLine line) const {
   try {
+    refuse_visitor(caller());
     vouch(line.to, line.author);
+    line.is_from_desk = caller().oversees.has_value();
     // Even at this machine, a browser is no terminal: it gets no command that reads files.
     line.is_local = line.is_local && caller().trust == Caller::Trust::program;
     co_return co_await dispatch_command(*engine_, std::move(line), caller().trust == Caller::Trust::admin);
@@ -110,6 +121,7 @@ Task<> Door::scrub_soon() const { return service_.upkeep_->request_scrub(); }
 Task<> Door::scrub() const { return service_.upkeep_ ? scrub_soon() : History::scrub(); }
 
 Task<std::uint64_t> Door::fork(Scope source, Scope target, std::optional<std::uint64_t> turn) const {
+  refuse_overseer("fork a conversation");
   allow_all({source, target});
   return pinned(engine_, engine_->fork(std::move(source), std::move(target), turn));
 }

@@ -5,9 +5,12 @@
 #include <algorithm>
 #include <confab/channel.hpp>
 #include <confab/host.hpp>
+#include <confab/kept.hpp>
 
 #include "base/strings.hpp"
 #include "config/description.hpp"
+#include "config/faults.hpp"
+#include "config/visitors.hpp"
 #include "engine/assembly/vaults.hpp"
 #include "engine/collections/collections.hpp"
 #include "log/conversations/file_scopes.hpp"
@@ -35,6 +38,11 @@ class Setup : public PluginSetup {
   [[nodiscard]] Environment& environment() const override { return environment_; }
   [[nodiscard]] const std::vector<Model>& models() const override { return assembly_.models.listed(); }
 
+  [[nodiscard]] std::vector<User> users() const override { return config_.users; }
+
+  void allow_handoff(const HandoffWords& words) override { assembly_.handoff = words; }
+
+  void before_turn(const Hook<BeforeTurn>& hook) override { assembly_.before_turn.push_back({plugin_, hook}); }
   void before_send(Hook<BeforeSend> hook) override { assembly_.before_send.push_back({plugin_, std::move(hook)}); }
   void before_send_last(Hook<BeforeSend> hook) override { last_hooks_.push_back({plugin_, std::move(hook)}); }
   void after_receive(Hook<AfterReceive> hook) override {
@@ -84,6 +92,16 @@ class Setup : public PluginSetup {
 
   void add_checkup(Checkup checkup) override { assembly_.checkups.push_back(std::move(checkup)); }
 
+  void add_kept_list(const KeptList& list) override {
+    const auto is_taken = [&list](const auto& other) { return other.value->name == list.name; };
+    if (!is_plain_name(list.name, 32) || std::ranges::any_of(assembly_.kept_lists, is_taken)) {
+      options_.refuse({}, fmt::format("{} cannot add the list {:?}: the name is taken or not a plain word",
+                                      plugin_->name, list.name));
+    }
+    if (!list.items) options_.refuse({}, fmt::format("the list {} of {} needs `items`", list.name, plugin_->name));
+    assembly_.kept_lists.push_back({plugin_, std::make_shared<const KeptList>(list)});
+  }
+
   [[nodiscard]] std::shared_ptr<Documents> documents(std::string collection) override {
     const Scope scope = collection_scope(config_.name, plugin_->name, collection);
     std::shared_ptr<Documents> added =
@@ -119,6 +137,17 @@ class Setup : public PluginSetup {
   const Options& options_;
 };
 
+/// A slip in a name would leave visitors without the tool, and nobody told. Only a finder's are not known yet.
+void check_visitors_tools(const Assembly& assembly, const VisitorRules& rules) {
+  if (assembly.tools.has_finders() || !assembly.turn_tool_finders.empty()) return;
+  std::vector<std::string> known{"read_file", "send_file"};
+  for (const auto& spec : assembly.tools.specs()) known.push_back(spec->name);
+  for (const std::string& name : rules.tools) {
+    if (std::ranges::count(known, name) > 0) continue;
+    rules.options.refuse("tools", fmt::format("the bot has no tool {}; {}", shown(name), suggestion(name, known)));
+  }
+}
+
 }  // namespace
 
 const std::string& plugin_name(const PluginSetup& setup) { return dynamic_cast<const Setup&>(setup).name(); }
@@ -148,8 +177,8 @@ Assembly::Assembly(Environment& environment, const Config& config, std::vector<C
   LastHooks last_hooks;
   for (const auto* entries : {&config.plugins, &config.tools, &config.channels}) {
     for (const PluginConfig& entry : *entries) {
-      Setup setup(*this, environment, config, plugins_.emplace_back(ReadyPlugin{entry.type->name, cutters_.size()}),
-                  entry.options, last_hooks);
+      Setup setup(*this, entry.environment != nullptr ? *entry.environment : environment, config,
+                  plugins_.emplace_back(ReadyPlugin{entry.type->name, cutters_.size()}), entry.options, last_hooks);
       try {
         entry.type->create(setup);
       } catch (...) {
@@ -161,6 +190,7 @@ Assembly::Assembly(Environment& environment, const Config& config, std::vector<C
 
   before_send.insert(before_send.end(), last_hooks.begin(), last_hooks.end());
   models.connect(std::move(faults), [this](ReadyModel& ready) { name_cut_limits(ready); });
+  if (config.visitors) check_visitors_tools(*this, *config.visitors);
 }
 
 void Assembly::name_cut_limits(ReadyModel& ready) {

@@ -40,6 +40,9 @@ class Toolbox {
   /// Throws `invalid_config` for a name that is taken, and for what no provider would take.
   void add(const ReadyPlugin& plugin, Tool tool);
   void add_finder(const ReadyPlugin& plugin, ToolFinder find) { finders_.push_back({&plugin, std::move(find), {}}); }
+  [[nodiscard]] bool has_finders() const { return !finders_.empty(); }
+  /// For a rehearsal: puts what `replace` gives in each finder's place, and drops those for which that is empty.
+  void replace_finders(const std::function<ToolFinder(const std::string& plugin, ToolFinder)>& replace);
   void add_builtin(BuiltinTool builtin);
   /// Asks the finders, side by side. Their failures are logged.
   Task<> refresh(Environment& environment, Supervisor& supervisor, StopSource* stop);
@@ -55,6 +58,9 @@ class Toolbox {
   /// Null for an unknown name. It finds the built-in tools too, whereas `specs` lacks them.
   [[nodiscard]] std::shared_ptr<const ReadyTool> find(std::string_view name) const;
   [[nodiscard]] const std::vector<std::shared_ptr<const ToolSpec>>& specs() const { return specs_; }
+
+  /// For a rehearsal: if set, it runs in place of every tool.
+  std::function<Task<std::string>(ToolContext&, const std::string& plugin, const Tool&)> stand_in;
 
  private:
   struct Finder {

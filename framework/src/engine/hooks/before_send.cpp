@@ -14,6 +14,7 @@
 #include "engine/hooks/passages.hpp"
 #include "engine/hooks/recalling.hpp"
 #include "engine/hooks/resent_view.hpp"
+#include "engine/hooks/turn_tools.hpp"
 #include "engine/hooks/view.hpp"
 #include "engine/window/aside.hpp"
 #include "log/transcript/images.hpp"
@@ -289,6 +290,8 @@ class Shaper {
     std::vector<Note> notes = shaped_ ? shaped_->notes : std::vector<Note>();
     shaped_ = std::make_shared<Shaping>(Shaping{{co_await shown_view(turn_)}});
     shaped_->notes = std::move(notes);
+    if (withhold_from_visitor(turn_, shaped_->view))
+      shaped_->note_change(turn_, "confab", "left out the tools that are not listed for visitors");
     show_as_resent(turn_, shaped_->view);
     add_demands(turn_, shaped_->view);
     const bool has_lent = co_await lend_side_turns(*turn_.bot.store, turn_.conversation->scope(),
@@ -331,7 +334,8 @@ class Shaper {
       co_await hook.value(*context);
       context->review_edits();
     };
-    return run_plugin_code(turn_.bot, *hook.plugin, "before_send", code, turn_.stop.get());
+    return in_hook_span(*context, *hook.plugin, "before_send",
+                        run_plugin_code(turn_.bot, *hook.plugin, "before_send", code, turn_.stop.get()));
   }
 
   /// The last hook that ran has picked another model.
@@ -358,6 +362,7 @@ class Shaper {
   }
 
   void withhold_added_tools() {
+    withhold_from_visitor(turn_, shaped_->view);
     const auto* settings = last_of<TurnSettings>(turn_.records());
     if (settings == nullptr || settings->with_bots_tools) return;
     std::erase_if(shaped_->view.tools, [settings](const auto& tool) {

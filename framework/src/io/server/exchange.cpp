@@ -206,6 +206,8 @@ std::string Exchange::head(int status, const Headers& headers, std::string_view 
   if (std::ranges::none_of(headers, is_about_caching)) add_header(text, "Cache-Control", "no-store");
   if (status == 401) add_header(text, "WWW-Authenticate", "Bearer");
   for (const auto& [name, value] : headers) add_header(text, name, value);
+  for (const auto& [name, value] : common_headers_ ? common_headers_(request()) : Headers())
+    add_header(text, name, value);
   return text + "\r\n";
 }
 

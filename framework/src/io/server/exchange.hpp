@@ -16,6 +16,8 @@ namespace confab::server {
 class Exchange {
  public:
   using SizeCheck = std::function<void(std::uint64_t)>;
+  /// Gives headers for whatever response a request gets, even one that is refused half read. It must not throw.
+  using CommonHeaders = std::function<Headers(const IncomingRequest&)>;
 
   /// `all_bodies` is the count, shared by a server's exchanges, that `RequestLimits::body_memory` bounds.
   Exchange(std::unique_ptr<ByteStream> stream, Clock& clock, const RequestLimits& limits, std::size_t& all_bodies);
@@ -29,6 +31,7 @@ class Exchange {
   Task<bool> read_body(SizeCheck check_size = {});
   [[nodiscard]] const IncomingRequest& request() const { return parser_->request(); }
 
+  void use_common_headers(CommonHeaders headers) { common_headers_ = std::move(headers); }
   Task<> respond(int status, std::string body, Headers headers = {}, std::string content_type = "application/json");
   /// Responds with `{"error":{"message","type","param","code"}}`.
   Task<> refuse(int status, Error error);
@@ -74,6 +77,7 @@ class Exchange {
   std::optional<RequestParser> parser_;
   /// How much of the connection's input the parser has taken.
   std::size_t parsed_ = 0;
+  CommonHeaders common_headers_;
   int status_ = 0;
   bool is_streaming_ = false;
   bool is_idle_ = false;

@@ -80,6 +80,7 @@ class Listener::Impl {
   TaskGroup tasks;
   ListenAddress address;
   std::shared_ptr<TlsContext> tls;
+  Exchange::CommonHeaders common_headers;
   std::set<Exchange*> exchanges;
   std::size_t body_bytes = 0;
 
@@ -120,6 +121,7 @@ class Listener::Impl {
     }
     stream->peer = "the client";
     Exchange exchange(std::move(stream), environment_.clock(), limits_, body_bytes);
+    exchange.use_common_headers(common_headers);
     exchanges.insert(&exchange);
     const ScopeExit leave([&] { exchanges.erase(&exchange); });
     if (!admitted || !acceptor.is_open()) exchange.wind_down();
@@ -162,6 +164,8 @@ void Listener::stop_accepting() {
   impl_->acceptor.close(ignored);  // NOLINT(bugprone-unused-return-value)
   for (Exchange* exchange : impl_->exchanges) exchange->wind_down();
 }
+
+void Listener::use_common_headers(Exchange::CommonHeaders headers) { impl_->common_headers = std::move(headers); }
 
 Task<> Listener::join() { return impl_->tasks.join(); }
 

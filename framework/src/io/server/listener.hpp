@@ -45,6 +45,8 @@ class Listener {
   [[nodiscard]] std::size_t body_bytes() const;
   /// For the connections to come.
   void use_tls(std::shared_ptr<TlsContext> tls);
+  /// Likewise.
+  void use_common_headers(Exchange::CommonHeaders headers);
 
   /// Refuses new connections, and ends the others once they have had their response.
   void stop_accepting();
