@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include "common/characters.hpp"
 #include "facts.hpp"
 
 namespace confab::memory {
@@ -114,9 +115,7 @@ struct Lesson {
 
 bool is_a_short_sentence(const std::string& text) {
   constexpr std::ptrdiff_t most_characters = 500;
-  const auto starts_character = [](unsigned char byte) { return (byte & 0xC0U) != 0x80U; };
-  return text.find_first_not_of(" \t\r\n\v\f") != std::string::npos &&
-         std::ranges::count_if(text, starts_character) <= most_characters;
+  return text.find_first_not_of(" \t\r\n\v\f") != std::string::npos && count_characters(text) <= most_characters;
 }
 
 /// Passes over a fact that has no source among the messages, or is no newer than what it would replace.

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "common/builtins.hpp"
+#include "fact_list.hpp"
 #include "facts.hpp"
 #include "history_tools.hpp"
 #include "learn.hpp"
@@ -114,6 +115,7 @@ void create(PluginSetup& setup) {
        .idempotent = true,
        .run = [](ToolContext& context) { return forget(context, parse_json(context.call().arguments).at("id")); }});
   if (setup.options().boolean("search")) add_history_tools(setup);
+  add_fact_list(setup);
   setup.add_command({.name = "facts", .help = "Show what is remembered about you.", .run = list_command});
   setup.add_command({.name = "forget", .argument = "NUMBER", .help = "Drop a remembered fact.", .run = forget_command});
 }

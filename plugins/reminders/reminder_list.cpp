@@ -21,6 +21,12 @@ Reminders decode_reminders(const Json& stored, const std::string& zone) {
   for (const Json& one : stored.at("pending")) {
     reminders.pending.push_back({one.at("number"), one.at("key"), one.at("text"), one.at("when"),
                                  time_in(one.at("due")), one.at("to"), one.at("topic"), one.at("author")});
+    if (const auto source = one.find("source"); source != one.end()) {
+      reminders.pending.back().source = QuoteSource{.owner = source->at("user"),
+                                                    .conversation = source->at("conversation"),
+                                                    .number = source->at("message"),
+                                                    .time = time_in(source->at("time"))};
+    }
   }
   const std::string old_zone = stored.at("zone");
   for (Reminder& one : reminders.pending) {
@@ -40,6 +46,12 @@ Json encode_reminders(const Reminders& reminders, const std::string& zone) {
                        {"to", one.to},
                        {"topic", one.topic},
                        {"author", one.author}});
+    if (const std::optional<QuoteSource>& source = one.source) {
+      pending.back()["source"] = {{"user", source->owner},
+                                  {"conversation", source->conversation},
+                                  {"message", source->number},
+                                  {"time", source->time.time_since_epoch().count()}};
+    }
   }
   return {{"last_number", reminders.last_number}, {"zone", zone}, {"pending", std::move(pending)}};
 }

@@ -4,6 +4,7 @@
 #include <confab/state.hpp>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,8 @@ struct Reminder {
   std::string to;
   std::string topic;
   std::string author;
+  /// The message in whose turn it was set. Those of release 0.1 have none.
+  std::optional<QuoteSource> source;
 };
 
 struct Reminders {

@@ -4,11 +4,13 @@
 #include <charconv>
 #include <confab/async.hpp>
 #include <confab/channel.hpp>
+#include <confab/kept.hpp>
 #include <confab/search.hpp>
 #include <memory>
 #include <nlohmann/json.hpp>
 
 #include "common/builtins.hpp"
+#include "common/characters.hpp"
 #include "firing.hpp"
 #include "reminder_list.hpp"
 #include "when.hpp"
@@ -39,10 +41,13 @@ bool is_visible(const Reminder& reminder, const Context& context) {
   return context.archive()->is_private() || reminder.to == context.conversation().owner;
 }
 
-std::string describe_reminder(const Reminder& reminder, const std::string& zone) {
+std::string describe_time(const Reminder& reminder, const std::string& zone) {
   const std::string due = local_words(reminder.due, zone);
-  return fmt::format("{}. {} ({})", reminder.number, reminder.text,
-                     When::parse(reminder.when).repeats ? fmt::format("{}; next on {}", reminder.when, due) : due);
+  return When::parse(reminder.when).repeats ? fmt::format("{}; next on {}", reminder.when, due) : due;
+}
+
+std::string describe_reminder(const Reminder& reminder, const std::string& zone) {
+  return fmt::format("{}. {} ({})", reminder.number, reminder.text, describe_time(reminder, zone));
 }
 
 /// The chat that it is set in. From the terminal or the web page, the person's first id on a channel.
@@ -71,6 +76,8 @@ Task<std::string> set_reminder(ToolContext& context, std::shared_ptr<Desk> desk)
                     .text = context.environment().redact_content(arguments.at("text")),
                     .when = arguments.at("when")};
   address(reminder, context, *desk);
+  if (const std::vector<Message> said = context.messages(); !said.empty())
+    reminder.source = passage_of(context.conversation(), said.back()).source;
   const When when = When::parse(reminder.when);
   if (when.repeats && when.span.count() > 0 && when.span < std::chrono::minutes(1))
     throw Error(Errc::invalid_input, "a reminder repeats at most once a minute");
@@ -121,6 +128,36 @@ Task<CommandReply> reminders_command(CommandContext& context) {
       std::from_chars(given.begin() + cancel.size(), given.end(), number).ptr != given.end())
     throw Error(Errc::invalid_input, "/reminders lists them, and /reminders cancel 3 cancels number 3");
   co_return CommandReply{.text = co_await cancel_reminder(context, number)};
+}
+
+Task<std::vector<KeptItem>> reminders_as_items(Context& context) {
+  const ReminderList list = list_of(context);
+  std::vector<KeptItem> items;
+  for (const Reminder& reminder : (co_await list.read()).pending) {
+    KeptItem item{.id = std::to_string(reminder.number),
+                  .text = reminder.text,
+                  .detail = describe_time(reminder, context.user().timezone),
+                  .source = reminder.source};
+    if (reminder.source) item.made = reminder.source->time;
+    items.push_back(std::move(item));
+  }
+  co_return items;
+}
+
+/// Nothing in place of `text` cancels it.
+Task<> change_shown_reminder(Context& context, KeptItem seen, std::optional<std::string> text) {
+  if (text && count_characters(*text) > 1000)
+    throw Error(Errc::invalid_input, "a reminder has at most 1,000 characters; shorten it");
+  co_await list_of(context).change([&](Reminders& all) {
+    const auto found = std::ranges::find(all.pending, std::stoll(seen.id), &Reminder::number);
+    if (found == all.pending.end() || found->text != seen.text)
+      throw Error(Refusal::stale, "that reminder has just been sent, cancelled or changed; look at the list again");
+    if (text) {
+      found->text = *text;
+    } else {
+      all.pending.erase(found);
+    }
+  });
 }
 
 Task<> post_reminder(Host& host, const Reminder& reminder, const std::string& zone, Round round) {
@@ -210,6 +247,14 @@ void create_reminders(PluginSetup& setup) {
                      .argument = "[cancel N]",
                      .help = "List your reminders, or cancel one.",
                      .run = reminders_command});
+  setup.add_kept_list(
+      {.name = "reminders",
+       .title = "Reminders",
+       .remove_label = "Cancel reminder",
+       .remove_effect = "You will not be reminded of this.",
+       .items = reminders_as_items,
+       .correct = change_shown_reminder,
+       .remove = [](Context& context, KeptItem seen) { return change_shown_reminder(context, std::move(seen), {}); }});
   setup.add_service({.run = [desk](Host& host) { return serve_reminders(host, desk); }, .on_one_node = true});
 }
 

@@ -3,6 +3,7 @@
 #include <confab_plugins/plugins.hpp>
 #include <confab_stores/stores.hpp>
 
+#include "bot/service/kept_items.hpp"
 #include "bot/service/service.hpp"
 #include "config/source_text.hpp"
 #include "log/transcript/reader.hpp"
@@ -124,6 +125,26 @@ CommandReply ScriptedBot::command(const std::string& line, Address to) {
 
 std::optional<Outcome> ScriptedBot::proceed(Address address) {
   return environment.run(started().door(this_program).proceed(std::move(address), {}, listener()));
+}
+
+std::vector<KeptItem> ScriptedBot::kept(const std::string& list, const std::string& user) {
+  const Door door = started().door(this_program);
+  for (KeptView& view : environment.run(read_kept(door, {door.config().name, user}))) {
+    if (view.list->name != list) continue;
+    if (view.fault) throw Error(*view.fault);
+    return std::move(view.items);
+  }
+  throw Error(Errc::not_found, "no plugin has added the list " + list);
+}
+
+void ScriptedBot::correct(const std::string& list, const std::string& id, std::string text, const std::string& user) {
+  const Door door = started().door(this_program);
+  environment.run(correct_kept(door, {door.config().name, user}, {list, id}, std::move(text)));
+}
+
+void ScriptedBot::remove(const std::string& list, const std::string& id, const std::string& user) {
+  const Door door = started().door(this_program);
+  environment.run(remove_kept(door, {door.config().name, user}, {list, id}));
 }
 
 void ScriptedBot::wait(Duration time) { environment.run(environment.clock().sleep(time)); }

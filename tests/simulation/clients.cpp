@@ -5,7 +5,10 @@
 #include <optional>
 #include <utility>
 
+#include "bot/service/kept_items.hpp"
+#include "bot/service/oversight.hpp"
 #include "simulation/files.hpp"
+#include "simulation/help_desk.hpp"
 
 namespace confab::simulation {
 
@@ -27,6 +30,7 @@ Task<> Clients::send_last_messages(Environment& environment, BotService& bot) {
   for (const Errand& errand : scenario_.errands) {
     if (errand.is_last) co_await deliver(environment, bot, errand);
   }
+  co_await check_operators_record(bot);
 }
 
 Task<> Clients::converse(Environment& environment, BotService& bot, std::size_t conversation) {
@@ -44,6 +48,7 @@ Task<> Clients::converse(Environment& environment, BotService& bot, std::size_t 
     if (errand.steers && dice.percent(50)) co_await environment.clock().sleep(dice.up_to(Duration(80)));
     if (!world_.is_healed() && dice.percent(8))
       co_await type(bot, scenario_.conversations[conversation], dice.pick({"/undo", "/model second", "/model auto"}));
+    if (scenario_.has_memory && dice.percent(20)) co_await correct_a_fact(bot, scenario_.conversations[conversation]);
     if (scenario_.has_memory && dice.percent(40)) co_await forget_a_fact(bot, scenario_.conversations[conversation]);
   }
   co_await hasty.join();
@@ -110,6 +115,7 @@ Task<> Clients::send_impostor(BotService& bot, const Errand& errand) {
 }
 
 Task<> Clients::settle_calls(BotService& bot, const Address& address) {
+  if (world_.dice.percent(30)) co_await look_in(bot, address);
   co_await type(bot, address, world_.dice.pick({"/approve", "/approve", "/deny"}));
   if (const std::optional<Outcome> outcome = co_await bot.door(this_program).proceed(address)) hear(*outcome);
 }
@@ -120,6 +126,26 @@ Task<> Clients::type(BotService& bot, const Address& address, std::string line) 
     co_await bot.door(this_program).run_command({.to = address, .line = std::move(line)});
   } catch (const Error& error) {
     world_.note("the command failed: {}", error.what());
+  }
+}
+
+Task<> Clients::correct_a_fact(BotService& bot, const Address& address) {
+  const Door door = bot.door(this_program);
+  const Scope owner{door.config().name, address.owner};
+  try {
+    const std::vector<KeptItem> before = (co_await read_kept(door, owner)).at(0).items;
+    if (before.empty()) co_return;
+    const KeptItem& old = before.back();
+    const std::string text = "Fixed slip" + std::to_string(world_.dice.below(1'000'000'000)) + "x.";
+    world_.note("correct {} to {}", old.text, text);
+    co_await correct_kept(door, owner, {"facts", old.id, version_of(old)}, text);
+    const std::vector<KeptItem> after = (co_await read_kept(door, owner)).at(0).items;
+    if (!world_.is_alive()) co_return;
+    world_.count("facts corrected");
+    if (std::ranges::count(after, old.id, &KeptItem::id) > 0)
+      world_.fail(7, "the corrected fact \"{}\" is listed again", old.text);
+  } catch (const Error& error) {
+    world_.note("the correction failed: {}", error.what());
   }
 }
 
@@ -141,8 +167,29 @@ Task<> Clients::forget_a_fact(BotService& bot, const Address& address) {
   }
 }
 
+Task<> Clients::look_in(BotService& bot, const Address& address) {
+  const OperatorAct act{"read", address.owner, address.conversation, std::to_string(world_.dice.next()), {}, true};
+  try {
+    Oversight oversight = co_await oversee(bot.door(this_program), act);
+    if (!world_.is_alive()) co_return;
+    world_.count("operators' acts");
+    recorded_acts_.emplace_back(std::move(oversight.entry), act.detail);
+  } catch (const Error& error) {
+    world_.note("the operator was kept out: {}", error.what());
+  }
+}
+
+Task<> Clients::check_operators_record(BotService& bot) {
+  if (recorded_acts_.empty()) co_return;
+  const std::vector<OperatorEntry> entries = co_await read_acts(bot.door(this_program), std::nullopt, 10'000);
+  for (const auto& [id, detail] : recorded_acts_) {
+    const auto found = std::ranges::find(entries, id, &OperatorEntry::id);
+    if (found == entries.end() || found->act.detail != detail) world_.fail(1, "the operator's act {} is lost", id);
+  }
+}
+
 void Clients::hear(const Outcome& outcome) {
-  if (!world_.is_alive()) return;
+  if (!world_.is_alive() || outcome.conversation == helped_conversation) return;
   checker_.saw_outcome(outcome);
   if (outcome.error && outcome.error->code() == Errc::crash_loop) {
     world_.count("crash loops");

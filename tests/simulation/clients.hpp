@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "bot/service/service.hpp"
@@ -33,7 +34,10 @@ class Clients {
   Task<> send_impostor(BotService& bot, const Errand& errand);
   Task<> settle_calls(BotService& bot, const Address& address);
   Task<> type(BotService& bot, const Address& address, std::string line);
+  Task<> correct_a_fact(BotService& bot, const Address& address);
   Task<> forget_a_fact(BotService& bot, const Address& address);
+  Task<> look_in(BotService& bot, const Address& address);
+  Task<> check_operators_record(BotService& bot);
   void hear(const Outcome& outcome);
 
   World& world_;
@@ -41,6 +45,8 @@ class Clients {
   Checker& checker_;
   /// By errand.
   std::vector<Standing> standings_;
+  /// The id and the detail of each entry that the operators' record has acknowledged.
+  std::vector<std::pair<std::string, std::string>> recorded_acts_;
   bool has_given_up_poison_ = false;
 };
 

@@ -20,7 +20,8 @@
 ///   switching between them.
 /// - Users: Up to three conversations side by side. They cancel, steer, send without waiting, send an id again or with
 ///   other content, send images, documents or more than the window holds, approve, deny, `/undo`, `/model` and
-///   `/forget`, on one node or two. One more stores and uploads files, forks, and erases whole, in part and by age.
+///   `/forget`, and correct facts, on one node or two. One more stores and uploads files, forks, and erases whole, in
+///   part and by age.
 /// - A chat UI, whose chat is kept: It brings a past, retries, regenerates, edits, sends back half a reply, and takes a
 ///   message out of its template.
 /// - Plugins and tools: Hooks throw, hang, and put stray calls, results and blanks in the view or drop messages from

@@ -1,5 +1,6 @@
 #include <confab/entry_point.hpp>
 #include <confab/facts.hpp>
+#include <confab/kept.hpp>
 #include <confab/search.hpp>
 #include <nlohmann/json.hpp>
 
@@ -40,6 +41,16 @@ Task<CommandReply> wipe(CommandContext& command) {
   co_return CommandReply{.text = "Wiped."};
 }
 
+// On the web page, each person sees these with their sources, and can strike one out.
+Task<std::vector<KeptItem>> entries(Context& person) {
+  std::vector<KeptItem> items;
+  for (const Fact& fact : co_await person.facts()->all())
+    items.push_back({.id = std::to_string(fact.id), .text = fact.text(), .source = fact.origin});
+  co_return items;
+}
+
+Task<> strike_out(Context& person, KeptItem item) { co_await person.facts()->forget(std::stoll(item.id)); }
+
 void create(PluginSetup& setup) {
   const auto max_facts = static_cast<std::size_t>(setup.options().integer("max_facts"));
   setup.add_tool({
@@ -51,6 +62,7 @@ void create(PluginSetup& setup) {
       .run = [max_facts](ToolContext& tool) { return jot_down(tool, max_facts); },
   });
   setup.before_send(recall);
+  setup.add_kept_list({.name = "notebook", .title = "Notebook", .items = entries, .remove = strike_out});
   setup.add_command({.name = "notebook", .help = "Show what the bot has noted about you.", .run = show});
   setup.add_command({.name = "wipe", .help = "Forget all of that.", .run = wipe});
 }

@@ -30,8 +30,13 @@ int main(int argc, char** argv) {
   expect(!told_of("Lives in Porto."), "a group hears nothing of it");
   expect(bot.command("/notebook").text == "The notebook says:\n- Lives in Porto.", "/notebook lists the facts");
   expect(bot.command("/notebook", {.owner = "ben"}).text == "The notebook is empty.", "each user has their own");
+  expect(bot.kept("notebook").at(0).text == "Lives in Porto.", "the page shows it too");
   bot.command("/wipe");
   bot.send("Where, again?");
   expect(bot.last_request().front().find("Porto") == std::string::npos, "the old note loses a forgotten fact");
+  bot.script = {calls_tool("jot_down", R"({"fact": "Has a cat."})"), says("Lovely.")};
+  bot.send("I do have a cat.");
+  bot.remove("notebook", bot.kept("notebook").at(0).id);
+  expect(bot.kept("notebook").empty(), "the page can strike a fact out");
   return failures;
 }

@@ -39,6 +39,9 @@ class FactBook {
   /// if the source is gone or the fact has been forgotten since.
   virtual Task<std::optional<Fact>> learn(std::string text, QuoteSource source, std::vector<std::int64_t> replaced,
                                           std::size_t most) = 0;
+  /// Puts `text` in the place of that fact, in one write. The old one is outdated rather than forgotten, as with
+  /// `learn`. The new one has another id and no origin, and lasts as one of `add` does. Throws `not_found`.
+  virtual Task<Fact> replace(std::int64_t id, std::string text) = 0;
   /// Takes it out of every later request, in all conversations: docs/memory.md says how. Throws `not_found`.
   ///
   /// It takes one write, however long the history is. Earlier reasoning is dropped too. The message that the fact came

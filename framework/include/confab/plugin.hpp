@@ -12,6 +12,7 @@ namespace confab {
 
 class TaskGroup;
 class Vault;
+struct KeptList;
 struct Login;
 struct Service;
 
@@ -43,6 +44,8 @@ class CommandContext : public Context {
   [[nodiscard]] virtual bool is_local() const = 0;
   /// See `CommandLine::turn`.
   [[nodiscard]] virtual std::optional<std::uint64_t> seen_turn() const { return std::nullopt; }
+  /// Whether an operator gave it in someone else's conversation. `user` is then the operator.
+  [[nodiscard]] virtual bool is_from_desk() const { return false; }
 };
 
 /// What the front end does after a command, in this order.
@@ -74,6 +77,8 @@ struct Command {
   std::optional<Duration> timeout;
   /// Through a server or a channel, only administrators may use it.
   bool admin_only = false;
+  /// An operator may give it in someone else's conversation. Its reply can then send nothing.
+  bool at_desk = false;
 };
 
 /// Something that `confab doctor` tries, such as a token or a server. It must change nothing that people would see.
@@ -82,6 +87,13 @@ struct Checkup {
   std::string subject;
   /// Returns a few words on what it found, or throws an `Error` that says how to mend it.
   std::function<Task<std::string>()> run;
+};
+
+/// What the bot tells the user when a conversation is paused, taken over and handed back.
+struct HandoffWords {
+  std::string waiting;
+  std::string taken;
+  std::string ended;
 };
 
 template <class HookContext>
@@ -96,6 +108,14 @@ class PluginSetup {
   [[nodiscard]] virtual Environment& environment() const = 0;
   [[nodiscard]] virtual const std::vector<Model>& models() const = 0;
 
+  /// The entries under `users`.
+  [[nodiscard]] virtual std::vector<User> users() const { return {}; }
+
+  /// Lets conversations be paused, and operators answer in them. In a bot where no plugin does, a message ends a pause.
+  virtual void allow_handoff(const HandoffWords& /*words*/) {}
+
+  /// Once for each turn, and again if a crash comes before its first reply. Messages that join it do not pass here.
+  virtual void before_turn(const Hook<BeforeTurn>& /*hook*/) {}
   /// Before the first model call, each tool round, fallback and recovery; not before a plain retry.
   virtual void before_send(Hook<BeforeSend> hook) = 0;
   /// Likewise, but after every plugin's `before_send`, so that it sees what their cuts have left.
@@ -120,6 +140,8 @@ class PluginSetup {
   /// Work that `confab serve` keeps running, such as a channel. host.hpp has the type.
   virtual void add_service(Service service) = 0;
   virtual void add_checkup(Checkup /*checkup*/) {}
+  /// Lets each person see, correct and remove what this plugin keeps about them. kept.hpp has the type.
+  virtual void add_kept_list(const KeptList& /*list*/) {}
   /// login.hpp has the types of these two. `name` is a plain word, by which entries of one type keep apart.
   virtual void add_login(const Login& /*login*/) {}
   [[nodiscard]] virtual std::shared_ptr<Vault> vault(const std::string& /*name*/) { return nullptr; }

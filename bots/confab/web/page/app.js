@@ -67,6 +67,7 @@ export class App {
     choice.hidden = bots.length < 2;
     choice.onchange = () => this.#goTo({ bot: choice.value });
     byId("user", HTMLElement).textContent = user;
+    byId("desk", HTMLElement).hidden = !bots.some((bot) => bot.operator);
     byId("initial", HTMLElement).textContent = [...user][0];
     byId("sign-out", HTMLElement).hidden = !session.key;
     byId("sign-out", HTMLElement).onclick = signOut;

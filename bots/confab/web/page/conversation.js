@@ -4,6 +4,7 @@ import { ApiError, conversationPath, hasStatus, request, requestEvents, requestJ
 import { readFile } from "./attachments.js";
 import { announce } from "./dom.js";
 import { describeFailure } from "./failures.js";
+import { hasHandoff, watchForOperators } from "./handoff.js";
 import { download } from "./saving.js";
 import { sourcesView } from "./sources_view.js";
 import { Thread } from "./thread.js";
@@ -47,7 +48,7 @@ export class Conversation {
    * @param {string} id
    * @param {Surroundings} around
    */
-  constructor({ name: bot, admin }, id, around) {
+  constructor({ name: bot, admin, commands }, id, around) {
     this.#isAdmin = admin;
     this.bot = bot;
     this.id = id;
@@ -77,7 +78,9 @@ export class Conversation {
         this.thread.begin();
         this.load();
       },
+      endPause: () => this.runCommand("/bot"),
     });
+    if (hasHandoff({ commands })) watchForOperators(this, this.#closing.signal);
   }
 
   /** The last turn that this window knows of, even while it shows older ones. */
@@ -123,6 +126,22 @@ export class Conversation {
       const { turns } = await this.#readPage(undefined, 1);
       if (JSON.stringify(turns[0]) !== JSON.stringify(this.thread.lastTurn)) await this.load();
     });
+  }
+
+  /** Adds the turns that have come since the last one, and leaves the reader where they are. */
+  async catchUp() {
+    const [last, exchanges] = [this.thread.lastTurn, this.#exchanges];
+    if (!last || this.isBusy || this.thread.isInThePast) return;
+    const { turns } = await this.#readLater(last.turn);
+    if (turns.length === 0 || exchanges !== this.#exchanges || last !== this.thread.lastTurn) return;
+    const followsOn = last.status === "completed" && turns[0].turn === last.turn + 1;
+    if (followsOn && turns.every(({ status }) => status === "completed")) {
+      for (const turn of turns) this.thread.showTurn(turn);
+    } else {
+      await this.load();
+    }
+    announce(turns.map(replyText).join("\n"));
+    this.#around.onChange();
   }
 
   /**

@@ -6,6 +6,7 @@ import { copyButton, el, icon, iconButton, once } from "./dom.js";
 import { describeFailure } from "./failures.js";
 import { fileView, imageView, toolFilesView } from "./file_view.js";
 import { formatCost, formatCount, formatTime, reveal } from "./format.js";
+import { operatorView } from "./handoff.js";
 import { renderMarkup } from "./markdown.js";
 
 /**
@@ -166,6 +167,7 @@ function footerView(turn, actions) {
  */
 export function renderTurn(turn, actions) {
   const article = el("article", { className: "turn", ariaLabel: `Turn ${turn.turn}` });
+  article.classList.toggle("handed", Boolean(turn.handoff));
   for (const message of turn.messages) {
     if (message.role === "tool") {
       article.append(toolFilesView(message, true, actions) ?? "");
@@ -175,11 +177,15 @@ export function renderTurn(turn, actions) {
     const title = message.role === "user" ? formatTime(turn.time) : "";
     const view = el("div", { className: message.role === "user" ? "asked" : "reply", title }, ...parts);
     if (message.role === "user") actions.equip?.(turn, message, view);
+    if (message.operator) view.prepend(operatorView(message.operator));
     article.append(view);
   }
+  // No model had a part in it, so there is nothing to retry or to account for.
+  if (turn.handoff && turn.status === "completed" && !turn.model) return article;
   if (turn.status !== "open" && turn.status !== "awaiting_approval") {
     const unseen = (turn.unseen ?? []).map((text) => el("p", { className: "remark loss" }, text));
-    article.append(...unseen, endingView(turn, actions) || "", actions.sources?.(turn) ?? "", footerView(turn, actions));
+    const sources = actions.sources?.(turn) ?? "";
+    article.append(...unseen, endingView(turn, actions) || "", sources, footerView(turn, actions));
   }
   return article;
 }

@@ -5,6 +5,7 @@
  * @typedef {object} Bot
  * @property {string} name
  * @property {boolean} admin
+ * @property {boolean} operator
  * @property {Command[]} commands
  * @property {boolean} memory
  * @property {boolean} transcription
@@ -68,7 +69,7 @@
 /** @typedef {{type: "tool_call", id: string, name: string, arguments: string}} CallPart */
 /** @typedef {{type: "tool_result", id: string, text: string, is_error: boolean, denied?: boolean}} ResultPart */
 /** @typedef {TextPart | ReasoningPart | ImagePart | FilePart | CallPart | ResultPart} Part */
-/** @typedef {{seq: number, role: string, content: Part[]}} Message */
+/** @typedef {{seq: number, role: string, operator?: string, content: Part[]}} Message */
 /** @typedef {{key: string, id: string, tool: string, arguments: string, approve: ?string}} Awaited */
 /** @typedef {{code: string, message: string}} Failure */
 /** @typedef {{input_tokens: number, cached_input_tokens: number, output_tokens: number}} Usage */
@@ -88,8 +89,10 @@
  * @property {Failure} [error]
  * @property {string[]} [unseen]
  * @property {number} [sources]
+ * @property {"waiting" | "taken" | "ended"} [handoff]
  */
 
+/** @typedef {{state: "waiting" | "taken", since: string, operator: ?string, reason: string}} Pause */
 /** @typedef {{turns: Turn[], before: ?number}} TurnPage */
 /** @typedef {{turns: Turn[], after: ?number}} LaterTurns */
 /** @typedef {{text: string, reasoning: string, keep: number, markdown: Markup[]}} DraftChange */

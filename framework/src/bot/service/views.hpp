@@ -20,6 +20,9 @@ struct TurnView {
   /// Nothing if none of its models had a price.
   std::optional<double> cost;
   bool is_rolled_back = false;
+  Handoff handoff = Handoff::none;
+  /// How many facts, messages and passages its notes and results quote; see turn_sources.hpp.
+  std::size_t sources = 0;
 };
 
 /// One record of a conversation's log, of any kind.

@@ -1,5 +1,6 @@
 #include "engine/api/engine.hpp"
 
+#include <fmt/format.h>
 #include <functional>
 #include <utility>
 
@@ -13,12 +14,27 @@
 #include "engine/hooks/contexts.hpp"
 #include "engine/hooks/documents.hpp"
 #include "engine/hooks/file_tools.hpp"
+#include "engine/hooks/person_context.hpp"
 #include "engine/intake/intake.hpp"
 #include "engine/meaning/meanings.hpp"
 #include "engine/turn/turn.hpp"
+#include "io/tracing/exporter.hpp"
 #include "log/conversations/file_scopes.hpp"
 
 namespace confab {
+
+namespace {
+
+void start_tracing(BotCore& bot, const TracingSettings& settings) try {
+  const auto exporter =
+      std::make_shared<Exporter>(bot.environment, settings.policy, settings.request, settings.resource);
+  bot.assembly.checkups.push_back({"tracing", [exporter] { return exporter->check(); }});
+  bot.tracer = exporter;
+} catch (const Error& error) {
+  throw Error(Errc::invalid_config, fmt::format("cannot use the address or headers for `tracing`: {}", error.what()));
+}
+
+}  // namespace
 
 Engine::Engine(Environment& environment, Config config,
                const std::function<std::vector<Command>(Engine&)>& builtin_commands)
@@ -26,12 +42,16 @@ Engine::Engine(Environment& environment, Config config,
   BotCore& bot = *core_;
   bot.assembly.tools.add_builtin(send_file_tool(bot));
   bot.assembly.tools.add_builtin(read_file_tool(bot));
+  if (bot.config.tracing) start_tracing(bot, *bot.config.tracing);
   if (bot.config.transcription) {
     bot.transcriber = std::make_shared<Transcriber>(bot, *bot.config.transcription);
     bot.assembly.checkups.push_back({"transcription", [&bot] { return bot.transcriber->check(); }});
   }
   if (!bot.config.embeddings) return;
-  bot.meanings = std::make_shared<Meanings>(bot, *bot.config.embeddings, std::bind_front(guards_for, std::ref(bot)));
+  const auto guards = [&bot](const Scope& conversation, const User& user, const Model& model) {
+    return guards_for(bot, conversation, user, model);
+  };
+  bot.meanings = std::make_shared<Meanings>(bot, *bot.config.embeddings, guards);
   bot.assembly.checkups.push_back({"embeddings", [&bot] { return bot.meanings->check(); }});
 }
 
@@ -73,7 +93,10 @@ Task<> Engine::close() {
   co_await core_->backlog.close();
   if (core_->meanings) co_await core_->meanings->close();
   co_await core_->assembly.models.close();
+  if (core_->tracer) co_await static_cast<Exporter&>(*core_->tracer).close();
 }
+
+Task<> Engine::settle() { return core_->background.join(); }
 
 Task<Outcome> Engine::send(Prompt prompt, Listener listener) {
   core_->assembly.collections->tidy();
@@ -99,6 +122,14 @@ Task<std::optional<Outcome>> Engine::dismiss(Scope conversation, Seq begun_by) {
 Task<CommandReply> Engine::run_command(const Owned<Command>& command, CommandLine typed, std::string argument,
                                        bool as_admin) {
   return invoke_command(*core_, command, std::move(typed), std::move(argument), as_admin);
+}
+
+Task<> Engine::run_for_person(const ReadyPlugin& plugin, std::string user, std::function<Task<>(Context&)> code) {
+  return invoke_for_person(*core_, plugin, std::move(user), std::move(code));
+}
+
+void Engine::note_changed_facts(const std::string& user) {
+  update_vectors(*core_, {.bot = config().name, .owner = user}, config().user(user));
 }
 
 Task<> Engine::take_in_files(Held conversation, Commit& commit, std::string user) {

@@ -24,6 +24,7 @@ class Engine {
             std::function<void(const std::shared_ptr<Progress>&)> watch);
   /// Waits for background work. No call may be running.
   Task<> close();
+  Task<> settle();
 
   Task<Outcome> send(Prompt prompt, Listener listener);
   Task<std::optional<Outcome>> resume(Scope conversation, Listener listener);
@@ -32,6 +33,10 @@ class Engine {
   Task<std::optional<Outcome>> dismiss(Scope conversation, Seq begun_by);
   /// With `as_admin`, the command sees its author as an administrator.
   Task<CommandReply> run_command(const Owned<Command>& command, CommandLine typed, std::string argument, bool as_admin);
+  /// Runs a plugin's code for the person who has the id `user`, outside any conversation; see `KeptList`.
+  Task<> run_for_person(const ReadyPlugin& plugin, std::string user, std::function<Task<>(Context&)> code);
+  /// After such code has changed something: the vectors of what was forgotten go, in the background.
+  void note_changed_facts(const std::string& user);
   Task<std::uint64_t> fork(Scope source, Scope target, std::optional<std::uint64_t> turn);
   Task<Deletion> erase(Erasure erasure, OnErased report);
   Task<RemoteErasure> finish_erasing(Scope within);

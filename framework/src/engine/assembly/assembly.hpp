@@ -1,7 +1,9 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -32,6 +34,7 @@ class Assembly {
   Assembly(Environment& environment, const Config& config, std::vector<Command> builtin_commands);
 
   Roster models;
+  std::vector<Owned<Hook<BeforeTurn>>> before_turn;
   std::vector<Owned<Hook<BeforeSend>>> before_send;
   std::vector<Owned<Hook<AfterReceive>>> after_receive;
   std::vector<Owned<Hook<BeforeTool>>> before_tool;
@@ -44,8 +47,13 @@ class Assembly {
   std::vector<Owned<std::shared_ptr<Service>>> services;
   std::vector<Owned<std::function<Task<>()>>> on_close;
   std::vector<Checkup> checkups;
+  std::vector<Owned<std::shared_ptr<const KeptList>>> kept_lists;
   std::vector<std::shared_ptr<const Login>> logins;
   std::shared_ptr<class Collections> collections;
+  /// Nothing unless a plugin allows hand-offs.
+  std::optional<HandoffWords> handoff;
+  /// By channel: set when this process adds to its outbox or to one of its queues.
+  std::map<std::string, Signal> queued;
   TaskGroup plugin_tasks;
   Horizon horizon;
 

@@ -41,6 +41,8 @@ struct ErasedConversation {
   Scope scope;
   /// How many turns went, if the conversation itself stays.
   std::optional<std::uint64_t> turns;
+  /// Their records.
+  SeqRanges records;
 };
 
 using OnErased = std::function<void(const ErasedConversation&)>;

@@ -51,6 +51,11 @@ std::vector<StoredFact> take_out(StoredFacts& stored, const StoredFact& fact) {
   return taken;
 }
 
+StoredFact required(const StoredFacts& stored, std::int64_t id) {
+  if (const StoredFact* fact = stored.find(id)) return *fact;
+  throw Error(Errc::not_found, fmt::format("there is no fact {}; list them to see their numbers", id));
+}
+
 void note_turn(StoredFact& fact, const TurnMark& mark) {
   if (std::ranges::count(fact.turns, mark) == 0) fact.turns.push_back(mark);
 }
@@ -175,14 +180,39 @@ class StoredFactBook : public FactBook {
     }
   }
 
+  Task<Fact> replace(std::int64_t id, std::string text) override {
+    text = checked(std::move(text));
+    while (true) {
+      StoredFacts stored;
+      std::vector<StateWrite> writes;
+      writes.push_back(co_await read_facts(stored));
+      const StoredFact old = required(stored, id);
+      if (old.text == text) co_return as_public(old);
+      std::erase_if(stored.facts, [id](const StoredFact& one) { return one.id == id; });
+      StoredFact* fact = find_or_add(stored, text, SIZE_MAX, context_.conversation().owner).first;
+      // Forgetting the new one must reach all that forgetting the old one would have.
+      for (const TurnMark& mark : old.turns) note_turn(*fact, mark);
+      for (const std::string& group : old.groups) {
+        if (std::ranges::count(fact->groups, group) == 0) fact->groups.push_back(group);
+      }
+      fact->kept = now();
+      fact->is_learned = false;
+      writes.front().value = stored.encode();
+      co_await change_forgettings(context_.user().ids, writes, [&](Forgettings& forgettings) {
+        for (Forgetting& one : forgettings.list) {
+          if (one.end_user() == context_.end_user() && one.trace.is_restated_by(text)) one.trace = {};
+        }
+      });
+      if (co_await origin_.write_state(std::move(writes))) co_return as_public(*fact);
+    }
+  }
+
   Task<> forget(std::int64_t id) override {
     while (true) {
       StoredFacts stored;
       std::vector<StateWrite> writes;
       writes.push_back(co_await read_facts(stored));
-      if (stored.find(id) == nullptr)
-        throw Error(Errc::not_found, fmt::format("there is no fact {}; list them to see their numbers", id));
-      const StoredFact fact = *stored.find(id);
+      const StoredFact fact = required(stored, id);
       const Trace trace = Trace::of(fact.text, {});
       for (StoredFact& other : stored.facts)
         std::erase_if(other.replaced, [&trace](const StoredFact& old) { return trace.is_repeated_by(old.text); });

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <confab/kept.hpp>
 #include <confab/registry.hpp>
 #include <confab/testing/fake_environment.hpp>
 #include <confab/testing/script.hpp>
@@ -43,6 +44,10 @@ class ScriptedBot {
   CommandReply command(const std::string& line, Address to = {});
   /// Takes a parked turn further, as after `/approve`. Nothing if none is parked.
   std::optional<Outcome> proceed(Address address = {});
+  /// The items of a `KeptList`, and what the page does with one. They throw if it fails.
+  std::vector<KeptItem> kept(const std::string& list, const std::string& user = "local");
+  void correct(const std::string& list, const std::string& id, std::string text, const std::string& user = "local");
+  void remove(const std::string& list, const std::string& id, const std::string& user = "local");
   /// Lets time pass at once, with all that is due meanwhile.
   void wait(Duration time);
 
