@@ -35,7 +35,7 @@ std::string IndexFile::read_erasure_mark() const {
 
 WordTables& IndexFile::open() {
   if (tables_) return *tables_;
-  if (is_in_memory_) return tables_.emplace(":memory:");
+  if (is_in_memory_) return tables_.emplace(is_unnamed_ ? "" : ":memory:");
   const Path path = folder_ / index_name;
   try {
     // SQLite would let others read it. Its log gets the same mode as this file.

@@ -20,6 +20,9 @@ class IndexFile {
 
   /// An index in memory.
   IndexFile() = default;
+  /// As one in memory, but what does not fit in a few megabytes goes to a temporary file that has no name.
+  struct Unnamed {};
+  explicit IndexFile(Unnamed /*tag*/) : is_unnamed_(true) {}
   /// A reader must make this before it opens its engine.
   IndexFile(Files& files, const Folder& folder);
 
@@ -64,6 +67,7 @@ class IndexFile {
   std::mutex mutex_;
   std::optional<WordTables> tables_;
   bool is_in_memory_ = true;
+  bool is_unnamed_ = false;
   /// While a scrub's copy is being made: the changes that it may lack.
   std::optional<std::vector<Change>> missed_by_copy_;
   std::atomic<std::uint64_t> erasures_ = 0;

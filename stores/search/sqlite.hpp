@@ -59,7 +59,7 @@ class Connection {
   /// A scratch file has no journal and is never synced.
   enum class Use : std::uint8_t { shared, scratch };
 
-  /// `path` is a file that exists, or ":memory:".
+  /// `path` is a file that exists, ":memory:", or empty for a temporary one.
   explicit Connection(const std::string& path, Use use = Use::shared);
 
   /// From now on its statements rest for a third of their time, in short pauses that each begin with `step`.

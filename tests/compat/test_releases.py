@@ -49,6 +49,16 @@ def test_a_store_opens_whole(pinned):
     assert "main" in bot.run("explain", "-c", "tides", "--turn", "1", code=0).stdout
 
 
+def test_its_history_is_replayed(server, pinned):
+    bot, _lines = pinned
+
+    report = bot.run("replay", "--with", bot.path, "--json", code=0).lines[0]
+
+    assert report["after"] == report["before"]
+    assert report["after"]["input_tokens"] == pytest.approx(report["recorded"]["input_tokens"], rel=0.15)
+    assert (report["after"]["failed"]["turns"], server.requests) == (0, [])
+
+
 def test_its_conversations_go_on(server, pinned):
     bot, _lines = pinned
 

@@ -17,6 +17,7 @@ fs::path note_of_owner(const Config& config) { return config.default_store_folde
 
 /// The bot's file, if it must own its store and does not yet.
 std::optional<fs::path> check_claimant(const Config& config) {
+  if (config.is_rehearsed) return std::nullopt;
   const Value& store = Value::of(config.store_options);
   if (!store.file->lends_its_name || !store.child("path") || config.store_options.has("path")) return std::nullopt;
   fs::path file = store.file->folder / store.file->name.filename();

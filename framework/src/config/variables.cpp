@@ -12,14 +12,6 @@
 namespace confab {
 namespace {
 
-/// Looks at the ends of words, so that `PGPASSWORD` counts and `MAX_TOKENS` does not.
-bool suggests_secret(std::string_view name) {
-  constexpr std::array endings{"KEY_",      "KEYS_",   "TOKEN_", "SECRET_",     "SECRETS_",
-                               "PASSWORD_", "PASSWD_", "PASS_",  "PASSPHRASE_", "CREDENTIALS_"};
-  const std::string words = boost::algorithm::to_upper_copy(std::string(name)) + '_';
-  return std::ranges::any_of(endings, [&](const char* ending) { return words.find(ending) != std::string_view::npos; });
-}
-
 /// The brace that closes the `${` with which `text` starts.
 std::size_t closing_brace(std::string_view text) {
   std::size_t depth = 0;
@@ -74,6 +66,14 @@ void fill(std::string_view rest, Environment& environment, const DotEnv& file, F
 }
 
 }  // namespace
+
+/// Looks at the ends of words, so that `PGPASSWORD` counts and `MAX_TOKENS` does not.
+bool suggests_secret(std::string_view name) {
+  constexpr std::array endings{"KEY_",      "KEYS_",   "TOKEN_", "SECRET_",     "SECRETS_",
+                               "PASSWORD_", "PASSWD_", "PASS_",  "PASSPHRASE_", "CREDENTIALS_"};
+  const std::string words = boost::algorithm::to_upper_copy(std::string(name)) + '_';
+  return std::ranges::any_of(endings, [&](const char* ending) { return words.find(ending) != std::string_view::npos; });
+}
 
 bool is_variable_name(std::string_view name) {
   return is_plain_name(name, name.size()) && name.find('-') == std::string_view::npos &&

@@ -31,6 +31,7 @@ struct FilledText {
 FilledText fill_variables(std::string_view written, Environment& environment, const DotEnv& file);
 
 bool is_variable_name(std::string_view name);
+bool suggests_secret(std::string_view name);
 /// Returns whether `name` suggests a secret, and `value` is one to hide.
 bool hide_if_secret(std::string_view name, std::string_view value, Environment& environment);
 
