@@ -12,8 +12,8 @@ constexpr std::size_t shown_hits = 5;
 constexpr std::size_t shown_message_bytes = 2000;
 constexpr std::string_view ellipsis = "…";
 
-Json members_for(Seq seq, Time time, Role role) {
-  return {{"message", seq}, {"date", date::format("%F", time)}, {"role", to_string(role)}};
+Json members_for(Seq seq, Time time, Role role, bool by_operator) {
+  return {{"message", seq}, {"date", date::format("%F", time)}, {"role", by_operator ? "operator" : to_string(role)}};
 }
 
 /// As JSON, so that no old text can pass for another message. `start` has the members that say where it is.
@@ -43,7 +43,7 @@ Task<std::string> search(ToolContext& context) {
   for (const Hit& hit : hits) {
     Json place = {{"conversation", hit.conversation.conversation}};
     if (hit.conversation.owner != context.conversation().owner) place["user"] = hit.conversation.owner;
-    place.update(members_for(hit.seq, hit.time, hit.role));
+    place.update(members_for(hit.seq, hit.time, hit.role, hit.by_operator));
     if (!hit.file.empty()) {
       place["file"] = hit.file;
       // Its name must not outlast the file.
@@ -64,7 +64,7 @@ Task<std::string> read_around(ToolContext& context) {
   for (const Message& message :
        co_await archive->read_around(conversation, arguments.at("message"), arguments.value("each_side", 2))) {
     const Quotable whole = passage_of(conversation, message);
-    add_line(lines, members_for(message.seq(), message.fields().time, message.role()),
+    add_line(lines, members_for(message.seq(), message.fields().time, message.role(), message.fields().by_operator),
              whole.part(0, shown_message_bytes), "", whole.text.size() > shown_message_bytes ? ellipsis : "");
   }
   co_return context.result_of(std::move(lines));

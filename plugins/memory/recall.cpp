@@ -31,7 +31,7 @@ QuotingText note_of_messages(std::vector<Hit> hits, const BeforeSend& turn) {
       day_of(turn.message().fields().time, turn)));
   for (const Hit& hit : hits) {
     note.add(fmt::format("\n{} {} {}: \"{}", day_of(hit.time, turn), dump_json(hit.conversation.conversation),
-                         to_string(hit.role), hit.passage.from > 0 ? "…" : ""));
+                         hit.by_operator ? "operator" : to_string(hit.role), hit.passage.from > 0 ? "…" : ""));
     const bool goes_on = hit.excerpt.ends_with("…") && !hit.passage.text.ends_with("…");
     note.quote_in_json(hit.passage).add(goes_on ? "…\"" : "\"");
   }

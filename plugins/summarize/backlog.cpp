@@ -107,7 +107,8 @@ std::string lines_of(const std::deque<Message>& turn, const std::string& owner) 
       const std::string text = text_of(part);
       if (text.empty()) continue;
       const bool is_own = part.as<Note>() == nullptr;
-      lines += fmt::format(R"({{"{}":)", is_own ? to_string(message.role()) : "on the side");
+      const std::string_view speaker = message.fields().by_operator ? "human operator" : to_string(message.role());
+      lines += fmt::format(R"({{"{}":)", is_own ? speaker : "on the side");
       append_json_string(lines, text);
       if (is_own && !author.empty() && author != owner) append_json_string(lines += R"(,"name":)", author);
       lines += "}\n";

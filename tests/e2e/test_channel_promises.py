@@ -7,6 +7,8 @@ import re
 
 import pytest
 from harness import CUT, Call, Gate, Reply, echo, wait_until
+from harness.confab_routes import ok
+from harness.desk import STAFF, Desk
 from harness.platforms import STAND_INS
 from harness.sent_files import file_tool, script_sending
 from harness.serving import Serving
@@ -275,6 +277,23 @@ class Promises:
             platform.command(platform.ana, "/approve")
 
         assert (stage.replies(platform.ana, 2)[1], pay.runs) == ("Approved pay.\n\nIt is paid.", 1)
+
+    def test_an_operator_answers_in_the_bots_place(self, platform, stage, server):
+        stage.start(plugins=[{"handoff": {"say_waiting": "Wait.", "say_back": "Back."}}], users=STAFF)
+        assert stage.ask(platform.ana, "/human") == "Wait."
+        olga = Desk(stage.serving.client("olga")).chat(platform.full_id(platform.ana), "default")
+        message = platform.say(platform.ana, "Hello?")
+        wait_until(lambda: "Hello?" in olga.texts(), "the message to be stored")
+        platform.edit(message, "Hello!")
+        wait_until(lambda: f"{EDITED}Hello!" in olga.texts(), "the edit to be stored")
+
+        for _ in range(2):
+            ok(olga.post("/handoff/messages", text="Here I *am*.", id="1"))
+        ok(olga.post("/handoff", action="hand_back"))
+
+        stage.wait_to_see(platform.ana, ["Wait.", "olga:\n\nHere I am.", "Back."])
+        assert server.requests == []
+        assert stage.ask(platform.ana, "hi") == echo("hi")
 
 
 class TestStandIns(Promises):

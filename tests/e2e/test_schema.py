@@ -27,7 +27,17 @@ def test_the_generated_files_are_current(confab, file, flags):
 
 def test_the_ready_bots_and_the_manuals_fit_the_schema(validator):
     bots = [path.read_text() for path in (ROOT / "config").glob("*.yaml")]
-    pages = ["first-bot", "configuration", "channels", "reminders", "memory", "mcp", "long-lived", "approvals"]
+    pages = [
+        "first-bot",
+        "configuration",
+        "channels",
+        "reminders",
+        "memory",
+        "mcp",
+        "long-lived",
+        "approvals",
+        "handoff",
+    ]
     for page in ["README.md", *(f"docs/{name}.md" for name in [*pages, "openai-responses", "postgres"])]:
         bots += listings(page, "yaml")
 

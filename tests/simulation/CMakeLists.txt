@@ -7,7 +7,7 @@ endif()
 confab_optimize_what_follows()
 
 add_executable(simulation
-  chat_ui.cpp checker.cpp clients.cpp disk.cpp files.cpp index.cpp main.cpp plugin.cpp process.cpp protocols.cpp
+  chat_ui.cpp checker.cpp clients.cpp disk.cpp files.cpp help_desk.cpp index.cpp main.cpp plugin.cpp process.cpp protocols.cpp
   rocksdb_jobs.cpp scenario.cpp service.cpp simulation.cpp transcript.cpp vectors.cpp world.cpp
   ../stores/fake_disk.cpp "${PROJECT_SOURCE_DIR}/testing/src/fake_environment.cpp")
 target_include_directories(simulation PRIVATE .. "${PROJECT_SOURCE_DIR}/testing/include")

@@ -47,6 +47,8 @@ struct Scenario {
   bool has_memory = false;
   bool has_archivist = false;
   bool has_chat_ui = false;
+  /// See help_desk.hpp.
+  bool has_handoff = false;
   /// Each process runs two bots on its store, and a message goes to either.
   bool has_second_node = false;
   /// If set, each message is sent with them, and they ask for a list of texts.

@@ -12,6 +12,7 @@
 #include "simulation/clients.hpp"
 #include "simulation/disk.hpp"
 #include "simulation/files.hpp"
+#include "simulation/help_desk.hpp"
 #include "simulation/plugin.hpp"
 #include "simulation/process.hpp"
 #include "simulation/rocksdb_jobs.hpp"
@@ -153,6 +154,7 @@ class Simulation {
     co_await clients_.talk(process, bot);
     co_await archivist_.work(process, bot, store);
     co_await chat_ui_.talk(bot);
+    co_await help_desk_.talk(bot, clients_.second_node);
     co_await clients_.send_last_messages(process, bot);
     is_finished_ = world_.is_alive();
   }
@@ -173,6 +175,7 @@ class Simulation {
     if (dice.percent(50)) co_await beside.join();
     beside.spawn([&] { return archivist_.work(process, bot, store); });
     beside.spawn([&] { return chat_ui_.talk(bot); });
+    beside.spawn([&] { return help_desk_.talk(bot, clients_.second_node); });
     co_await clients_.talk(process, bot);
     co_await beside.join();
     co_return was_stopped;
@@ -194,6 +197,7 @@ class Simulation {
       const auto store = reader.run(config_.store->open(config_.store_setup(reader, Access::read)));
       reader.run(checker_.audit(*store, stage));
       reader.run(chat_ui_.audit(*store));
+      reader.run(help_desk_.audit(*store));
     } catch (const Error& error) {
       world_.fail(1, "the store cannot be read: {}", error.what());
     }
@@ -212,6 +216,7 @@ class Simulation {
   Clients clients_{world_, scenario_, checker_};
   Archivist archivist_{world_, scenario_};
   ChatUi chat_ui_{world_, scenario_};
+  HelpDesk help_desk_{world_, scenario_};
   std::size_t life_ = 0;
   bool is_finished_ = false;
 };

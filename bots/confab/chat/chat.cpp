@@ -10,6 +10,7 @@
 
 #include "base/scope_exit.hpp"
 #include "base/strings.hpp"
+#include "bot/service/handoff.hpp"
 #include "chat/chat_input.hpp"
 #include "chat/recap.hpp"
 #include "chat/steering.hpp"
@@ -237,6 +238,10 @@ class Chat {
     if (!outcome.awaiting.empty()) note_shown(outcome.awaiting);
     co_await view_.finish(outcome);
     view_.show(saved);
+    if (has_handoff(bot_.door(this_program)) && outcome.turn > 1) {
+      const std::string words = co_await read_operators_words(bot_.door(this_program), address_);
+      if (!words.empty()) view_.aside(Tone::plain, "(meanwhile) " + words);
+    }
     if (!outcome.awaiting.empty())
       co_return view_.aside(Tone::dim, "(/approve runs it, and /deny refuses; a new message drops it)");
     if (interactive_ && outcome.error && outcome.error->retryable()) view_.aside(Tone::dim, "(/retry sends it again)");

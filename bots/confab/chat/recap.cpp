@@ -23,6 +23,7 @@ std::string summary_of(const Message& message, std::string_view text) {
     if (const auto* file = part.as<Attachment>())
       line += (line.empty() ? "[" : " [") + printable_line(file->name, name_characters) + ']';
   }
+  if (message.fields().by_operator) line.insert(0, printable_line(message.fields().author, name_characters) + ": ");
   if (message.fields().partial && !line.empty()) line += " [unfinished]";
   return line;
 }
@@ -49,6 +50,18 @@ Task<Recap> read_recap(const Door& bot, Address address) {
   std::ranges::reverse(recap.entries);
   std::ranges::reverse(recap.sent);
   co_return recap;
+}
+
+Task<std::string> read_operators_words(const Door& bot, Address address) {
+  std::string words;
+  std::size_t own_messages = 0;
+  for (const Message& message : co_await bot.read_messages(bot.scope_of(address), messages_read)) {
+    if (message.role() == Role::user && ++own_messages == 2) break;
+    if (own_messages == 0 || !message.fields().by_operator) continue;
+    words.insert(0, printable_line(message.fields().author, name_characters) + ": " + message.text() +
+                        (words.empty() ? "" : "\n"));
+  }
+  co_return words;
 }
 
 }  // namespace confab::cli

@@ -27,4 +27,7 @@ struct Recap {
 /// Reads a bounded number of messages, however long the conversation is.
 Task<Recap> read_recap(const Door& bot, Address address);
 
+/// What operators wrote between the user's last two messages, in full and under their names.
+Task<std::string> read_operators_words(const Door& bot, Address address);
+
 }  // namespace confab::cli

@@ -38,6 +38,7 @@ Task<std::string> message_line(const History& history, const Scope& conversation
   for (const char* key : {"seq", "turn", "time", "role", "content", "partial"}) {
     if (record.contains(key)) line[key] = std::move(record[key]);
   }
+  if (entry.message->fields().by_operator) line["operator"] = entry.message->fields().author;
   co_return dump_json(line);
 }
 
@@ -103,8 +104,8 @@ class TextView {
 
  private:
   [[nodiscard]] std::string speaker(const MessageFields& message) const {
-    std::string name(to_string(message.role));
-    if (!message.author.empty() && message.author != owner_) {
+    std::string name(message.by_operator ? "operator" : to_string(message.role));
+    if (!message.author.empty() && (message.by_operator || message.author != owner_)) {
       name += fmt::format(" ({})", printable_line(message.author, label_characters));
     }
     return message.partial ? name + " (partial)" : name;

@@ -170,6 +170,8 @@ void ReplyView::show_ending(const Outcome& outcome) {
     aside(Tone::strong, describe_awaited(outcome.awaiting));
   } else if (outcome.error) {
     aside(Tone::error, fmt::format("error: {} [{}]", outcome.error->what(), to_string(outcome.error->code())));
+  } else if (is_paused(outcome.handoff) && outcome.text.empty()) {
+    aside(Tone::dim, "(the bot is paused, and a person will read this; /bot goes back to the bot)");
   } else if (outcome.stop == Stop::length) {
     aside(Tone::dim, "(the reply was cut at the length limit; ask for the rest, or raise max_output)");
   } else if (outcome.stop == Stop::refusal) {

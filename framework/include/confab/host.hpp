@@ -19,10 +19,11 @@ struct Post {
   std::string topic;
   /// Who asked for it: the post is dropped unless the channel still allows them. Empty, if the bot's file did.
   std::string author;
+  /// If empty, no turn runs, and the heading alone is sent.
   std::string prompt;
   /// Plain text, shown above the answer.
   std::string heading;
-  /// Plain text, shown if the turn fails.
+  /// Plain text, shown if the turn fails, or the bot is paused in that conversation.
   std::string fallback;
 };
 

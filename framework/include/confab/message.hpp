@@ -158,7 +158,7 @@ std::string_view to_string(Role role);
 struct MessageFields {
   Role role = Role::user;
   std::vector<Part> parts;
-  /// Who wrote a user's message.
+  /// Who wrote a user's message, or an operator's.
   std::string author;
   /// The caller's JSON object, or empty. The model never sees it.
   std::string metadata;
@@ -169,6 +169,8 @@ struct MessageFields {
   Seq seq = 0;
   std::uint64_t turn = 0;
   Time time;
+  /// Of an assistant's message: `author`, a person, wrote it in the bot's place. In a view its text says so.
+  bool by_operator = false;
 };
 
 /// An immutable, provider-neutral message. Copies share their content. Bot's thread only.

@@ -43,6 +43,8 @@ struct Hit {
   /// `excerpt` are then those of the message that brought it, and are empty for one of a plugin's `Documents`.
   std::string file;
   std::string place;
+  /// As in `MessageFields`.
+  bool by_operator = false;
 };
 
 /// All the text of a stored message of `conversation`, for quoting.

@@ -3,6 +3,7 @@
 import { byId, el, fill } from "./dom.js";
 import { DraftView } from "./draft_view.js";
 import { showVersions } from "./editing.js";
+import { PauseView } from "./handoff.js";
 import { renderTurn, userBubble } from "./turn_view.js";
 
 /**
@@ -10,12 +11,14 @@ import { renderTurn, userBubble } from "./turn_view.js";
  * @property {(before: number) => Promise<void>} loadEarlier
  * @property {(after: number) => Promise<void>} loadLater
  * @property {() => void} loadLatest
+ * @property {() => void} endPause
  */
 /** @typedef {TurnActions & Paging} ThreadActions */
 
 /** The messages on the screen. It stays at their end as they grow, unless the reader has scrolled up. */
 export class Thread {
   draft = new DraftView();
+  pause = new PauseView(() => this.#actions.endPause());
   /** @type {{turn: Turn, json: string, element: HTMLElement}[]} */
   #shown = [];
   #actions;
@@ -55,7 +58,7 @@ export class Thread {
       el("h2", {}, "This conversation is not here"),
       el("p", {}, "It has been deleted, or the address is wrong. A message begins a new one."),
     );
-    const live = [this.#pending, this.draft.element, this.#waiting, this.#notes];
+    const live = [this.#pending, this.draft.element, this.#waiting, this.#notes, this.pause.element];
     fill(this.#content, [this.#earlier, this.#turns, this.#later, ...live, this.#latest, welcome, missing]);
     this.#scroller.replaceChildren(this.#content);
 
@@ -264,6 +267,7 @@ export class Thread {
       if (occupant !== element) this.#turns.insertBefore(element, occupant);
     });
     this.#dropPlaced();
+    this.pause.show(turns);
     if (this.#branches) this.setBranches(this.#branches);
   }
 }

@@ -14,6 +14,7 @@
 #include "bot/channels/logged_turns.hpp"
 #include "bot/channels/menu.hpp"
 #include "bot/channels/strangers.hpp"
+#include "log/conversations/pauses.hpp"
 #include "log/transcript/turn_view.hpp"
 
 namespace confab::channels {
@@ -37,6 +38,8 @@ class Answering {
     place_ = co_await chat_state_.get(place_key_);
     if (place_.is_null())
       place_ = {{"conversation", errand_.chat.topic.empty() ? "default" : "topic-" + errand_.chat.topic}};
+    if (job_.is_quiet) co_await look_for_pause();
+    if (errand_.is_post && is_taken_up && errand_.chat.room.empty()) co_await place_post();
 
     if (errand_.stage == Stage::commanding) {
       errand_.say("I was interrupted during that command. If it has had no effect, send it again.");
@@ -75,11 +78,22 @@ class Answering {
     place_[field] = std::move(value);
   }
 
+  Task<> look_for_pause() {
+    const Scope current{bot_.config().name, owner_, place_.at("conversation").get<std::string>()};
+    bool is_there = false;
+    const auto look = [&]() -> Task<> { is_there = (co_await read_pause(station_.host.store(), current)).has_value(); };
+    // Commands must work in a damaged conversation too.
+    co_await attempt(look());
+    job_.is_quiet = is_there;
+    job_.on_change();
+  }
+
   Task<> begin() {
     if (!job_.joins.empty()) co_return co_await begin_to_steer();
     errand_.conversation = place_.at("conversation");
     if (errand_.is_post) co_await place_post();
     remember("room", errand_.chat.room);
+    if (errand_.is_post && errand_.parts.empty()) co_return;
     if (const std::optional<std::string> line = command_line_of(errand_))
       co_return co_await (errand_.kind == Errand::Kind::press ? answer_press(*line) : run_command(*line));
     if (errand_.is_post || is_from_member()) co_await consent_.step_aside();
@@ -213,12 +227,23 @@ class Answering {
     }
     if (is_called_off() && !proceeds) co_return;
     CommandReply rest{.proceed = proceeds, .send = co_await message_with_files(station_, job_.head, job_.may_wait)};
+    // Whoever settled the call from outside takes the turn further too, and another may be parked by now.
+    if (proceeds && errand_.is_post) rest.proceed = co_await station_.host.store().revision(scope()) == errand_.after;
     rest.send.insert(rest.send.begin(), errand_.before.begin(), errand_.before.end());
     if (errand_.undoes != 0) co_await undo_edited_turn();
     const auto after_proceeding = [this](std::optional<Outcome> outcome) -> Task<> {
       if (!outcome) outcome = co_await earlier_outcome();
-      consent_.note_shown({});
-      if (outcome) tell_of(*outcome);
+      const bool is_closed = outcome && outcome->status != Status::awaiting_approval;
+      if (errand_.is_post) {
+        co_await consent_.retire_question(is_closed);
+      } else {
+        consent_.note_shown({});
+      }
+      if (is_closed) {
+        co_await tell_once_of(std::move(*outcome));
+      } else if (outcome) {
+        tell_of(*outcome);
+      }
       if (!errand_.parts.empty()) co_await enter(Stage::asking);
     };
 
@@ -229,6 +254,15 @@ class Answering {
     if (is_called_off() && !proceeds) co_return;
     std::optional<Outcome> last = co_await bot_.follow_up(rest, prompt(), listener(), after_proceeding);
     co_await (rest.send.empty() ? after_proceeding(std::move(last)) : conclude(std::move(*last)));
+  }
+
+  /// Calls of one turn that are settled outside the chat have an errand each, and all may find it closed.
+  Task<> tell_once_of(Outcome outcome) {
+    const std::vector<Record> turn = co_await find_turn();
+    const Json mark = turn.empty() ? Json() : Json(turn.front().time.time_since_epoch().count());
+    if (errand_.is_post && !mark.is_null() && place_.value("told", Json()) == mark) co_return;
+    tell_of(outcome);
+    remember("told", mark);
   }
 
   /// The edit sends all of that turn's messages again, so none of them may open another turn first.
@@ -320,6 +354,7 @@ class Answering {
     // The errand that opened the turn has the reply.
     if ((outcome.joined && errand_.is_ahead) || job_.is_superseded) return;
     errand_.say(outcome.text, Passage::Form::markdown);
+    if (is_paused(outcome.handoff) && outcome.text.empty() && !outcome.error) errand_.say(errand_.fallback);
     errand_.reply_files.insert(errand_.reply_files.end(), outcome.files.begin(), outcome.files.end());
     if (outcome.stop == Stop::length) errand_.say("(The reply was cut at the length limit. Ask for the rest.)");
     if (outcome.stop == Stop::refusal) errand_.say("(The model declined, or the provider's filter stopped it.)");

@@ -7,7 +7,9 @@
 
 #include "base/scope_exit.hpp"
 #include "bot/channels/menu.hpp"
+#include "bot/channels/outbox.hpp"
 #include "bot/channels/station.hpp"
+#include "bot/service/handoff.hpp"
 
 namespace confab {
 namespace channels {
@@ -21,6 +23,7 @@ Task<> dispatch(Station& station, TaskGroup& couriers, std::set<std::string>& se
   for (;;) {
     station.host.check_in_charge();
     queued.reset();
+    if (has_handoff(station.host.bot())) co_await empty_outbox(station);
     for (const std::string& chat : co_await station.queues.busy_chats()) {
       if (served.size() == max_couriers || !served.insert(chat).second) continue;
       couriers.spawn([&station, &served, &queued, chat]() -> Task<> {

@@ -36,7 +36,7 @@ Task<> keep_typing(Station& station, Chat chat, Signal& done) {
 /// An edit may be merely noted, and a typing sign would then stay for seconds.
 bool is_visibly_at_work(const Job& job) {
   const Errand& errand = job.errand();
-  return job.is_under_way() && !errand.is_post && errand.stage != Errand::Stage::sending &&
+  return job.is_under_way() && !errand.is_post && !job.is_quiet && errand.stage != Errand::Stage::sending &&
          (errand.kind != Errand::Kind::edit || job.phase != Job::Phase::preparing);
 }
 
@@ -98,7 +98,12 @@ Task<> send_reply_file(Station& station, const Errand& errand, std::size_t piece
 Task<> send_piece(Station& station, Head& head, Outgoing message, const Backoff& backoff) {
   co_await replace_draft(station, head, message, may_seek_draft(backoff));
   co_await keep_pace(station, message.chat.id);
-  co_await station.channel.send(message);
+  if (message.buttons.empty()) {
+    co_await station.channel.send(message);
+  } else {
+    std::string id = co_await station.channel.send_with_buttons(message);
+    if (head.errand.shows) head.errand.shows->message = valid_utf8(std::move(id));
+  }
   if (const std::optional<Duration> interval = station.channel.draft_interval(message.chat))
     station.pace.note_message(message.chat.id, *interval);
 }

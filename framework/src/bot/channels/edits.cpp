@@ -45,6 +45,8 @@ Task<Edited> match_last_turn(Store& store, Scope conversation, Errand& edit) {
   if (prompts.empty() || !is_settled(turn) || !is_edited_by(prompts.back(), edit)) co_return Edited::older_message;
   const std::vector<Part>& parts = prompts.back().parts();
   if (changes_nothing(edit, parts)) co_return Edited::nothing;
+  // An operator may have read it, and must see the change.
+  if (handoff_of(turn) != Handoff::none) co_return Edited::unheard_message;
   if (last_of<ToolStart>(turn) != nullptr) co_return Edited::acted_on;
 
   const Json count = metadata_of(prompts.back()).value("before", Json());

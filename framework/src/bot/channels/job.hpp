@@ -57,6 +57,8 @@ struct Job {
 
   /// Its author's next messages may join its turn.
   bool is_steerable = false;
+  /// No answer may come, since the bot is or may be paused there, so the chat is shown no sign of work.
+  bool is_quiet = false;
   /// The number of its turn, once that is open.
   std::uint64_t turn = 0;
   std::optional<Error> failure;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "bot/channels/interruptions.hpp"
+#include "bot/service/handoff.hpp"
 
 namespace confab::channels {
 namespace {
@@ -158,6 +159,7 @@ void Lineup::add(Head head) {
 void Lineup::start(Job& job) {
   job.phase = Phase::preparing;
   job.turn = 0;
+  job.is_quiet = has_handoff(station_.host.bot());
   job.go.reset();
   cut_turns_short(station_, jobs_);
   tasks_.spawn([this, &job] { return run(job); });

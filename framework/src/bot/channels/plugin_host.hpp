@@ -2,7 +2,6 @@
 
 #include <confab/async.hpp>
 #include <confab/host.hpp>
-#include <map>
 #include <memory>
 #include <string>
 
@@ -15,8 +14,6 @@ namespace confab {
 struct ServiceYard {
   Door bot;
   TaskGroup turns;
-  /// By channel: set when this process adds to one of its queues.
-  std::map<std::string, Signal> queued;
 };
 
 /// The only kind of `Host`.
@@ -41,7 +38,7 @@ class PluginHost final : public Host {
   [[nodiscard]] Store& store() const { return bot().engine().store(); }
   [[nodiscard]] const std::string& name() const { return plugin_.name; }
   [[nodiscard]] bool is_in_charge() const { return !claim_ || claim_->is_held(); }
-  [[nodiscard]] Signal& queued() const { return yard_.queued[name()]; }
+  [[nodiscard]] Signal& queued() const { return bot().engine().assembly().queued[name()]; }
 
  private:
   ServiceYard& yard_;

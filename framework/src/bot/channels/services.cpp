@@ -98,11 +98,11 @@ Task<> PluginHost::post(Post post) {
                      .chat = {.id = post.to.substr(colon + 1), .topic = std::move(post.topic)},
                      .author = std::move(post.author),
                      .is_post = true,
-                     .parts = {Text{std::move(post.prompt)}},
                      .fallback = std::move(post.fallback)});
+  if (!post.prompt.empty()) errands.back().parts.emplace_back(Text{std::move(post.prompt)});
   errands.back().say(std::move(post.heading));
   co_await queues.add(std::move(errands), {});
-  yard_.queued[channel].set();
+  bot().engine().assembly().queued[channel].set();
 }
 
 void PluginHost::check_in_charge() const {

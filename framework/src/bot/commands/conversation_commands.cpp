@@ -172,6 +172,8 @@ Task<CommandReply> take_back(Engine& bot, CommandContext& context, bool send_aga
   require_closed_turn(*conversation);
   const std::vector<Record> turn = co_await last_turn(bot, *conversation);
   if (turn.empty()) throw Error(Errc::not_found, "there is no turn to take back in this conversation");
+  if (handoff_of(turn) != Handoff::none && !was_rolled_back(turn))
+    throw Error(Errc::refused, "the last turn is part of a hand-off to a person, and cannot be taken back");
   const Message prompt = whole_prompt_of(turn);
   require_right_to_turn(bot, context, prompt, send_again);
   const std::optional<std::string> tool = tool_with_effects(bot, turn);

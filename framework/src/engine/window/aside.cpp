@@ -10,6 +10,7 @@
 #include "base/limits.hpp"
 #include "base/strings.hpp"
 #include "log/quotes/leaving_out.hpp"
+#include "log/transcript/operators_words.hpp"
 #include "log/transcript/reader.hpp"
 
 namespace confab {
@@ -124,7 +125,9 @@ Task<std::vector<Message>> borrow_words(Store& store, Scope aside, Time cutoff) 
     // Shown the request that waits, and no answer to it, the model would make the call again.
     if (message.turn() == latest.back().turn()) break;
     if (message.fields().time < cutoff) continue;
-    const std::string text = message.text();
+    Message told = message;
+    tell_who_wrote(told);
+    const std::string text = told.text();
     if (!is_blank(text) && (!words.empty() || message.role() == Role::user))
       words.emplace_back(message.role(), excerpt(text, max_borrowed_message_bytes));
   }

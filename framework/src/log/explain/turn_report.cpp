@@ -62,7 +62,7 @@ void take(TurnReport& report, const Record& record) {
   if (record.as<Recovery>() != nullptr) ++report.recoveries;
   const auto* message = record.as<Message>();
   if (message == nullptr) return;
-  if (message->role() == Role::user) report.messages.push_back(message->text());
+  if (message->role() == Role::user || message->fields().by_operator) report.messages.push_back(message->text());
   for (const Part& part : message->parts()) {
     if (const auto* call = part.as<ToolCall>()) report.tools.push_back(call->name);
   }

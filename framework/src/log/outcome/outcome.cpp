@@ -34,6 +34,7 @@ std::string outcome_line(const Outcome& outcome) {
     write_fields(out.key("error").begin_object(), outcome.error->with_message(valid_utf8(outcome.error->what())))
         .end_object();
   }
+  if (outcome.handoff != Handoff::none) out.field("handoff", to_string(outcome.handoff));
   if (!outcome.awaiting.empty()) write_awaited(out.key("awaiting"), outcome.awaiting);
   if (!outcome.unseen.empty()) {
     out.key("unseen").begin_array();

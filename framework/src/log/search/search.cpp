@@ -147,7 +147,8 @@ Hit hit_of(const Candidate& candidate, const std::vector<std::string>& words, st
           .role = message.role(),
           .time = message.fields().time,
           .excerpt = excerpt_of(whole.text, stretch),
-          .passage = whole.part(static_cast<std::size_t>(stretch.data() - whole.text.data()), stretch.size())};
+          .passage = whole.part(static_cast<std::size_t>(stretch.data() - whole.text.data()), stretch.size()),
+          .by_operator = message.fields().by_operator};
 }
 
 Task<std::vector<Candidate>> find_candidates(Store& store, const std::vector<Scope>& within, const Topic& topic,

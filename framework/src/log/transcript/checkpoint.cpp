@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "base/strings.hpp"
 #include "log/transcript/api_names.hpp"
@@ -78,6 +79,13 @@ bool apply_end_user(std::optional<std::string>& known, const std::string& named)
   return true;
 }
 
+bool apply_handoff(std::optional<HandoffMark>& pause, HandoffMark mark) {
+  if (!is_paused(mark.state)) return std::exchange(pause, std::nullopt).has_value();
+  if (pause && mark.by.empty()) mark.by = pause->by;
+  if (pause && mark.reason.empty()) mark.reason = pause->reason;
+  return std::exchange(pause, mark) != mark;
+}
+
 }  // namespace
 
 std::string end_user_named(std::string_view name) { return name.empty() ? std::string() : digest(name, 24); }
@@ -95,6 +103,8 @@ bool Checkpoint::apply(const Record& record) {
     apply_retraction(*this, retraction->from);
   } else if (const auto* choice = record.as<ModelChoice>()) {
     chosen_model = choice->model;
+  } else if (const auto* mark = record.as<HandoffMark>()) {
+    return apply_handoff(pause, *mark);
   } else if (const auto* side = record.as<SideCall>()) {
     apply_call(*this, side->call);
   } else if (const auto* end = record.as<TurnEnd>()) {
@@ -145,6 +155,7 @@ std::string Checkpoint::encode() const {
   out.field_if_set("accepted_through", accepted_through).field_if_set("refused", refused);
   out.field_if_set("has_quotes", has_quotes).field_if_set("has_documents", has_documents);
   if (end_user) out.field("end_user", *end_user);
+  if (pause) write_fields(out.key("pause").begin_object(), *pause).end_object();
   return out.end_object().take();
 }
 
@@ -166,6 +177,7 @@ Checkpoint Checkpoint::decode(std::string_view json) {
   checkpoint.has_quotes = fields.value("has_quotes", false);
   checkpoint.has_documents = fields.value("has_documents", false);
   if (fields.contains("end_user")) checkpoint.end_user = fields["end_user"];
+  if (fields.contains("pause")) checkpoint.pause = read_handoff(fields["pause"]);
   return checkpoint;
 }
 

@@ -40,6 +40,9 @@ struct Checkpoint {
   /// Whom it is for, once a turn has had settings: as `end_user_named` gives, or `several_end_users`.
   std::optional<std::string> end_user;
 
+  /// While the bot is paused here: the latest mark, with the latest operator and reason since the pause began.
+  std::optional<HandoffMark> pause;
+
   /// Returns whether anything changed.
   bool apply(const Record& record);
   /// Where requests under `limit` start; 0 if there is no cut.

@@ -13,6 +13,7 @@ namespace confab {
 /// In the order of `Quote::Form`.
 constexpr std::array<std::string_view, 4> quote_forms{"", "json", "derived", "place"};
 
+JsonWriter& write_fields(JsonWriter& out, const HandoffMark& mark);
 JsonWriter& write_fields(JsonWriter& out, const Cut& cut);
 JsonWriter& write_fields(JsonWriter& out, const Omission& omission);
 JsonWriter& write_fields(JsonWriter& out, const Measure& measure);
@@ -22,6 +23,7 @@ JsonWriter& write_fields(JsonWriter& out, const Estimate& estimate);
 JsonWriter& write_fields(JsonWriter& out, const Fingerprint& fingerprint);
 JsonWriter& write_fields(JsonWriter& out, const Error& error);
 
+HandoffMark read_handoff(const Json& fields);
 Cut read_cut(const Json& fields);
 Omission read_omission(const Json& fields);
 Measure read_measure(const Json& fields);

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/strings.hpp"
+#include "log/transcript/operators_words.hpp"
 #include "log/transcript/unseen.hpp"
 
 namespace confab {
@@ -126,6 +127,7 @@ std::vector<Message> view_of(TurnRecords turn, bool over) {
       continue;
     const bool shrinks = over && std::ranges::any_of(message->parts(), is_transient);
     view.push_back(shrinks ? with_lines_for_transient_calls(*message, dropped_ids) : *message);
+    tell_who_wrote(view.back());
   }
   return view;
 }
@@ -235,6 +237,7 @@ Outcome recorded_outcome(const Scope& conversation, TurnRecords turn) {
                                  reply != nullptr ? reply->text() : "");
   outcome.awaiting = awaited_calls(conversation, turn);
   outcome.files = files_for_user(turn);
+  outcome.handoff = handoff_of(turn);
   return outcome;
 }
 

@@ -51,6 +51,12 @@ struct PendingCall {
 /// The calls of the newest reply that have no result.
 std::vector<PendingCall> pending_calls(const Scope& conversation, TurnRecords turn);
 
+/// Where the turn leaves a hand-off.
+inline Handoff handoff_of(TurnRecords turn) {
+  const auto* mark = last_of<HandoffMark>(turn);
+  return mark != nullptr ? mark->state : Handoff::none;
+}
+
 /// Null unless the turn is parked now.
 const Parked* parking_of(TurnRecords turn);
 /// Empty unless the turn is parked now.
