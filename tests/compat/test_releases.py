@@ -79,7 +79,7 @@ def test_its_conversations_go_on(server, pinned):
 
 def test_its_conversations_are_listed_newest_first(telegram, pinned):
     bot, _lines = pinned
-    stored = {each["conversation"] for each in bot.run("history list", "--json", "--user", "local", code=0).lines}
+    stored = {each["conversation"] for each in bot.run("history list", "--json").lines if each["user"] == "local"}
 
     listed = Serving(bot).client("local").get("/confab/bots/keeper/conversations?limit=100").json["conversations"]
 

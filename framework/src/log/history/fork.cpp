@@ -86,15 +86,11 @@ Task<> copy_conversation(Store& store, Scope source, Seq last_record, Draft& dra
     if (!stays_behind) co_await draft.add(*entry);
   }
   co_await draft.add(StateEntry{keys::inherited, std::to_string(copied)});
-  const Time now = draft.environment().clock().now();
-  co_await draft.add(StateEntry{label_keys::forked, std::to_string(now.time_since_epoch().count())});
   // Operators know only of the source, so in the copy nobody would ever answer.
   if (handoff && is_paused(handoff->state)) {
     const Record ending{copied + 1, last.turn, last.time, HandoffMark{Handoff::ended, handoff->since}};
     co_await draft.add(encode_record(ending), ending);
   }
-  const Time now = draft.environment().clock().now();
-  co_await draft.add(StateEntry{label_keys::forked, std::to_string(now.time_since_epoch().count())});
   const Time now = draft.environment().clock().now();
   co_await draft.add(StateEntry{label_keys::forked, std::to_string(now.time_since_epoch().count())});
 }
