@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include <utility>
+#include <vector>
 
 #include "base/limits.hpp"
 #include "base/strings.hpp"
@@ -82,11 +83,17 @@ class MarkdownDownload {
 /// As a chat log has it, with the bytes of its images.
 Task<std::string> logged_message(const Place& place, const LogEntry& entry) {
   Json record = parse_json(entry.json, max_json_depth + 8);
-  Json message{{"role", record["role"]}, {"time", record["time"]}, {"content", std::move(record["content"])}};
+  Json message{{"seq", entry.seq}, {"turn", entry.turn}, {"role", record["role"]}, {"time", record["time"]}};
+  message["content"] = Json::array();
   if (const std::string& author = entry.message->fields().author; !author.empty() && author != place.scope.owner)
     message["name"] = author;
   if (entry.message->fields().partial) message["partial"] = true;
-  for (Json& part : message["content"]) {
+  const std::vector<Part>& parts = entry.message->parts();
+  for (std::size_t at = 0; at < std::min(parts.size(), record["content"].size()); ++at) {
+    // Only a provider understands it.
+    if (parts[at].as<OtherPart>() != nullptr) continue;
+    message["content"].push_back(std::move(record["content"][at]));
+    Json& part = message["content"].back();
     for (const char* key : {"opaque", "quotes", "end_user"}) part.erase(key);
     if (part.value("type", "") != "image" || !part.contains("digest")) continue;
     const std::string bytes = co_await place.bot.read_file(place.scope, part["digest"].get<std::string>());

@@ -28,5 +28,7 @@ def launch_chromium():
     assert program, "Chromium is missing; run scripts/setup chromium fonts-inter fonts-dejavu-core"
     # It can resolve no name, so neither the page nor the browser itself reaches beyond this machine.
     flags = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"]
+    # Its microphone gives a tone.
+    flags.append("--use-fake-device-for-media-stream")
     with import_playwright().sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=[*flags, "--disable-lcd-text"])

@@ -11,7 +11,7 @@ import { download } from "./saving.js";
  */
 
 /** @param {Heading} heading */
-const fileNameOf = ({ title, id }) => [...(title || id).replace(/[\p{C}\\/:*?"<>|]+/gu, " ").trim()].slice(0, 60).join("");
+const fileNameOf = ({ title, id }) => [...(title || id).replace(/[\p{C}\s\\/:*?"<>|]+/gu, " ").trim()].slice(0, 60).join("");
 
 /** Renames, pins and downloads the open conversation. Each action keeps the conversation that it was offered for. */
 export class HeadingMenu {

@@ -50,6 +50,13 @@ function reduceToCore(math) {
     token.textContent = [...(token.textContent ?? "")].map((character) => styled(character, style)).join("");
     token.setAttribute("mathvariant", "normal");
   }
+  for (const operator of math.querySelectorAll("mo")) {
+    const { textContent: sign, parentElement: parent, nextElementSibling: next } = operator;
+    // As between "sin" and "x".
+    if (sign === "\u2061" && next && !/^[([]/.test(next.textContent ?? "")) operator.setAttribute("rspace", "0.17em");
+    // Few fonts can stretch it.
+    if (sign === "‾" && parent?.matches("mover, munder")) parent.classList.add("ruled");
+  }
   for (const table of math.querySelectorAll("mtable[columnalign]")) {
     const sides = table.getAttribute("columnalign")?.trim().split(/\s+/) ?? [];
     for (const row of table.children) {
@@ -73,6 +80,9 @@ function typeset(holder) {
     return;
   }
   reduceToCore(made);
+  // A colour that suits one scheme may not be readable in the other.
+  for (const part of made.querySelectorAll("[mathcolor]")) part.removeAttribute("mathcolor");
+  for (const part of made.querySelectorAll("[mathbackground]")) part.removeAttribute("mathbackground");
   holder.replaceChildren(...made.querySelectorAll("math"));
   holder.classList.remove("raw");
 }

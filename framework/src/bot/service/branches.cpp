@@ -85,7 +85,8 @@ Task<> branch_off(Door bot, Scope source, Scope target, std::uint64_t after) {
   if (has_records != is_copied || !to->window().open_turn.empty()) throw taken();
 
   Commit commit;
-  commit.add(Annex{.name = "fork", .data = "{}"});
+  // With a record it exists, even if nothing was copied.
+  commit.add(Annex{.name = "branch", .data = "{}"});
   const std::string& model = from->window().checkpoint.chosen_model;
   if (model != to->window().checkpoint.chosen_model) commit.add(ModelChoice{model});
   const std::int64_t now = bot.environment().clock().now().time_since_epoch().count();
