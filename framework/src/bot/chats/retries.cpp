@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/api/engine.hpp"
+#include "log/transcript/turn_view.hpp"
 
 namespace confab::chats {
 
@@ -15,11 +16,10 @@ Task<std::optional<openai::Response>> take_recovered(const Door& door, const Cha
   constexpr Duration retried_within = std::chrono::minutes(15);
   const Scope& scope = found.conversation;
   std::optional<openai::Response> taken;
-  if (!found.next->recovered) {
-    // Its own client is still waiting for it.
-    if (door.running_turn(scope)) co_return taken;
-    if (const std::optional<std::string> node = co_await door.holder(scope); node) co_return taken;
-  }
+  // Its own client is still waiting for it. Of a turn that is held elsewhere, only its end tells.
+  if (const std::shared_ptr<Progress> running = door.running_turn(scope);
+      running && !found.next->recovered && last_of<Recovery>(running->records) == nullptr)
+    co_return taken;
 
   Engine& bot = door.engine();
   const auto take = [&](const Engine::Held&) -> Task<> {
