@@ -115,7 +115,7 @@ def test_a_server_in_memory_finds_what_its_own_turns_said(make_bot, server, embe
     for text in [*OTHERS[:20], TOLD]:
         Chat(client, "past").say(text)
 
-    wait_until(lambda: client.get("/confab/bots/bot/search?any=true&q=marsupial").json["hits"], "the vectors")
+    wait_until(lambda: TOLD in client.get("/confab/bots/bot/search?any=true&q=marsupial").text, "the vectors")
     Chat(client, "new").say(ASKED)
 
     assert TOLD in server.last.last_user_text

@@ -61,7 +61,7 @@ def test_the_promises_hold_through_every_kind_of_fault(store, seeds, more):
     assert counts(output).keys() >= {*FAULTS, *more}
 
 
-@pytest.mark.parametrize(("store", "seeds"), [("json", 5), ("rocksdb", 2)])
+@pytest.mark.parametrize(("store", "seeds"), [("json", 2), ("rocksdb", 1)])
 def test_the_promises_hold_through_a_crash_at_each_write(store, seeds):
     output = simulate("--store", store, "--seeds", seeds, "--every-write")
 

@@ -137,7 +137,7 @@ def test_ask_prints_the_very_value_with_nothing_that_a_terminal_would_obey(serve
     value = {"title": "a\x7fb\x9b2Jc\u202ed", "priority": "low"}
     server.script(json.dumps(value, ensure_ascii=False))
 
-    printed = make_bot().run("ask", "--schema", schema_file, "Go", code=0).stdout
+    printed = make_bot().run("ask", "--schema", schema_file(), "Go", code=0).stdout
 
     assert (json.loads(printed), printed.isascii()) == (value, True)
 
