@@ -79,6 +79,7 @@ def test_a_stale_recording_says_what_changed_and_only_it_is_paid_for(server, mak
     run_cases(bot, TWO_CASES, "--record", code=0)
     first = recordings(bot)
 
+    assert "user: <U+00A0>Apples" in run_cases(bot, TWO_CASES.replace("Apples", '"\u00a0Apples"'), code=1).stdout
     cherries = TWO_CASES.replace("Bananas", "Cherries")
     out = run_cases(bot, cherries, code=1).stdout
     assert "cases.yaml:3:15: turn 1: the recording is stale: the messages changed" in out

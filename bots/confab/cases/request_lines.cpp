@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/algorithm/string/replace.hpp>
 #include <boost/algorithm/string/split.hpp>
 #include <set>
 
@@ -105,10 +106,15 @@ std::string around_difference(const std::string& line, std::string_view other) {
 std::string excerpt_of(const RequestLines& lines, const RequestLines& others) {
   constexpr std::size_t most_lines = 6;
   std::vector<std::string> listed;
+  listed.reserve(most_lines + 1);
   for (std::size_t at = 0; at < std::min(lines.size(), most_lines); ++at)
     listed.push_back(around_difference(lines[at], at < others.size() ? std::string_view(others[at]) : ""));
   if (lines.size() > most_lines) listed.push_back(fmt::format("and {} more", lines.size() - most_lines));
-  return fmt::to_string(fmt::join(listed, "\n"));
+  std::string text = fmt::to_string(fmt::join(listed, "\n"));
+  // The two sides would look the same.
+  boost::algorithm::replace_all(text, "\u00A0", "<U+00A0>");
+  boost::algorithm::replace_all(text, "\r", "<U+000D>");
+  return text;
 }
 
 }  // namespace

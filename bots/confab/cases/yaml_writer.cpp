@@ -22,9 +22,9 @@ std::string yaml_scalar(const std::string& text) {
     return text;
   std::string quoted = "\"";
   for (std::string_view rest = text; !rest.empty();) {
-    const char* start = rest.data();
+    const std::string_view from = rest;
     const auto code = static_cast<std::uint32_t>(take_character(rest));
-    const std::string character(start, rest.data());
+    const std::string character(from.substr(0, from.size() - rest.size()));
     if (code == '"' || code == '\\') {
       quoted += '\\' + character;
     } else if (code == '\n') {
@@ -46,9 +46,8 @@ std::string yaml_value(const Json& value, std::size_t indent, bool is_item) {
     const auto& text = value.get_ref<const std::string&>();
     if (text.find('\n') == std::string::npos || text.find(" \n") != std::string::npos || !RE2::FullMatch(text, block))
       return ' ' + yaml_scalar(text) + '\n';
-    std::string lines = " |-\n" + margin + boost::algorithm::replace_all_copy(text, "\n", '\n' + margin) + '\n';
-    while (lines.find('\n' + margin + '\n') != std::string::npos)
-      boost::algorithm::replace_all(lines, '\n' + margin + '\n', "\n\n");
+    std::string lines = " |-\n" + text + '\n';
+    RE2::GlobalReplace(&lines, "\n([^\n])", '\n' + margin + "\\1");
     return lines;
   }
   if (!value.is_structured() || value.empty()) return ' ' + dump_json(value) + '\n';
