@@ -215,7 +215,7 @@ def test_the_apis_conversations_can_be_paused_and_its_other_forms_say_why_not(ma
     client = serving.client("ana")
     conversation = ok(client.post("/v1/conversations", {}))["id"]
 
-    texts = [client.say(text, conversation=conversation) for text in ("/human", "Hello?")]
+    texts = [client.say(text, conversation=conversation) for text in ("/human My PIN is 1234", "Hello?")]
     stream = client.stream(
         "POST", "/v1/responses", {"model": "bot", "input": "Hi?", "conversation": conversation, "stream": True}
     )
@@ -228,7 +228,10 @@ def test_the_apis_conversations_can_be_paused_and_its_other_forms_say_why_not(ma
     server.script(Reply(Call("handoff", {"reason": "Asked."})), "I cannot.")
     assert client.say("A person!", store=False) == "I cannot."
     assert "not stored" in server.last.dialogue[-1][1]
-    assert listed(desk, "conversation") == [(conversation,)]
+    assert listed(desk, "conversation", "reason") == [(conversation, "My PIN is 1234")]
+    items = f"/v1/conversations/{conversation}/items"
+    ok(client.delete(f"{items}/{ok(client.get(items))['data'][-1]['id']}"))
+    assert listed(desk, "conversation", "reason") == [(conversation, "")]
 
 
 def test_operators_get_one_notice_for_many_and_a_reminder_still_arrives(make_shop, make_server, server):

@@ -11,7 +11,7 @@
 namespace confab::simulation {
 namespace {
 
-const Scope helped{"bot", "cy", helped_conversation};
+const Scope helped{"bot", "dee", helped_conversation};
 constexpr std::array<std::string_view, 10> help_script{"/human",  "Anyone?",    "take",      "operator 1",
                                                        "Thanks.", "operator 2", "hand back", "operator 3",
                                                        "/bot",    "/human now"};

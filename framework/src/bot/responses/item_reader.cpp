@@ -108,7 +108,7 @@ Task<SeqRanges> records_of(Door bot, Item item) {
   spans.add(item.seq, item.seq);
   if (item.role != "user") co_return spans;
   for (const Record& record : co_await read_turn(bot.engine().store(), bot.own(item.place.conversation), item.seq)) {
-    if (record.as<Note>() != nullptr) spans.add(record.seq, record.seq);
+    if (record.as<Note>() != nullptr || record.as<HandoffMark>() != nullptr) spans.add(record.seq, record.seq);
   }
   co_return spans;
 }

@@ -147,6 +147,11 @@ bool is_mark_of_any(const StateEntry& entry, const SeqRanges& records) {
   return retraction != 0 && records.contains(retraction);
 }
 
+/// That is in its user's words, or tells of them.
+bool gives_reason_for_pause(const Record& record) {
+  return record.as<HandoffMark>() != nullptr && !record.as<HandoffMark>()->reason.empty();
+}
+
 /// The last turn's records, newest first, if it is open or parked.
 Task<std::vector<Record>> read_unfinished_turn(Store& store, const Scope& conversation) {
   std::vector<Record> turn;
@@ -208,7 +213,7 @@ Task<Doomed> pick_spans(Store& store, const Scope& conversation, const SeqRanges
         doomed.records.add(std::exchange(turn_start, 0), record->seq);
         ++doomed.turns;
       } else if (record->as<Message>() != nullptr || record->as<Note>() != nullptr || annex != nullptr ||
-                 record->as<TurnSettings>() != nullptr) {
+                 record->as<TurnSettings>() != nullptr || gives_reason_for_pause(*record)) {
         doomed.records.add(record->seq, record->seq);
       }
     }
