@@ -212,6 +212,7 @@ def test_the_record_loses_an_erased_person_moves_with_an_export_and_ages(make_bo
 
     bot.run("history delete", "--user", "annabel", code=0)
 
+    assert desk.chat("annabel", "trip-of-annabel").get("/turns").status == 404
     kept = [("read", None, [], True), ("read", "ben", [], False), ("searched", None, ["ben"], True)]
     assert desk.record("action", "user", "people", "blanked") == kept
     exported = bot.run("history export", code=0).stdout

@@ -51,6 +51,8 @@ class Call {
   [[nodiscard]] const Caller& caller() const { return caller_; }
   /// For a service key whose request names its user only in the body.
   void act_for(std::string user) { caller_.user = std::move(user); }
+  /// For an operator: from now on, doors are those of the caller that `oversee` gave.
+  void act_as(Caller overseer) { caller_ = std::move(overseer); }
   /// Throws a 404 `model_not_found` if there is none or the caller may not use it.
   [[nodiscard]] Door bot(std::string_view name) const;
   /// Those that the caller may use, in the order of the command line.

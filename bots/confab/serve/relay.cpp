@@ -47,7 +47,8 @@ Task<bool> relay(Call& call, Scope conversation, std::string url, std::string me
                       .headers = {{relayed_header, "1"}},
                       .body = std::move(body),
                       .idle_timeout = std::chrono::seconds(10)};
-  for (const char* name : {"authorization", "confab-user", "x-openwebui-user-id", "x-user-id"}) {
+  for (const char* name :
+       {"authorization", "confab-user", "x-openwebui-user-id", "x-user-id", "traceparent", "tracestate"}) {
     if (const auto value = call.header(name)) request.headers.emplace_back(name, *value);
   }
   if (!request.body.empty()) {
@@ -119,6 +120,7 @@ Task<bool> stop_turn(Call& call, Scope conversation, std::optional<std::uint64_t
   pursuit.elsewhere = [&](std::string url) -> Task<bool> {
     std::string target = fmt::format("/confab/bots/{}/conversations/{}/stop?turn={}", encode_segment(conversation.bot),
                                      encode_segment(conversation.conversation), *open);
+    if (call.caller().oversees) target += "&user=" + encode_segment(conversation.owner);
     stopped = co_await relay(call, conversation, std::move(url), "POST", std::move(target));
     co_return stopped;
   };

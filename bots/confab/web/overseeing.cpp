@@ -69,7 +69,7 @@ Task<> name_act(OperatorAct& act, const serve::Call& call, const Door& bot, std:
   } else {
     act.action = call.method() == "DELETE" ? "erased" : "changed";
     if (route.starts_with('/')) route.remove_prefix(1);
-    act.detail = route.substr(0, route.find("/{"));
+    act.detail = call.method() == "PATCH" && route.empty() ? "title or pin" : route.substr(0, route.find("/{"));
   }
 }
 

@@ -65,7 +65,6 @@ def test_a_customers_refund_is_approved_by_keyboard_and_only_by_an_admin(visit, 
     expect(bea.locator(".approval [role=status]")).to_be_focused()
     olga.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
     expect(olga.locator(".approval")).to_contain_text("Settled or withdrawn elsewhere.")
-    customer.reload()
     expect(replies(customer)).to_have_text(["Refunded."])
     assert refund.runs == 1
     customer.goto(f"{serving.url}/desk")

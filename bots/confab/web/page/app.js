@@ -52,6 +52,9 @@ export class App {
     byId("delete", HTMLElement).onclick = () => this.#confirmDeletion();
     window.onhashchange = () => this.#navigate();
     document.onkeydown = (event) => this.#takeShortcut(event);
+    // An operator may settle it at the desk.
+    const awaitsAdmin = () => this.#conversation.thread.lastTurn?.awaiting.some(({ approve }) => approve === "admin");
+    setInterval(() => !document.hidden && awaitsAdmin() && this.#conversation.refresh(), 3000);
     document.onvisibilitychange = () => {
       if (document.hidden) return;
       this.#sidebar.refresh();

@@ -53,6 +53,8 @@ Task<CommandReply> dispatch_command(Engine& bot, CommandLine typed, bool has_adm
   if (rest.starts_with('/')) rest.remove_prefix(1);
   const std::string_view name = rest.substr(0, rest.find_first_of(" \t\r\n"));
   const Owned<Command>& command = find_command(bot, name);
+  if (typed.is_from_desk && !command.value.at_desk)
+    throw Error(Refusal::permission, fmt::format("an operator cannot give /{} for someone else", name));
   const User author = bot.config().user(typed.author.empty() ? typed.to.owner : typed.author);
   if (!may_use(command.value, typed.is_local, author.admin || has_admin_commands)) {
     throw Error(

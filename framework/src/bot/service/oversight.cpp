@@ -41,6 +41,9 @@ Task<Oversight> oversee(Door bot, OperatorAct act) {
   const History history(bot.environment(), config, store, overseer);
   if (!act.user.empty()) check_id("user", act.user);
   const Scope scope = history.own(act.conversation);
+  // A page that is left open on an erased person's conversation must not bring their id back.
+  if (act.only_reads && !act.conversation.empty() && co_await store.revision(scope) == 0)
+    throw no_such_conversation(scope);
   if (act.action == "approved" || act.action == "denied")
     act.detail = co_await name_settled_calls(history, scope, act.detail);
   std::string entry = co_await record_operator_act(store, config.name, bot.environment().clock().now(),

@@ -26,6 +26,7 @@ class Invocation : public ContextOf<CommandContext> {
         user_(bot.config.user(typed.author.empty() ? typed.to.owner : typed.author)),
         argument_(argument),
         is_local_(typed.is_local),
+        is_from_desk_(typed.is_from_desk),
         shown_(typed.shown),
         seen_turn_(typed.turn) {}
 
@@ -35,6 +36,7 @@ class Invocation : public ContextOf<CommandContext> {
   [[nodiscard]] bool has_several_end_users() const override { return end_user_ == several_end_users; }
   [[nodiscard]] const std::string& argument() const override { return argument_; }
   [[nodiscard]] bool is_local() const override { return is_local_; }
+  [[nodiscard]] bool is_from_desk() const override { return is_from_desk_; }
   [[nodiscard]] std::optional<std::uint64_t> seen_turn() const override { return seen_turn_; }
 
   Task<std::unique_ptr<Snapshot>> snapshot() override {
@@ -74,6 +76,7 @@ class Invocation : public ContextOf<CommandContext> {
   std::string end_user_;
   std::string argument_;
   bool is_local_;
+  bool is_from_desk_;
   std::optional<std::vector<std::string>> shown_;
   std::optional<std::uint64_t> seen_turn_;
   Seq arrived_at_ = 0;
@@ -99,7 +102,10 @@ Task<CommandReply> invoke_command(BotCore& bot, const Owned<Command>& command, C
   co_await context->note_arrival();
   const auto code = [&command, context]() -> Task<> { context->reply = co_await command.value.run(*context); };
   const std::string where = '/' + command.value.name;
-  co_await run_plugin_code(bot, *command.plugin, where, code, &bot.shutdown, command.value.timeout);
+  context->span = bot.span_under({}, "command", where);
+  const ScopeExit end_span([span = context->span] { span.end(); });
+  co_await in_hook_span(*context, *command.plugin, where,
+                        run_plugin_code(bot, *command.plugin, where, code, &bot.shutdown, command.value.timeout));
   context->reply.text = bot.environment.redact_content(std::move(context->reply.text));
   co_return std::move(context->reply);
 }

@@ -193,7 +193,11 @@ class Eraser {
 
   /// It outlives a conversation, to say who erased that, but not a person.
   Task<> erase_from_operator_record() {
-    if (erasure_.before && is_selected(bot())) co_await erase_old_operator_record(store_, bot().bot, *erasure_.before);
+    if (erasure_.before && is_selected(bot())) {
+      const bool has_erased = co_await erase_old_operator_record(store_, bot().bot, *erasure_.before);
+      // As with an upload, a scrub is due though no conversation is reported.
+      if (has_erased && erasure_.on_files_erased) erasure_.on_files_erased();
+    }
     if (!erasure_.takes_all_of_selection()) co_return;
     std::vector<std::string> people = erasure_.authors;
     for (const Scope& within : erasure_.selection) {

@@ -172,17 +172,17 @@ Task<> blank_operator_record(Store& store, std::string bot, std::span<const std:
     co_await change_stored_entry(store, everyone, *stored, blank);
 }
 
-Task<> erase_old_operator_record(Store& store, std::string bot, Time before) {
+Task<bool> erase_old_operator_record(Store& store, std::string bot, Time before) {
   const Scope everyone{.bot = std::move(bot)};
   // An entry's number may be ahead of its time, by a millisecond for each that came at once. The next sweep takes it.
   const KeyRange old{
       .prefix = std::string(operator_entry_prefix),
       .after = operator_entry_key(operator_entry_id(std::max<std::int64_t>(0, before.time_since_epoch().count())))};
-  for (;;) {
+  for (bool has_erased = false;; has_erased = true) {
     std::vector<StateWrite> writes;
     for (StateEntry& stored : co_await store.list_state(everyone, old))
       writes.push_back({everyone, std::move(stored.key), std::nullopt});
-    if (writes.empty()) co_return;
+    if (writes.empty()) co_return has_erased;
     co_await store.write_state(writes);
   }
 }

@@ -49,6 +49,7 @@ Task<std::vector<OperatorEntry>> read_operator_record(Store& store, std::string 
 
 /// Takes these owners, and the ids of their conversations, out of all entries.
 Task<> blank_operator_record(Store& store, std::string bot, std::span<const std::string> owners);
-Task<> erase_old_operator_record(Store& store, std::string bot, Time before);
+/// Returns whether there was any.
+Task<bool> erase_old_operator_record(Store& store, std::string bot, Time before);
 
 }  // namespace confab
