@@ -51,12 +51,12 @@ def test_visitors_are_kept_apart_through_a_restart_and_go_like_anyone(server, sh
     serving = Serving(bot)
     first, second = Visitor(serving, first.token), Visitor(serving, second.token)
     assert first.texts() == ["My locker code is 7391", "Noted."]
-    listed = ok(serving.client().get("/confab/bots/bot/desk/conversations"))["conversations"]
-    owner = next(each["owner"] for each in listed if "7391" in each["title"])
+    listed = ok(serving.client().get("/confab/bots/bot/conversations?all=true"))["conversations"]
+    owner = next(each["user"] for each in listed if "7391" in each["title"])
     assert owner.startswith("web-visitor:")
     assert "7391" in bot.run("history export", "--user", owner, code=0).stdout
 
-    bot.run("history delete", "--user", owner, "--yes", code=0)
+    bot.run("history delete", "--user", owner, code=0)
     assert (first.texts(), len(second.texts())) == ([], 2)
     assert "7391" not in export(bot)
 
@@ -193,9 +193,7 @@ def test_visitors_see_no_reasoning_tool_cost_or_fault_of_a_service(server, shop,
     [sent] = [message for message in visitor.say("And the label?")["messages"] if "files" in message]
     failed = visitor.say("Thanks")
 
-    assert {"tag": "strong", "children": ["look"]} in next(e for e in events if e.name == "draft").json["markdown"][0][
-        "children"
-    ]
+    assert "look" in next(event.data for event in events if event.name == "draft")
     assert failed["status"] == "failed"
     seen = "".join(event.data for event in events) + json.dumps(visitor.turns())
     assert re.findall("HIDDEN|cost|tokens|order|main|error", seen) == []
@@ -218,6 +216,16 @@ def test_by_default_all_visitors_share_a_budget_that_needs_no_price_and_counts_s
     assert (newcomer.say("Hello")["status"], len(server.requests)) == ("over_budget", before)
     assert serving.client().say("Hello") == echo("Hello")
     assert "1000000 tokens a day for all visitors" in export(bot)
+
+
+def test_a_limit_for_each_visitor_leaves_the_shared_one_in_force(server, shop):
+    serving = Serving(shop({"budget": [{"tokens": 600_000, "per": "day", "for": "each"}]}))
+    first, second, third = (Visitor(serving) for _ in range(3))
+    server.default = lambda request: Reply("Hello.", usage=usage(600_000))
+
+    statuses = [visitor.say("Hello")["status"] for visitor in (first, first, second, third)]
+
+    assert statuses == ["completed", "over_budget", "completed", "over_budget"]
 
 
 def test_the_limits_hold_for_many_at_once_on_two_nodes(server, shop, postgres):

@@ -225,7 +225,7 @@ def test_each_visitor_has_their_own_and_each_site_only_what_it_was_given(server,
             second.goto(other.origin)
         assert second.locator("confab-chat").count() == 0
         ask = """([url, key]) => fetch(url, {method: "POST", headers: {Authorization: `Bearer ${key}`},
-          body: JSON.stringify({model: "bot", input: "Hi", stream: true})}).then(each => each.text(), () => "blocked")"""
+          body: JSON.stringify({model: "bot", input: "Hi", stream: true})}).then(got => got.text(), () => "blocked")"""
         url = f"{serving.url}/v1/responses"
         assert "response.completed" in second.evaluate(ask, [url, KEYS["ana"]])
         assert "invalid_api_key" in second.evaluate(ask, [url, "wrong"])
