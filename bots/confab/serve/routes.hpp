@@ -37,6 +37,11 @@ class Routes {
   /// Needs no key and counts against no rate; its call has no user and no bots.
   void add_public(std::string method, std::string pattern, Handler handler);
 
+  /// Lets `change` alter each route that has been added so far.
+  void revise(const std::function<void(Route&)>& change) {
+    for (Route& route : routes_) change(route);
+  }
+
   /// Throws an `HttpError`: 404, 405, or 400 for a path that is badly encoded.
   [[nodiscard]] Match find(std::string_view method, std::string_view path) const;
 

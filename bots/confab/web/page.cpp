@@ -30,12 +30,17 @@ Task<> send_file(serve::Call& call, PageFile file, std::string tag) {
                             std::move(headers));
 }
 
+std::string page_path(std::string_view name) {
+  if (name == "desk.html") return "/desk";
+  return name == "index.html" ? "/" : "/page/" + std::string(name);
+}
+
 }  // namespace
 
 void add_page_routes(serve::Routes& routes) {
   for (const PageFile& file : page_files()) {
     routes.add_public(
-        "GET", file.name == "index.html" ? "/" : "/page/" + std::string(file.name),
+        "GET", page_path(file.name),
         [file, tag = '"' + digest(file.content, 16) + '"'](serve::Call& call) { return send_file(call, file, tag); });
   }
 }
