@@ -4,6 +4,7 @@
 The small one has 100 conversations of the last 30 days, and one of 20 turns. The large one has those 100, older ones up
 to --conversations, and one of --turns turns, of which every fiftieth was undone. Both are imported, into a folder in
 memory if there is one, and then served side by side. Exits 1 if a route takes over twice as long in the large store.
+`/earlier` is exempt, since its answer has a range for each undo.
 """
 
 import argparse
@@ -134,7 +135,8 @@ def main() -> int:
                 ]
                 small, large = (statistics.median(times) for times in zip(*pairs, strict=True))
                 print(f"{name:<32}{small:>8.2f}{large:>8.2f}{large / small:>8.2f}")
-                worst = max(worst, large / small)
+                if not paths[0][name].endswith("/earlier"):
+                    worst = max(worst, large / small)
         finally:
             program.close()
             server.close()

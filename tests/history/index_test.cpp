@@ -7,6 +7,7 @@
 #include "log/conversations/retractions.hpp"
 #include "log/explain/figures.hpp"
 #include "log/history/erasure.hpp"
+#include "log/transcript/keys.hpp"
 
 namespace confab::testing {
 namespace {
@@ -29,6 +30,7 @@ struct Unindexed : History {
       environment.clock().advance(Duration(1));
     }
     write({TurnStart{}, Message(Role::user, "Pay"), Parked{{{"c1", Approval::admin}}}}, {"bot", "zoe", "paying"});
+    environment.run(store.write_state({keys::mark_closed({"bot", "zoe", "paying"})}));
   }
 
   /// In another order than that of time.

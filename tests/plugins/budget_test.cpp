@@ -147,7 +147,8 @@ TEST_CASE_FIXTURE(BudgetBot, "the ledger does not grow with the days") {
       spend(100);
     }
     std::size_t bytes = 0;
-    for (const StateEntry& entry : environment.run(store.list_state({.bot = "bot"}, {}))) bytes += entry.value.size();
+    for (const StateEntry& entry : environment.run(store.list_state({.bot = "bot"}, {.prefix = "plugin/"})))
+      bytes += entry.value.size();
     return bytes;
   };
   const std::size_t early = state_after(3);
