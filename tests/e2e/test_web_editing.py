@@ -2,7 +2,6 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-import pytest
 from harness import CUT, Call, HttpError, Reply, ShellTool, echo
 from harness.confab_routes import PNG, Chat, ok, with_fallback
 from harness.sent_files import encoded
@@ -16,9 +15,8 @@ def edit(chat, turn, branch, text, **fields):
     return chat.post("/edits", id=branch, turn=turn["turn"], text=text, **{"time": turn["time"]} | fields)
 
 
-@pytest.mark.parametrize("store", ["json", "rocksdb"])
-def test_an_edit_goes_on_in_a_branch_with_the_files_and_the_model(server, make_bot, store):
-    client = Serving(with_fallback(make_bot(store=store, users=ANA_IS_ADMIN))).client()
+def test_an_edit_goes_on_in_a_branch_with_the_files_and_the_model(server, make_bot, durable_store):
+    client = Serving(with_fallback(make_bot(store=durable_store, users=ANA_IS_ADMIN))).client()
     chat, branch = Chat(client), Chat(client, "b")
     server.default = lambda request: "Noted."
     chat.say("One")

@@ -143,7 +143,7 @@ def test_a_rolled_back_turn_is_shown_until_it_is_retried(server, chat):
 
     assert chat.say("Two")["status"] == "failed"
     failed = chat.turns()[-1]
-    assert failed["rolled_back"] and "no such luck" in failed["error"]["message"]
+    assert failed["rolled_back"] and "the model refused" in failed["error"]["message"]
 
     assert chat.command("/retry")["outcome"]["text"] == echo("Two")
     assert [turn["turn"] for turn in chat.turns()] == [1, 3]

@@ -36,7 +36,7 @@ find /srv/backups -name '*.tar.zst' -mtime +7 -print -delete
 | 30 days | 212 GB | 91% |
 | 7 days | 49 GB | 58% |
 
-Run it without `-delete` first, to see what would go."""
+That frees $212 \\cdot \\frac{23}{30} \\approx 163$ GB. Run it without `-delete` first, as a check."""
 
 
 def with_cache(*pieces):
@@ -53,7 +53,9 @@ def write_bot(program, server):
     config = {
         "name": "assistant",
         "system": "You help Ana to run her servers. " * 30,
-        "models": {"fast": model | {"price": {"input": 2.5, "cached_input": 0.25, "output": 10}}},
+        "model": "fast",
+        "models": {"fast": model | {"price": {"input": 2.5, "cached_input": 0.25, "output": 10}}, "smart": model},
+        "transcription": {"url": server.url, "model": "demo"},
         "store": {"type": "rocksdb", "path": "data"},
         "users": {"ana": {"ids": ["ana"], "admin": True}},
         "plugins": [{"summarize": {"above_tokens": 2600, "keep_turns": 4, "prompt": "SUMMARIZE"}}],
@@ -98,6 +100,7 @@ def demonstration():
         import_earlier(bot)
         serving = Serving(bot)
         converse(server, Chat(serving.client(), "backup", "assistant"))
+        serving.client().request("PATCH", Chat(serving.client(), "earlier-3", "assistant").path, {"pinned": True})
         yield serving, server
 
 
@@ -109,7 +112,9 @@ def main():
         page.keyboard.press("Enter")
         page.locator(".facts").last.click()
         page.locator(".history").wait_for()
+        page.locator("[data-token]").first.wait_for()
         page.mouse.click(600, 10)
+        page.locator(".bubble").last.hover()
         page.screenshot(path=PICTURE)
 
 
