@@ -1,5 +1,6 @@
 # Cases for ../support.yaml. docs/testing-a-bot.md explains them.
 #   confab test support.yaml cases/support.yaml --record
+run_tools: search_knowledge
 cases:
   returns:
     turns:

@@ -7,9 +7,12 @@ import sys
 import yaml
 from harness import Call, HttpError, Reply, mcp_program
 from harness.cases import recordings, run_cases
+from harness.confab_routes import Chat, ok
+from harness.desk import STAFF, Desk
 from harness.embeddings import EmbeddingServer
 from harness.program import ROOT
 from harness.responses_server import ResponsesServer
+from harness.serving import Serving
 from harness.transcription import HEARD, TranscriptionServer, voice_note
 
 KEY = "sk-a-very-secret-key"
@@ -40,7 +43,7 @@ def test_everything_from_outside_is_played_elsewhere_with_no_key(server, make_bo
     cases = f"""\
         cases:
           all:
-            run_tools: stamp
+            run_tools: [stamp, remember]
             tools: {{name: box__echo, result: canned}}
             turns:
               - {{say: My physician is Dr Okoye. {"I like her. " * 60}, expect: {{calls: [stamp, box__echo]}}}}
@@ -156,7 +159,9 @@ def test_a_stored_conversation_becomes_a_case_that_passes_at_once(server, make_b
     assert "2 passed, 0 failed. No model was called." in run_cases(bot, None, "--offline", code=0).stdout
     assert (len(server.requests), order.runs, pay.runs) == traffic
     text = (bot.folder / "cases.yaml").read_text()
-    first, *turns = yaml.safe_load(text)["cases"]["Late: parcel"]["turns"]
+    case = yaml.safe_load(text)["cases"]["Late: parcel"]
+    first, *turns = case["turns"]
+    assert case["run_tools"] == ["remember"]
     assert first["tools"] == [
         {"name": "order", "arguments": {"id": "007", "n": 1.5}, "result": {"id": "007", "late": True}}
     ]
@@ -168,6 +173,40 @@ def test_a_stored_conversation_becomes_a_case_that_passes_at_once(server, make_b
     assert "there is a case `help` already" in again.stderr and (bot.folder / "cases.yaml").read_text() == text
     bot.run("case", "new.yaml", "--user", "ana", "--last", "1", code=0)
     assert len(yaml.safe_load((bot.folder / "new.yaml").read_text())["cases"]["default"]["turns"]) == 1
+
+
+def test_a_case_is_made_beside_a_server_and_without_what_an_operator_did(server, make_bot, durable_store):
+    bot = make_bot(store=durable_store, plugins=["handoff"], users=STAFF)
+    serving = Serving(bot)
+    ana, olga = Chat(serving.client("ana")), Desk(serving.client("olga")).chat("ana")
+    server.script(Reply(Call("handoff", {"reason": "A broken kettle."})))
+    ana.say("My kettle is broken")
+    ana.say("Hello?")
+    ok(olga.post("/handoff/messages", text="I will send a new one."))
+    ok(olga.post("/handoff", action="hand_back"))
+    ana.say("Thanks")
+
+    made = bot.run("case", "cases.yaml", "--user", "ana", "-c", "c", code=0)
+
+    case = yaml.safe_load((bot.folder / "cases.yaml").read_text())["cases"]["c"]
+    assert [turn["say"] for turn in case["turns"]] == ["My kettle is broken", "/bot", "Thanks"]
+    assert (case["run_tools"], made.stderr.count("part of a hand-off")) == (["handoff"], 3)
+    run_cases(bot, None, "--offline", code=0)
+    assert ana.say("Still there?")["text"] == "Re: Still there?"
+
+
+def test_making_a_case_runs_no_outside_tool_even_if_the_file_allows_it(server, make_bot, make_tool):
+    pay = make_tool("pay", approve="ask")
+    bot = make_bot(tools=[pay.entry])
+    server.script(Reply(Call("pay")), "Not paid.")
+    bot.ask("Pay up")
+    bot.run("deny", code=0)
+    del bot.config["tools"][0]["command"]["approve"]
+    bot.save()
+    (bot.folder / "cases.yaml").write_text("run_tools: pay\n")
+
+    assert "`confab case` runs no such tool" in bot.run("case", "cases.yaml", code=1).stdout
+    assert pay.runs == 0
 
 
 def test_the_ready_support_bot_has_cases_that_fit_it(confab, make_server):

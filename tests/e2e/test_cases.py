@@ -8,6 +8,7 @@ import pytest
 from harness import Call, Gate, HttpError, Reply
 from harness.cases import run_cases
 from harness.guide import Reader, listings
+from harness.responses_server import ResponsesServer
 
 PRICE = {"price": {"input": 1000, "output": 1000}}
 USAGE = {"prompt_tokens": 90, "completion_tokens": 10}
@@ -89,7 +90,7 @@ def test_each_expectation_passes_and_fails_with_its_place(server, make_bot, make
 
 def test_a_tool_runs_only_if_the_file_allows_it(server, make_bot, make_tool):
     pay, look = make_tool("pay"), make_tool("look", "printf seen")
-    bot = make_bot(tools=[pay.entry, look.entry])
+    bot = make_bot(plugins=["memory"], tools=[pay.entry, look.entry])
     cases = """\
         run_tools: look
         cases:
@@ -102,21 +103,23 @@ def test_a_tool_runs_only_if_the_file_allows_it(server, make_bot, make_tool):
             tools: {name: pay, arguments: {sum: 5}, result: paid}
             turns: [say: Pay more, say: Never said]
           invented: {turns: [say: Go]}
+          of-a-plugin: {turns: [say: Note it]}
           misspelt: {turns: [{say: Go, expect: {never_calls: pya}}]}
         """
     for number in range(3):
         server.script(Reply(Call("pay", {"sum": 5}, id=f"p{number}"), Call("look", id=f"l{number}")), "Done.")
-    server.script(Reply(Call("pay", {"sum": 500})), Reply(Call("steal")))
+    server.script(Reply(Call("pay", {"sum": 500})), Reply(Call("steal")), Reply(Call("remember", {"fact": "A."})))
 
     out = run_cases(bot, cases, code=1).stdout
 
     results = server.requests[5].results
     assert "declined" in results["p0"] and [results[id] for id in ("p1", "p2", "l2")] == ["paid", "paid", "seen"]
-    assert (pay.runs, look.runs, len(server.requests)) == (0, 3, 8)
+    assert (pay.runs, look.runs, len(server.requests)) == (0, 3, 9)
     assert 'a call of pay has no canned result, and was not run\n    call      pay {"sum":500}' in out
     assert "the model called a tool that it was not offered" in out
     assert "the bot has no tool `pya`; did you mean `pay`?" in out
-    assert "1 passed, 3 failed" in out
+    assert "a call of remember has no canned result" in out and "`run_tools: [remember]`" in out
+    assert "1 passed, 4 failed" in out
 
 
 def test_a_case_has_its_own_store_which_a_restart_keeps(server, make_bot, make_tool, make_server):
@@ -133,6 +136,7 @@ def test_a_case_has_its_own_store_which_a_restart_keeps(server, make_bot, make_t
         cases:
           first:
             tools: {name: pay, result: paid}
+            run_tools: remember
             turns:
               - say: I keep bees. Pay up.
               - restart
@@ -151,6 +155,17 @@ def test_a_case_has_its_own_store_which_a_restart_keeps(server, make_bot, make_t
     assert server.last.dialogue == [("user", "Pay again")]
     assert (pay.runs, telegram.connections, collector.connections) == (0, [], [])
     assert bot.run("history export", code=0).stdout.partition("\n")[2] == before
+
+
+@pytest.mark.parametrize("state", ["chain", "conversation"])
+def test_a_live_run_leaves_nothing_at_a_service_that_would_keep_it(make_server, make_bot, state):
+    service = make_server(kind=ResponsesServer)
+    bot = make_bot(server=service, model_options={"state": state, "background": True})
+
+    run_cases(bot, "cases: {a: {turns: [say: One, say: Two]}}", code=0)
+
+    assert len(service.requests) == 2 and "One" in json.dumps(service.requests[1].json["input"])
+    assert not service.kept
 
 
 def test_the_junit_report_parses_whatever_the_texts_hold(server, make_bot):

@@ -5,10 +5,11 @@ namespace confab::cli {
 namespace {
 
 void add_test(Commands& commands) {
-  auto [syntax, arguments] = commands.add(
-      "test", cases::run_test, "Run conversations with expectations",
-      R"(Each case gets an empty store, and no channel or schedule starts. Tools give canned results. A case
-with a recording needs no key and no network; one without asks the models. Exits with 1 if one fails.
+  auto [syntax, arguments] =
+      commands.add("test", cases::run_test, "Run conversations with expectations",
+                   R"(Each case gets an empty store, and no channel or schedule starts. Tools give canned results; only
+those under `run_tools` run. A case with a recording needs no key and no network; one without asks
+the models. Exits with 1 if one fails.
 
 A file of cases:
   cases:
@@ -35,8 +36,9 @@ Examples:
 void add_case(Commands& commands) {
   auto [syntax, arguments] = commands.add(
       "case", cases::run_case, "Turn a stored conversation into a case for `test`",
-      R"(Adds the case to CASES, with the tools' results canned and the replies as its recording. No tool of
-the bot's file runs. The store lacks the answers to side calls and embeddings, so those are asked for.
+      R"(Adds the case to CASES, with the tools' results canned and the replies as its recording. Only tools
+that stay within the case's store run, such as `remember`. The store lacks the answers to side calls
+and embeddings, so those are asked for.
 
 Examples:
   confab case bot.yaml cases.yaml -c holiday

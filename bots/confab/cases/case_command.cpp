@@ -30,9 +30,9 @@ Task<StoredCase> read_from_store(cli::Program& program, const CaseArguments& arg
   co_return stored;
 }
 
-/// The tools that run in any case do so in this one too, since later turns may need what they keep.
-void leave_harmless_tools_to_run(Json& content, Environment& environment, const Config& config) {
-  std::set<std::string> harmless{"read_file", "send_file"};
+/// Lists them under `run_tools` in place of their results, since later turns may need what they keep.
+void let_harmless_tools_run(Json& content, Environment& environment, const Config& config) {
+  std::set<std::string> harmless(builtin_tools.begin(), builtin_tools.end());
   const Rehearsal unopened(environment, config, {});
   for (const auto& [name, source] : unopened.bot().tools()) {
     if (is_harmless(source)) {
@@ -41,12 +41,20 @@ void leave_harmless_tools_to_run(Json& content, Environment& environment, const 
       harmless.erase(name);
     }
   }
-  for (Json& turn : content["turns"]) {
+  Json turns = std::move(content["turns"]);
+  content.erase("turns");
+  std::set<std::string> called;
+  for (Json& turn : turns) {
     if (!turn.contains("tools")) continue;
+    for (const Json& entry : turn["tools"]) {
+      if (const std::string name = entry["name"]; harmless.contains(name)) called.insert(name);
+    }
     std::erase_if(turn["tools"].get_ref<Json::array_t&>(),
-                  [&harmless](const Json& entry) { return harmless.contains(entry["name"]); });
+                  [&called](const Json& entry) { return called.contains(entry["name"]); });
     if (turn["tools"].empty()) turn.erase("tools");
   }
+  if (!called.empty()) content["run_tools"] = called;
+  content["turns"] = std::move(turns);
 }
 
 }  // namespace
@@ -57,7 +65,7 @@ Task<int> run_case(cli::Program& program, CaseArguments arguments) {
   const std::string name = arguments.name.value_or(arguments.address.conversation);
   const Config config = load_config(arguments.bot_file, program.registry, environment, ConfigUse::rehearsal);
   StoredCase stored = co_await read_from_store(program, arguments, config);
-  leave_harmless_tools_to_run(stored.content, environment, config);
+  let_harmless_tools_run(stored.content, environment, config);
   redact_all(stored.content, environment);
   const std::string yaml = with_case_added(exists(path) ? read_config_file(path) : "", path, name, stored.content);
 

@@ -10,6 +10,22 @@
 namespace confab::cases {
 namespace {
 
+/// A call without its `continuity`, so that no service keeps anything for it. The list by which that would be deleted
+/// goes with the case's store.
+class UnkeptCall : public ModelCall {
+ public:
+  explicit UnkeptCall(ModelCall& call) : call_(call) {}
+
+  [[nodiscard]] const Request& request() const override { return call_.request(); }
+  void stream_text(std::string_view text) override { call_.stream_text(text); }
+  void stream_reasoning(std::string_view text) override { call_.stream_reasoning(text); }
+  void reset() override { call_.reset(); }
+  void passed_over(std::string_view what) override { call_.passed_over(what); }
+
+ private:
+  ModelCall& call_;
+};
+
 /// Answers for a file's models: from the recording, or by asking them and adding to it.
 class ModelStandIn {
  public:
@@ -110,7 +126,8 @@ class ModelStandIn {
     take_.require_reachable(fmt::format("the model {}", model.name), config_, entry_of(model).options);
     ++take_.asked;
     Reply reply;
-    const auto generate = [&]() -> Task<> { reply = co_await real.generate(call); };
+    UnkeptCall unkept(call);
+    const auto generate = [&]() -> Task<> { reply = co_await real.generate(unkept); };
     const std::optional<Error> error = co_await attempt(generate());
     if (model.price) take_.cost += model.price->of(reply.usage);
     keep({.request = std::move(request), .reply = portable_reply(reply, real.rules().maker), .error = error});

@@ -124,7 +124,7 @@ class Runner::Run {
   }
 
   void check_names() {
-    std::set<std::string> known{"read_file", "send_file"};
+    std::set<std::string> known(builtin_tools.begin(), builtin_tools.end());
     for (const auto& [name, source] : bot().tools()) known.insert(name);
     if (take_.found_tools) known.insert(take_.found_tools->begin(), take_.found_tools->end());
     std::ranges::move(misnamed_tools(take_.script, {known.begin(), known.end()}), std::back_inserter(result_.failures));

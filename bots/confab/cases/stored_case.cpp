@@ -45,8 +45,20 @@ Json call_entry(const ToolCall& call) {
   return entry;
 }
 
+bool has_prompt(const Logged& logged) {
+  const std::optional<Message>& message = logged.message;
+  return message && message->role() == Role::user &&
+         (!is_blank(message->text()) || message->has<Attachment>() || message->has<Image>());
+}
+
 /// Empty for a turn that a case can hold.
 std::string why_left_out(const LoggedTurn& turn) {
+  const auto has = [&turn](std::string_view kind) {
+    return std::ranges::any_of(turn.records, [kind](const Logged& logged) { return logged.is(kind); });
+  };
+  // The turn in which the model hands off is the bot's own.
+  if (has("handoff") && !has("tool_start")) return "it is part of a hand-off";
+  if (std::ranges::none_of(turn.records, has_prompt)) return "no user said anything in it";
   std::string why = "it is still running";
   for (const auto& [message, record] : turn.records) {
     const std::string kind = message ? "" : record.value("kind", "");
@@ -65,6 +77,7 @@ class CaseMaker {
 
   Task<> add(const LoggedTurn& turn) {
     if (steps_.empty()) start_ = last_time_ = turn.time;
+    if (std::exchange(is_paused_, false)) steps_.push_back({{"say", "/bot"}});
     if (std::exchange(chosen_model_, turn.chosen_model) != turn.chosen_model)
       steps_.push_back({{"say", "/model " + (chosen_model_.empty() ? "auto" : chosen_model_)}});
     opening_ = steps_.size();
@@ -82,6 +95,7 @@ class CaseMaker {
       if (logged->is("settings"))
         made_.left_out.push_back(fmt::format("the settings that turn {}'s caller gave", turn.number));
       if (logged->is("step") || logged->is("turn_end")) take_usage(record);
+      if (logged->is("handoff")) is_paused_ = record.value("state", "") != "ended";
       if (logged->is("parked")) park(record);
       if (logged->is("resumed")) resume({logged + 1, turn.records.end()});
       if (logged->is("turn_end")) expect_model(record.value("model", ""));
@@ -214,6 +228,8 @@ class CaseMaker {
   Time start_;
   Time last_time_;
   std::string chosen_model_;
+  /// A case has no operator to hand back, so its user must.
+  bool is_paused_ = false;
 
   /// Of the current turn.
   std::size_t opening_ = 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <deque>
 #include <map>
 #include <optional>
@@ -57,6 +58,8 @@ std::vector<std::string> model_names_in(const Config& config);
 /// Whether `options` hold the made-up value of a variable that is not set.
 bool lacks_variable(const Config& config, const Options& options);
 
+/// The names under which confab's own tools are offered.
+inline constexpr std::array builtin_tools{"read_file", "send_file", "confab_read_file", "confab_send_file"};
 /// Whether the tools of that plugin reach nothing but the bot's store, which is the case's own.
 bool is_harmless(std::string_view source);
 

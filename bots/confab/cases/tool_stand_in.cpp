@@ -90,8 +90,13 @@ class ToolStandIn {
       if (canned->is_error) throw Error(Errc::plugin_failed, canned->text);
       co_return canned->text;
     }
-    if (!is_harmless(source) && std::ranges::count(take_.script.run_tools, call.name, &Named::name) == 0) refuse(call);
-    // A plugin's tool may keep state that later turns need, so it always runs.
+    if (std::ranges::count(take_.script.run_tools, call.name, &Named::name) == 0) refuse(call);
+    // Making a case must not do again what the conversation did, whatever the file allows its tests.
+    if (take_.stored_replies && !is_harmless(source)) {
+      take_.give_up("the conversation shows no result for a call, and `confab case` runs no such tool",
+                    {{"call", describe_call(call.name, call.arguments)}}, false);
+    }
+    // A plugin's tool may keep state that later turns need, so no recording can stand in for it.
     if (!is_outside(source)) co_return co_await real.run(context);
     if (take_.plays) co_return play(context);
     co_return co_await run(context, source, real);
@@ -124,7 +129,9 @@ class ToolStandIn {
                                                    canned.call.tool.position.line));
       }
     }
-    details.emplace_back("fix", fmt::format("give it a result under `tools`, or list {} under `run_tools`", call.name));
+    details.emplace_back("fix", fmt::format("add `tools: [{{name: {0}, result: TEXT}}]` to the case,\n"
+                                            "or `run_tools: [{0}]` to let it really run",
+                                            call.name));
     take_.give_up(fmt::format("a call of {} has no canned result, and was not run", call.name), std::move(details),
                   false);
   }
