@@ -145,6 +145,13 @@ def test_a_side_call_is_below_its_hook(server, make_bot, collector):
     assert [span.name for span in collector.spans if span.parent == hook.id] == [CHAT]
 
 
+def test_a_command_that_fails_says_so(make_bot, collector):
+    make_bot(tracing={"url": collector.url}, plugins=["memory"]).run("chat", stdin="/forget bees\n")
+
+    (command,) = collector.named("command /forget")
+    assert (command.raw.status.code, command.attributes["error.type"]) == (2, "invalid_input")
+
+
 def test_a_callers_choice_not_to_sample_holds_and_a_malformed_header_starts_afresh(server, make_bot, collector):
     serving = Serving(make_bot(tracing={"url": collector.url}))
     client = serving.client()

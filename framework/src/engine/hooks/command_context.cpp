@@ -102,10 +102,11 @@ Task<CommandReply> invoke_command(BotCore& bot, const Owned<Command>& command, C
   co_await context->note_arrival();
   const auto code = [&command, context]() -> Task<> { context->reply = co_await command.value.run(*context); };
   const std::string where = '/' + command.value.name;
-  context->span = bot.span_under({}, "command", where);
-  const ScopeExit end_span([span = context->span] { span.end(); });
-  co_await in_hook_span(*context, *command.plugin, where,
-                        run_plugin_code(bot, *command.plugin, where, code, &bot.shutdown, command.value.timeout));
+  const Span span = context->span = bot.span_under({}, "command", where);
+  Task<> run = run_plugin_code(bot, *command.plugin, where, code, &bot.shutdown, command.value.timeout);
+  const std::optional<Error> failure = co_await attempt(in_hook_span(*context, *command.plugin, where, std::move(run)));
+  span.end(failure);
+  if (failure) throw Error(*failure);
   context->reply.text = bot.environment.redact_content(std::move(context->reply.text));
   co_return std::move(context->reply);
 }
