@@ -24,14 +24,24 @@ Task<std::optional<Record>> read_one(Store& store, const Scope& conversation, Re
   co_return page.empty() ? std::nullopt : std::optional(decode_record(page.front()));
 }
 
-/// The first record of `turn` or a later one. Turn numbers rise with record numbers, so it is a binary search.
+/// The first record of `turn` or a later one. Turn numbers rise with record numbers, and about evenly, so a few
+/// guesses by proportion mostly find it. After those it is a binary search.
 Task<Record> first_record_from(Store& store, const Scope& conversation, std::uint64_t turn, Record last) {
   Record found = std::move(last);
+  std::uint64_t passed = 0;
+  int guesses_left = 8;
   for (Seq low = 1, high = found.seq; low < high;) {
-    const Seq middle = std::midpoint(low, high);
+    Seq middle = std::midpoint(low, high);
+    if (guesses_left > 0 && passed < turn && turn <= found.turn) {
+      --guesses_left;
+      const double share = (static_cast<double>(turn - passed) - 0.5) / static_cast<double>(found.turn - passed);
+      const Seq span = std::min<Seq>(high - low, last_seq / 2);
+      middle = low + std::min(span - 1, static_cast<Seq>(share * static_cast<double>(span)));
+    }
     std::optional<Record> probe = co_await read_one(store, conversation, {.from = middle});
     if (probe && probe->turn < turn) {
       low = probe->seq + 1;
+      passed = probe->turn;
     } else {
       high = middle;
       if (probe) found = std::move(*probe);
