@@ -98,6 +98,11 @@ def milliseconds(client: Client, path: str) -> float:
     return 1000 * took
 
 
+def cpu_time(serving: Serving) -> int:
+    threads = Path(f"/proc/{serving.process.pid}/task").iterdir()
+    return sum(int((thread / "schedstat").read_text().split()[0]) for thread in threads)
+
+
 def first_sum(client: Client) -> float:
     """Waits until all that was imported is in the daily sums, which may take longer than a client waits."""
     start = time.perf_counter()
@@ -122,19 +127,22 @@ def main() -> int:
     with tempfile.TemporaryDirectory(dir=options.folder) as folder:
         program = Program(Path(folder), server.port)
         try:
-            clients = [serve(program, server.url, options.store, name, *size).client() for name, size in sizes.items()]
+            servings = [serve(program, server.url, options.store, name, *size) for name, size in sizes.items()]
+            clients = [serving.client() for serving in servings]
             print(f"Summing the imported history, once: {[first_sum(client) for client in clients][1]:.1f} s")
             paths = [routes(client, turns) for client, (_, turns) in zip(clients, sizes.values(), strict=True)]
-            print(f"{'median ms':<32}{'small':>8}{'large':>8}{'ratio':>8}")
+            print(f"{'median ms':<32}{'small':>8}{'large':>8}{'ratio':>8}{'of CPU':>8}")
             worst = 0.0
             for name in paths[0]:
+                before = [cpu_time(serving) for serving in servings]
                 # In turns, so that both meet the same load.
                 pairs = [
                     [milliseconds(client, each[name]) for client, each in zip(clients, paths, strict=True)]
                     for _ in range(options.repeats)
                 ]
                 small, large = (statistics.median(times) for times in zip(*pairs, strict=True))
-                print(f"{name:<32}{small:>8.2f}{large:>8.2f}{large / small:>8.2f}")
+                used = [cpu_time(serving) - start for serving, start in zip(servings, before, strict=True)]
+                print(f"{name:<32}{small:>8.2f}{large:>8.2f}{large / small:>8.2f}{used[1] / used[0]:>8.2f}")
                 if not paths[0][name].endswith("/earlier"):
                     worst = max(worst, large / small)
         finally:
