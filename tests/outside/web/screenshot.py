@@ -106,7 +106,7 @@ def demonstration():
 
 def main():
     with demonstration() as (serving, _), launch_chromium() as browser:
-        page = browser.new_page(viewport={"width": 1240, "height": 776})
+        page = browser.new_page(viewport={"width": 1240, "height": 756})
         page.goto(f"{serving.url}/#bot=assistant&c=backup")
         page.get_by_label("Key", exact=True).fill(serving.keys["ana"])
         page.keyboard.press("Enter")
