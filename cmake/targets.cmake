@@ -47,7 +47,14 @@ endfunction()
 
 # Compiles a target's files several at a time, which nearly halves the time. Their private names must then differ.
 function(confab_join_sources)
-  set_target_properties(${ARGN} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 6)
+  set_target_properties(${ARGN} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
+endfunction()
+
+# For code that no plain turn runs: it inlines less, and so compiles in about 0.7 of the time.
+function(confab_build_quickly)
+  foreach(target ${ARGN})
+    target_compile_options(${target} PRIVATE "$<$<CXX_COMPILER_ID:Clang>:SHELL:-mllvm -inline-threshold=25>")
+  endforeach()
 endfunction()
 
 # confab_library(NAME SOURCES… [USES targets…]): a part of libconfab, which sees the public API and what it USES.

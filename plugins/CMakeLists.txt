@@ -10,5 +10,6 @@ foreach(plugin approvals budget clock command common discord handoff http knowle
   confab_library(confab_plugin_${plugin} ${sources} USES Boost::url date-tz re2)
   target_include_directories(confab_plugin_${plugin} PRIVATE .)
   confab_join_sources(confab_plugin_${plugin})
+  confab_build_quickly(confab_plugin_${plugin})
 endforeach()
 target_link_libraries(confab_plugin_mcp PRIVATE OpenSSL::Crypto)

@@ -9,3 +9,4 @@ target_include_directories(confab_testing PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURR
 target_link_libraries(confab_testing PUBLIC confab_shared)
 target_precompile_headers(confab_testing REUSE_FROM confab_pch)
 confab_join_sources(confab_testing)
+confab_build_quickly(confab_testing)

@@ -23,6 +23,7 @@ function(confab_test name)
   add_executable(${name} ${arg_UNPARSED_ARGUMENTS})
   target_link_libraries(${name} PRIVATE ${arg_USES} confab_test_support)
   target_precompile_headers(${name} REUSE_FROM confab_test_pch)
+  confab_join_sources(${name})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
   add_test(NAME ${name} COMMAND env -i PATH=/usr/bin:/bin
            "TSAN_OPTIONS=suppressions='${PROJECT_SOURCE_DIR}/tests/support/tsan.supp'" $<TARGET_FILE:${name}>)

@@ -44,6 +44,9 @@ confab_folder(web FRONT USES ${below} serve LINKS PkgConfig::cmark_gfm)
 confab_folder(arguments FRONT APART USES ${below} cases chat commands doctor gateway history openai plugin_new replay
   serve web LINKS CLI11::CLI11)
 
+confab_build_quickly(confab_arguments confab_cases confab_chat confab_doctor confab_history confab_plugin_new
+  confab_replay confab_store_socket confab_web)
+
 file(GLOB page_files CONFIGURE_DEPENDS web/page/*.html web/page/*.css web/page/*.js web/page/*.svg)
 include(web/libraries.cmake)
 list(APPEND page_files ${page_libraries})

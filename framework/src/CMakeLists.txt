@@ -46,7 +46,7 @@ list(APPEND log log/search log/quotes log/history log/explain)
 
 confab_folder(models/wire APART LINKS simdjson::simdjson)
 confab_folder(models/request USES config extract models/schema tokenizer)
-confab_folder(models/providers APART USES config io/net log/conversations models/request models/wire)
+confab_folder(models/providers USES config io/net log/conversations models/request models/wire)
 confab_folder(models/embeddings USES config models/providers models/request models/wire)
 confab_folder(models/transcription USES config models/providers models/wire LINKS re2)
 
@@ -74,6 +74,10 @@ confab_folder(bot/service USES ${below} ${vectors} log/foreign bot/commands)
 confab_folder(bot/responses USES ${below} bot/service LINKS re2)
 confab_folder(bot/chats USES ${below} bot/service bot/responses LINKS re2)
 confab_folder(bot/channels USES ${below} bot/service LINKS PkgConfig::cmark_gfm cmark-gfm-extensions)
+
+confab_build_quickly(confab_config confab_extract confab_log_explain confab_log_foreign confab_log_history
+  confab_log_quotes confab_engine_collections confab_engine_files confab_engine_history confab_bot_channels
+  confab_bot_chats confab_bot_commands confab_bot_service)
 
 # What a front sees: neither the engine nor the record format.
 set_property(GLOBAL PROPERTY CONFAB_FOR_FRONTS

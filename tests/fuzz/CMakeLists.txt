@@ -8,7 +8,8 @@ target_include_directories(confab_fuzz_targets
   PUBLIC .. PRIVATE "${PROJECT_SOURCE_DIR}/plugins" "${PROJECT_SOURCE_DIR}/stores")
 target_link_libraries(confab_fuzz_targets PUBLIC confab_chat confab_commands confab_gateway confab_internals confab_openai confab_testing)
 target_precompile_headers(confab_fuzz_targets REUSE_FROM confab_pch)
-set_target_properties(confab_fuzz_targets PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 4)
+confab_join_sources(confab_fuzz_targets)
+confab_build_quickly(confab_fuzz_targets)
 
 if(CONFAB_SANITIZE MATCHES "fuzzer-no-link")
   add_executable(fuzzer fuzzer.cpp)
