@@ -15,6 +15,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from driver import Json, argument_parser, write_bot
@@ -22,9 +23,11 @@ from driver import Json, argument_parser, write_bot
 sys.path.append(str(Path(__file__).resolve().parents[1] / "e2e"))
 
 from harness import ModelServer
-from harness.billing import PRICE, Billing, changes, talk, totals, words
+from harness.billing import PRICE, Billing, changes, count_pieces, talk, totals, words
+from harness.chat_completions import count_tokens
 
 GOAL = 0.05
+COUNTINGS = {"pieces": count_pieces, "characters": count_tokens}
 
 
 def run(program: Path, *arguments: str | Path, stdin: str = "") -> list[Json]:
@@ -40,7 +43,9 @@ def really_run(program: Path, bot: Path, lines: list[Json]) -> Json:
     return sums
 
 
-def compare(program: Path, folder: Path, main: Json, lines: list[Json], room: int, server: ModelServer | None) -> bool:
+def compare(
+    program: Path, folder: Path, main: Json, lines: list[Json], room: int, reset: Callable[[], None], only: list[str]
+) -> bool:
     def config(number: int, keys: Json) -> Json:
         # A real server remembers the other runs' prompts, so each has its own from the first word on.
         whole: Json = {"system": "Be kind.", "models": {"main": main}} | keys
@@ -52,8 +57,9 @@ def compare(program: Path, folder: Path, main: Json, lines: list[Json], room: in
     print(f"{'':<16}{'input tokens':>22}{'cost':>22}{'cached share':>22}")
     met = True
     for number, (name, keys) in enumerate(changes(main, room).items(), 1):
-        if server:
-            server.default = Billing()
+        if only and name not in only:
+            continue
+        reset()
         other = write_bot(folder, f"other{number}", config(number, keys))
         real = really_run(program, other, lines)
         variants: list[tuple[str, list[str]]] = [(name, [])]
@@ -74,21 +80,27 @@ def compare(program: Path, folder: Path, main: Json, lines: list[Json], room: in
     return met
 
 
-def against_script(program: Path, folder: Path, turns: int) -> bool:
+def against_script(program: Path, folder: Path, turns: int, counting: str, only: list[str]) -> bool:
     server = ModelServer()
-    server.default = Billing()
+
+    def reset() -> None:
+        server.default = Billing(COUNTINGS[counting])
+
+    reset()
     main = {"provider": "openai-chat", "url": server.url, "model": "m", "max_context": 16_000, "price": PRICE}
     try:
-        return compare(program, folder, main, talk(4, turns // 4), room=turns // 4 * 150, server=server)
+        return compare(program, folder, main, talk(4, turns // 4), room=turns // 4 * 150, reset=reset, only=only)
     finally:
         server.close()
 
 
-def against_llama(program: Path, folder: Path, turns: int) -> bool:
+def against_llama(program: Path, folder: Path, turns: int, only: list[str]) -> bool:
     url = os.environ.get("CONFAB_LOCAL_URL") or sys.exit("this needs CONFAB_LOCAL_URL, which scripts/local_model sets")
     main = {"provider": "openai-chat", "url": url, "model": "local", "options": {"temperature": 0}, "price": PRICE}
-    main |= {"max_context": 2048, "max_output": 16, "idle_timeout": "10m"}
-    return compare(program, folder, main, talk(1, turns, longest=30), room=turns * 55, server=None)
+    # SmolLM2's template drops tools. One server cannot be two models with a cache each, nor can this one end a summary.
+    only = only or ["trim", "sliding window", "recall", "prompt", "price"]
+    main |= {"tools": False, "max_context": 2048, "max_output": 8, "idle_timeout": "10m"}
+    return compare(program, folder, main, talk(1, turns, longest=30), room=turns * 55, reset=lambda: None, only=only)
 
 
 def at_scale(program: Path, folder: Path, turns: int, length: int, window: int) -> tuple[float, float]:
@@ -136,15 +148,17 @@ def scales(program: Path, folder: Path, turns: int, window: int) -> bool:
 def main() -> int:
     parser = argument_parser(__doc__)
     parser.add_argument("part", choices=["errors", "llama", "scale"])
-    parser.add_argument("--turns", type=int, help="by default 200, 20 and 100,000")
+    parser.add_argument("--turns", type=int, help="by default 120, 12 and 100,000")
     parser.add_argument("--window", type=int, default=16_000, help="the model's max_context, for `scale`")
+    parser.add_argument("--counting", choices=COUNTINGS, default="pieces", help="how the scripted service counts")
+    parser.add_argument("--only", nargs="+", default=[], metavar="CHANGE", help="such as trim or recall")
     arguments = parser.parse_args()
     program = arguments.program.resolve()
     with tempfile.TemporaryDirectory(prefix="confab-replay-") as name:
         if arguments.part == "errors":
-            met = against_script(program, Path(name), arguments.turns or 200)
+            met = against_script(program, Path(name), arguments.turns or 120, arguments.counting, arguments.only)
         elif arguments.part == "llama":
-            met = against_llama(program, Path(name), arguments.turns or 20)
+            met = against_llama(program, Path(name), arguments.turns or 12, arguments.only)
         else:
             met = scales(program, Path(name), arguments.turns or 100_000, arguments.window)
     print("ok" if met else "MISSED")

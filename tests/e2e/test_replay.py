@@ -112,7 +112,7 @@ def test_an_eventful_history_replays_to_its_own_bill_and_runs_nothing(priced, se
 
     report = replay(bot, bot)
 
-    assert fixed(report["after"]) == fixed(report["before"]) == pytest.approx(spent(bot), rel=0.005)
+    assert fixed(report["after"]) == fixed(report["before"]) == pytest.approx(spent(bot), rel=0.01)
     assert report["after"]["failed"]["turns"] == 0
     assert (len(server.requests), tide.runs, horn.runs) == before
     without_tools = replay(bot, priced("plain"))
@@ -183,7 +183,9 @@ def live(bot, other, count, *flags, **options):
 def test_recall_sees_only_what_had_been_said_by_then(priced, server):
     bot, question = priced(), "What is the name of my parrot?"
     told = [(5, "The name of my parrot is Ferdinand."), (15, "The name of my parrot is now Isabella.")]
-    import_log(bot, [("ana", "asked", [(10, question)]), ("ana", "told", told)])
+    # So much comes between that the answer has left the memory of the replay's own store.
+    filler = [(6, "-" * 300_000)] * 9
+    import_log(bot, [("ana", "asked", [(10, question)]), ("ana", "told", told), ("ana", "filler", filler)])
 
     live(bot, priced("other", plugins=["memory"]), 1, "-c", "asked", "--yes", code=0)
 

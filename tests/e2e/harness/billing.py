@@ -9,61 +9,16 @@ from .chat_completions import text_of
 from .script import Reply
 
 _PIECE = re.compile(r" ?[A-Za-z]{1,7}| ?\d{1,3}|[^\w\s]{1,2}|\S")
-_WORDS = [
-    "the",
-    "a",
-    "of",
-    "to",
-    "and",
-    "in",
-    "that",
-    "was",
-    "for",
-    "on",
-    "with",
-    "my",
-    "we",
-    "you",
-    "it",
-    "is",
-    "harbour",
-    "morning",
-    "boats",
-    "tide",
-    "children",
-    "shells",
-    "wall",
-    "weather",
-    "prices",
-    "family",
-    "letters",
-    "winter",
-    "garden",
-    "music",
-    "yesterday",
-    "appointment",
-    "recommendation",
-    "unfortunately",
-    "Lisbon",
-    "Margaret",
-    "invoice",
-    "2019",
-    "45",
-    "€30",
-    "(really)",
-    "well,",
-    "however,",
-    "bicycle",
-    "neighbour",
-    "kitchen",
-    "telescope",
-    "orchestra",
-    "passport",
-]
+_PROSE = (
+    "the a of to and in that was for on with my we you it is harbour morning boats tide children shells wall weather "
+    "prices family letters winter garden music yesterday appointment recommendation unfortunately Lisbon Margaret "
+    "invoice 2019 45 €30 (really) well, however, bicycle neighbour kitchen telescope orchestra passport"
+)
+_WORDS = _PROSE.split()
 PRICE = {"input": 3, "cached_input": 0.3, "output": 15}
 
 
-def count(text):
+def count_pieces(text):
     return len(_PIECE.findall(text))
 
 
@@ -82,24 +37,24 @@ def is_summary(request):
 class Billing:
     """For `server.default`. It serves the longest prefix that it has seen, from 1,024 tokens on, in steps of 128."""
 
-    def __init__(self, summary_words=(90, 150)):
-        self.summary_words, self._seen = summary_words, set()
+    def __init__(self, count=count_pieces):
+        self.count, self._seen = count, set()
 
     def __call__(self, request):
         said = request.last_user_text.partition("\n")[0]
-        text = words(request.text, *self.summary_words) if is_summary(request) else words(f"re {said}", 20, 110)
+        text = words(request.text, 90, 150) if is_summary(request) else words(f"re {said}", 20, 110)
         return Reply(text, usage=self.usage(request, text))
 
     def usage(self, request, text):
         tools = json.dumps(request.tools) if request.tools else ""
-        key, tokens, cached = (request.model, tools), 3 + count(tools), 0
+        key, tokens, cached = (request.model, tools), 3 + self.count(tools), 0
         for message in request.messages:
             key = hash((key, json.dumps(message)))
-            tokens += 5 + count(text_of(message) + json.dumps(message.get("tool_calls", "")))
+            tokens += 5 + self.count(text_of(message) + json.dumps(message.get("tool_calls", "")))
             cached = tokens if key in self._seen else cached
             self._seen.add(key)
         details = {"cached_tokens": cached // 128 * 128 if cached >= 1024 else 0}
-        return {"prompt_tokens": tokens, "completion_tokens": count(text), "prompt_tokens_details": details}
+        return {"prompt_tokens": tokens, "completion_tokens": self.count(text), "prompt_tokens_details": details}
 
 
 def talk(conversations, turns, longest=60):

@@ -22,6 +22,27 @@ std::uint64_t stirred(std::uint64_t digest, std::string_view more) {
   return stirred(digest, std::hash<std::string_view>()(more));
 }
 
+/// Runs of letters, of up to three digits and of up to three signs, line ends, and each character of a script that
+/// has no spaces.
+double count_pieces(std::string_view text) {
+  enum class Run : std::uint8_t { space, letters, digits, signs, line_ends, ideograph };
+  std::size_t pieces = 0;
+  std::size_t length = 0;
+  for (Run previous = Run::space; const unsigned char byte : text) {
+    if ((byte & 0xC0U) == 0x80U) continue;
+    Run run = Run::signs;
+    if (byte == ' ' || byte == '\t') run = Run::space;
+    if (byte == '\n' || byte == '\r') run = Run::line_ends;
+    if (byte >= '0' && byte <= '9') run = Run::digits;
+    if (((byte | 0x20U) >= 'a' && (byte | 0x20U) <= 'z') || byte >= 0xC0)
+      run = byte >= 0xE0 ? Run::ideograph : Run::letters;
+    const bool is_full = run == Run::ideograph || (length == 3 && (run == Run::digits || run == Run::signs));
+    if (std::exchange(previous, run) != run || is_full) length = 0;
+    if (length++ == 0 && run != Run::space) ++pieces;
+  }
+  return static_cast<double>(pieces);
+}
+
 void for_each_text(const Message& message, const std::function<void(std::string_view)>& visit) {
   for (const Part& part : message.parts()) {
     if (const auto* text = part.as<Text>()) visit(text->text);
@@ -39,9 +60,10 @@ struct PackedText {
   std::uint64_t tokens : 21;
 };
 struct PackedRest {
-  std::uint64_t digest : 42;
-  std::uint64_t images : 12;
-  std::uint64_t calls_and_results : 10;
+  std::uint64_t digest : 26;
+  std::uint64_t pieces : 20;
+  std::uint64_t images : 10;
+  std::uint64_t calls_and_results : 8;
 };
 
 std::uint64_t within_bits(double count, unsigned bits) {
@@ -71,7 +93,11 @@ std::int64_t pack_text(const void* counter, const Message& message) {
 
 std::int64_t pack_rest(const void* /*counter*/, const Message& message) {
   auto digest = static_cast<std::uint64_t>(message.role());
-  for_each_text(message, [&](std::string_view text) { digest = stirred(digest, text); });
+  double pieces = 0;
+  for_each_text(message, [&](std::string_view text) {
+    digest = stirred(digest, text);
+    pieces += count_pieces(text);
+  });
   double images = 0;
   double calls = 0;
   for (const Part& part : message.parts()) {
@@ -82,10 +108,12 @@ std::int64_t pack_rest(const void* /*counter*/, const Message& message) {
     if (const auto* file = part.as<Attachment>()) {
       digest = stirred(digest, file->digest);
       images += file->pages;
+      pieces += static_cast<double>(file->text_tokens) * 0.7;
     }
     if (part.as<ToolCall>() != nullptr || part.as<ToolResult>() != nullptr) ++calls;
   }
-  return std::bit_cast<std::int64_t>(PackedRest{digest >> 22U, within_bits(images, 12), within_bits(calls, 10)});
+  return std::bit_cast<std::int64_t>(
+      PackedRest{digest >> 38U, within_bits(pieces, 20), within_bits(images, 10), within_bits(calls, 8)});
 }
 
 /// As chat templates write JSON: with a space after each comma and colon.
@@ -156,6 +184,7 @@ Size size_of_text(std::string_view text, const Tokenizer* tokenizer) {
   Size size;
   size.of[Size::bytes] = static_cast<double>(text.size());
   size.of[Size::words] = static_cast<double>(words);
+  size.of[Size::pieces] = count_pieces(text);
   size.of[Size::tokens] = static_cast<double>(tokenizer != nullptr ? tokenizer->count(text) : estimate_tokens(text));
   return size;
 }
@@ -177,6 +206,7 @@ Outline outline_of(const Request& request, const Tokenizer* tokenizer, const std
     size.of[Size::bytes] += text.bytes;
     size.of[Size::words] += text.words;
     size.of[Size::tokens] += text.tokens;
+    size.of[Size::pieces] += other.pieces;
     size.of[Size::images] += other.images;
     size.of[Size::calls_and_results] += other.calls_and_results;
     outline.digest = stirred(outline.digest, other.digest);

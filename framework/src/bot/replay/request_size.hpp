@@ -20,9 +20,11 @@ struct Size {
     requests,
     tool_lists,
     messages,
-    /// These three are of all text. `tokens` is confab's estimate, or a tokenizer's count.
+    /// These four are of all text. `pieces` are those that tokenizers split it into before they look anything up.
+    /// `tokens` is confab's estimate, or a tokenizer's count.
     bytes,
     words,
+    pieces,
     tokens,
     images,
     /// Of the tools' definitions, which count as text too. A service may rewrite them, to be longer or shorter.

@@ -46,7 +46,10 @@ Task<> Sampler::play(Stage& stage, const RecordedTurn& turn) {
     if (is_wanted) sample.request = request;
   });
   if (!is_wanted) co_return;
-  std::erase_if(sample.request.tools, [](const auto& tool) { return tool->name == unlisted_tools_name; });
+  std::erase_if(sample.request.tools, [&stage](const auto& tool) {
+    return tool->name == unlisted_tools_name ||
+           (tool->description == recorded_tool_description && !stage.has_unlisted_tools());
+  });
   // The originals keep their plugins alive, which must not outlast the stage.
   for (auto& tool : sample.request.tools) tool = std::make_shared<const ToolSpec>(*tool);
   sample.choice = stage.latest_choice();

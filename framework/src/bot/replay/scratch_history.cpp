@@ -3,12 +3,14 @@
 #include <algorithm>
 
 #include "log/conversations/file_scopes.hpp"
+#include "log/conversations/index_keys.hpp"
 #include "log/files/chunks.hpp"
 #include "log/files/references.hpp"
 #include "log/files/texts.hpp"
 #include "log/files/uses.hpp"
 #include "log/quotes/forgettings.hpp"
 #include "log/quotes/stored_facts.hpp"
+#include "log/search/indexing.hpp"
 #include "log/transcript/keys.hpp"
 #include "log/transcript/reader.hpp"
 
@@ -46,6 +48,12 @@ Task<> ScratchHistory::copy_as_it_is(const RecordedTurn& turn) {
   append.state.push_back({turn.conversation, keys::checkpoint, copy.checkpoint.encode()});
   co_await scratch_.append(append);
   copy.same_through = append.records.back().seq;
+  unindexed_owners_.insert({turn.conversation.bot, turn.conversation.owner});
+}
+
+Task<> ScratchHistory::index_context() {
+  for (const Scope& owner : std::exchange(unindexed_owners_, {}))
+    co_await catch_up(scratch_, *scratch_.search_index(), owner);
 }
 
 Task<> ScratchHistory::copy_messages(const RecordedTurn& turn) {
@@ -141,7 +149,16 @@ Task<> ScratchHistory::apply_sequel(const RecordedTurn& turn) {
 
 Task<> ScratchHistory::erase(Scope scope) {
   if (scope.conversation.empty()) facts_due_.clear();
+  unindexed_owners_.erase(scope);
   co_await scratch_.erase(scope);
+  constexpr std::size_t erasures_between_sweeps = 256;
+  if (++erasures_ % erasures_between_sweeps != 0) co_return;
+  // Nobody reads the bot's lists of conversations, which would grow with each.
+  const Scope bot{.bot = scope.bot};
+  std::vector<StateWrite> removals;
+  StateReader entries(scratch_, bot, index_keys::prefix);
+  while (const StateEntry* entry = co_await entries.next()) removals.push_back({bot, entry->key});
+  if (!removals.empty()) co_await scratch_.write_state(removals);
 }
 
 }  // namespace confab::replay

@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <map>
+#include <set>
 #include <string>
 #include <utility>
 
@@ -18,6 +19,8 @@ class ScratchHistory {
 
   /// For a turn that is `context`. Its records keep their numbers, so its cuts, summaries and quotes hold.
   Task<> copy_as_it_is(const RecordedTurn& turn);
+  /// A turn would not wait for a long context to be indexed, and so would recall less than it did.
+  Task<> index_context();
   /// For one that is `given`.
   Task<> copy_messages(const RecordedTurn& turn);
   /// Before any turn: brings in its files, and what its owner has had the bot forget.
@@ -49,6 +52,8 @@ class ScratchHistory {
   Store& real_;
   Store& scratch_;
   std::map<Scope, Copy> copies_;
+  std::set<Scope> unindexed_owners_;
+  std::size_t erasures_ = 0;
   /// By person and key: when the next fact was made.
   std::map<std::pair<std::string, std::string>, Time> facts_due_;
 };

@@ -89,7 +89,9 @@ std::vector<Tool> Stage::missing_tools() {
 }
 
 Task<> Stage::open() {
-  rehearsal_.bot().open(plan_.make_scratch());
+  scratch_ = plan_.make_scratch();
+  // A turn that can be followed keeps its records, which saves reading them back.
+  rehearsal_.bot().open(*scratch_, {.on_turn = [](const Outcome&) {}});
   history_ = std::make_unique<ScratchHistory>(engine_, props_.store);
   co_await rehearsal_.bot().models().find_limits();
   // Else the first turns would go without the documents that are still being read.
@@ -114,12 +116,13 @@ void Stage::adopt_recorded_windows(const RecordedTurn& turn) {
   }
 }
 
-Task<> Stage::bring_facts(const RecordedTurn& turn, const Window& window) {
+Task<> Stage::prepare_memories(const RecordedTurn& turn, const Window& window) {
   const std::string& author = turn.opening.front().fields().author;
   const std::string named = turn.settings ? end_user_named(turn.settings->end_user) : "";
   const std::string end_user = window.checkpoint.end_user.value_or(named);
   for (const PluginConfig& entry : engine_.config().plugins) {
     if (keeps_to_conversation(entry) || entry.type->name == "rehearsal") continue;
+    co_await history_->index_context();
     co_await history_->bring_facts(engine_.config().user(author.empty() ? turn.conversation.owner : author).name,
                                    entry.type->name + (end_user.empty() ? "" : '/' + end_user), turn.time());
   }
@@ -127,14 +130,14 @@ Task<> Stage::bring_facts(const RecordedTurn& turn, const Window& window) {
 
 Task<> Stage::run_turn(const RecordedTurn& turn, Script& script) {
   const Scope& scope = turn.conversation;
-  Seq start = 0;
+  std::shared_ptr<Progress> progress;
   Outcome outcome;
   co_await engine_.prepare(scope, [&](const Engine::Held& held) -> Task<> {
     if (!held->window().open_turn.empty()) co_await engine_.dismiss_turn(held, "a new message came first");
-    co_await bring_facts(turn, held->window());
-    start = held->window().revision + 1;
-    history_->note_start(turn, start);
-    outcome = co_await engine_.run_turn(held, opening_of(turn), {});
+    co_await prepare_memories(turn, held->window());
+    history_->note_start(turn, held->window().revision + 1);
+    const auto follow = [&](std::uint64_t /*number*/, Seq /*start*/) { progress = held->progress; };
+    outcome = co_await engine_.run_turn(held, opening_of(turn), {.on_opened = follow});
   });
   while (outcome.status == Status::awaiting_approval) {
     std::vector<ToolResult> results;
@@ -149,19 +152,20 @@ Task<> Stage::run_turn(const RecordedTurn& turn, Script& script) {
   }
   if (outcome.error && outcome.error->code() == Errc::store_failed) throw Error(*outcome.error);
   co_await rehearsal_.settle();
-  co_await add_up(turn, start);
+  co_await add_up(turn, *progress);
 }
 
-Task<> Stage::add_up(const RecordedTurn& turn, Seq from) {
+Task<> Stage::add_up(const RecordedTurn& turn, const Progress& first_part) {
   const std::string& author = turn.opening.front().fields().author;
   const std::string user = engine_.config().user(author.empty() ? turn.conversation.owner : author).name;
-  RecordReader records(engine_.store(), turn.conversation, {.from = from});
-  while (const StoredRecord* stored = co_await records.next()) {
-    if (!may_count(*stored)) continue;
-    const Record record = decode_record(*stored);
+  const auto add = [&](const Record& record) {
     add_record(record, turn, user, totals_);
     if (const auto* end = record.as<TurnEnd>()) latest_choice_ = choice_in(*end);
-  }
+  };
+  std::ranges::for_each(first_part.records, add);
+  if (co_await scratch_->revision(turn.conversation) == first_part.latest) co_return;
+  RecordReader rest(*scratch_, turn.conversation, {.from = first_part.latest + 1});
+  while (const StoredRecord* stored = co_await rest.next()) add(decode_record(*stored));
 }
 
 Task<> Stage::play(const RecordedTurn& turn, Script::Watcher watch) {

@@ -42,9 +42,10 @@ class Stage {
   [[nodiscard]] Script& script() const;
   std::vector<Tool> missing_tools();
   void adopt_recorded_windows(const RecordedTurn& turn);
-  Task<> bring_facts(const RecordedTurn& turn, const Window& window);
+  Task<> prepare_memories(const RecordedTurn& turn, const Window& window);
   Task<> run_turn(const RecordedTurn& turn, Script& script);
-  Task<> add_up(const RecordedTurn& turn, Seq from);
+  /// `first_part` is the turn up to its end or its parking.
+  Task<> add_up(const RecordedTurn& turn, const Progress& first_part);
 
   const Plan& plan_;
   Evidence& evidence_;
@@ -53,6 +54,7 @@ class Stage {
   Script::Props props_;
   Script* script_ = nullptr;
   bool has_unlisted_tools_ = false;
+  std::unique_ptr<Store> scratch_;
   Rehearsal rehearsal_;
   Engine& engine_;
   std::unique_ptr<ScratchHistory> history_;

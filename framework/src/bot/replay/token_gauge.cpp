@@ -11,9 +11,9 @@ using Row = std::array<double, Size::kinds>;
 using Matrix = std::array<Row, Size::kinds>;
 
 /// How far each rate differs between services.
-constexpr Row spread_of_rates{60, 150, 4, 0.15, 0.7, 0.5, 800, 0.1, 15};
-/// confab's estimate is about 1.3 times the count of English.
-constexpr double tokens_per_estimated_token = 0.77;
+constexpr Row spread_of_rates{60, 150, 4, 0.15, 0.7, 0.7, 0.5, 800, 0.1, 15};
+constexpr Row usual_rates{7, 5, 4, 0, 0, 0.7, 0.27, 1000, 0, 10};
+constexpr Row rates_with_tokenizer{7, 5, 4, 0, 0, 0, 1, 1000, 0, 10};
 
 double dot(const Row& one, const Row& other) { return std::inner_product(one.begin(), one.end(), other.begin(), 0.0); }
 
@@ -34,8 +34,7 @@ Row solve(Matrix matrix, Row right) {
 
 }  // namespace
 
-TokenGauge::TokenGauge(bool is_exact)
-    : usual_{7, 5, 4, 0, 0, is_exact ? 1 : tokens_per_estimated_token, 1000, 0, 10}, rates_(usual_) {}
+TokenGauge::TokenGauge(bool is_exact) : usual_(is_exact ? rates_with_tokenizer : usual_rates), rates_(usual_) {}
 
 void TokenGauge::learn(const Size& size, double tokens, double doubt) {
   const double weight = 1 / (doubt * doubt);

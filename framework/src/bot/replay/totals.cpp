@@ -1,9 +1,5 @@
 #include "bot/replay/totals.hpp"
 
-#include <algorithm>
-#include <array>
-#include <string_view>
-
 namespace confab::replay {
 namespace {
 
@@ -39,12 +35,6 @@ void add_end(const TurnEnd& end, const RecordedTurn& turn, const std::string& us
 }
 
 }  // namespace
-
-bool may_count(const StoredRecord& stored) {
-  constexpr std::array kinds{R"("kind":"turn_end")", R"("kind":"side_call")", R"("kind":"cut")", R"("kind":"summary")"};
-  const std::string_view start = std::string_view(stored.json).substr(0, 128);
-  return std::ranges::any_of(kinds, [start](const char* kind) { return start.find(kind) != std::string_view::npos; });
-}
 
 Choice choice_in(const TurnEnd& end) {
   if (end.why == "rehearsal answered" && !end.calls.empty()) return {"ended by a tool", end.calls.back().model};
