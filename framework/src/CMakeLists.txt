@@ -13,6 +13,9 @@ set_source_files_properties(base/asio.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 
 confab_folder(io/net APART LINKS Boost::url OpenSSL::SSL)
 confab_folder(io/server APART USES io/net)
+find_path(PROTOZERO_INCLUDE protozero/pbf_writer.hpp REQUIRED)
+confab_folder(io/tracing USES io/net)
+target_include_directories(confab_io_tracing SYSTEM PRIVATE "${PROTOZERO_INCLUDE}")
 confab_folder(io/system APART USES io/net LINKS PkgConfig::seccomp)
 
 confab_folder(extract LINKS PkgConfig::cmark_gfm re2)
@@ -45,7 +48,7 @@ confab_folder(log/vectors USES ${log} log/search log/quotes)
 list(APPEND log log/search log/quotes log/history log/explain)
 
 confab_folder(models/wire APART LINKS simdjson::simdjson)
-confab_folder(models/request USES config extract models/schema tokenizer)
+confab_folder(models/request USES config extract io/net models/schema tokenizer)
 confab_folder(models/providers APART USES config io/net log/conversations models/request models/wire)
 confab_folder(models/embeddings USES config models/providers models/request models/wire)
 confab_folder(models/transcription USES config models/providers models/wire LINKS re2)
@@ -65,12 +68,14 @@ confab_folder(engine/turn USES ${below} engine/core engine/files engine/hooks)
 confab_folder(engine/intake USES ${below} engine/core engine/files engine/history engine/turn)
 confab_folder(engine/api
   USES ${below} ${vectors} engine/core engine/files engine/history engine/hooks engine/intake engine/meaning
-       engine/turn)
+       engine/turn io/tracing)
 
 # From here on, nothing sees engine/core.
 list(APPEND below engine/api)
 confab_folder(bot/commands USES ${below} LINKS Boost::url)
 confab_folder(bot/service USES ${below} ${vectors} log/foreign bot/commands)
+confab_folder(bot/rehearsal USES ${below} bot/service)
+confab_folder(bot/replay USES ${below} tokenizer bot/service bot/rehearsal LINKS re2)
 confab_folder(bot/responses USES ${below} bot/service LINKS re2)
 confab_folder(bot/chats USES ${below} bot/service bot/responses LINKS re2)
 confab_folder(bot/channels USES ${below} bot/service LINKS PkgConfig::cmark_gfm cmark-gfm-extensions)
@@ -78,4 +83,5 @@ confab_folder(bot/channels USES ${below} bot/service LINKS PkgConfig::cmark_gfm 
 # What a front sees: neither the engine nor the record format.
 set_property(GLOBAL PROPERTY CONFAB_FOR_FRONTS
   io/net io/server io/system extract tokenizer config log/conversations log/explain log/files log/history log/outcome
-  log/search models/request models/schema models/wire bot/service bot/responses bot/chats bot/channels)
+  log/search models/request models/schema models/wire bot/service bot/rehearsal bot/replay bot/responses
+  bot/chats bot/channels)

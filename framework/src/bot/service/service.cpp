@@ -81,6 +81,8 @@ void BotService::reload(Config config) {
   });
 }
 
+Task<> BotService::settle() { return latest().settle(); }
+
 void BotService::wind_down() {
   is_winding_down_ = true;
   superseded_.set();

@@ -44,6 +44,8 @@ class BotService {
   /// Gives later doors a version of the bot with this file, whose name and store must be the same. Earlier versions
   /// close once their doors have gone. Throws `invalid_config`, having changed nothing.
   void reload(Config config);
+  /// Waits for what turns have left to the background, such as summaries.
+  Task<> settle();
   /// Takes over no more turns, and has the services of plugins and channels stop.
   void wind_down();
   /// Waits for all doors to go and for background work. Needed after `open`, before the bot is destroyed.

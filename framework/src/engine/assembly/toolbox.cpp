@@ -76,6 +76,11 @@ Task<> Toolbox::refresh(Environment& environment, Supervisor& supervisor, StopSo
   co_await asking.join();
 }
 
+void Toolbox::replace_finders(const std::function<ToolFinder(const std::string&, ToolFinder)>& replace) {
+  for (Finder& finder : finders_) finder.find = replace(finder.plugin->name, std::move(finder.find));
+  std::erase_if(finders_, [](const Finder& finder) { return !finder.find; });
+}
+
 void Toolbox::add_builtin(BuiltinTool builtin) {
   ReadyTool ready{&confab_, std::move(builtin.tool), {}};
   ready.value.spec = checked_tool_spec(std::move(ready.value.spec));
