@@ -122,6 +122,15 @@ def test_a_tool_runs_only_if_the_file_allows_it(server, make_bot, make_tool):
     assert "1 passed, 4 failed" in out
 
 
+def test_a_call_that_the_bot_turns_away_fails_unless_it_is_expected(server, make_bot):
+    cases = "cases: {a: {turns: [say: Hi]}, b: {turns: [{say: Hi, expect: {calls: remember}}]}}"
+    server.script(*[Reply(Call("remember", {"fact": ["no", "text"]})), "Done."] * 2)
+
+    out = run_cases(make_bot(plugins=["memory"]), cases, code=1).stdout
+
+    assert "a call of remember has no canned result, and the bot turned it away" in out and "ok    b" in out
+
+
 def test_a_case_has_its_own_store_which_a_restart_keeps(server, make_bot, make_tool, make_server):
     telegram, collector = make_server(), make_server()
     pay = make_tool("pay", approve="ask")

@@ -47,6 +47,24 @@ std::vector<Failure> misnamed_tools(const Case& script, const std::vector<std::s
   return failures;
 }
 
+/// A call that the bot turned away, as for arguments that do not fit, has met no stand-in that could refuse it.
+std::optional<Failure> unforeseen_call(const Case& script, const Step& step, const std::vector<ToolCall>& calls) {
+  std::vector<CallPattern> foreseen;
+  for (const Options& entry : step.expect.list("calls")) foreseen.push_back(call_pattern_in(entry));
+  for (const Named& tool : script.run_tools) foreseen.push_back({tool});
+  for (const auto* list : {&step.results, &script.own_results, &script.shared_results}) {
+    for (const CannedResult& canned : *list) foreseen.push_back(canned.call);
+  }
+  for (const ToolCall& call : calls) {
+    if (std::ranges::any_of(foreseen, [&call](const CallPattern& one) { return one.matches(call); })) continue;
+    return Failure{step.position,
+                   fmt::format("a call of {} has no canned result, and the bot turned it away", call.name),
+                   {{"call", describe_call(call.name, call.arguments)},
+                    {"fix", "if the model is meant to try it, list it under `calls` in this turn's `expect`"}}};
+  }
+  return std::nullopt;
+}
+
 void note_cost(Observed& observed, const Bill& before, const Bill& after) {
   const auto cost_of = [](const Spending& sum) { return sum.cost.value_or(0) + sum.estimate.cost.value_or(0); };
   double cost = 0;
@@ -178,6 +196,10 @@ class Runner::Run {
     if (std::optional<Failure> failure = check_ending(step, observed, may_wait))
       co_return take_.stop(with_message(step, std::move(*failure)), observed.error.has_value());
     std::vector<Failure> failures = check_expectations(step, observed);
+    if (observed.status != Status::awaiting_approval) {
+      if (std::optional<Failure> failure = unforeseen_call(take_.script, step, observed.calls))
+        failures.push_back(std::move(*failure));
+    }
     for (const Options& question : step.expect.list("judge")) {
       std::optional<Failure> failure = co_await runner_.judge_.ask(take_, question, dialogue_, observed.text);
       if (take_.trouble) break;
