@@ -24,8 +24,9 @@ plugins:
 # To put it on the shop's site, add these lines, and one script tag there. docs/your-site.md explains them.
 # visitors:
 #   origins: ["https://fernleaf.example"]
+#   secret: ${VISITOR_SECRET}   # openssl rand -hex 32
 #   tools: [search_knowledge]
-# To let the shop's staff read customers' conversations at /desk, name them, and give each a key. docs/desk.md explains it.
-# users:
-#   olga: {operator: true}
-#   bea: {operator: true, admin: true}   # may also approve a call to a tool that has `approve: admin`
+# Operators read customers' conversations at /desk. docs/desk.md explains it.
+users:
+  local: {operator: true, admin: true}   # you, with the key that `confab serve` prints
+  # olga: {operator: true}               # one of the staff, with a key of her own

@@ -4,25 +4,28 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import Call, Gate, Reply, discord, echo, slack, telegram, wait_until
+from harness import STALL, Call, Gate, Reply, discord, echo, slack, telegram, wait_until
 from harness.confab_routes import Chat, ok
 from harness.desk import STAFF, Desk
 from harness.platforms import STAND_INS, OnTelegram
-from harness.serving import Serving
+from harness.serving import KEYS, Client, Serving
 
 
 def test_anyone_but_an_operator_gets_the_answer_for_an_unknown_id(make_bot, server):
     serving = Serving(make_bot(users=STAFF))
     Chat(serving.client("ana")).say("My secret")
     reads = ["", "/turns", "/events", "/turns/1/explain", "/turns/1/request", "/download", "/files/2/0"]
+    reads += ["/turns/1/earlier", "/turns/1/sources", "/turns/1/sources/0", "/images/2/0", "/deletion", "/handoff"]
+    changes = ["/messages", "/edits", "/commands", "/approvals", "/stop", "/fork", "/handoff", "/handoff/messages"]
     everyones = ["/conversations?all=true", "/search?all=true&q=secret", "/figures", "/desk/approvals", "/desk/record"]
+    everyones += ["/desk/handoffs", "/memory?user=ana", "/memory/facts/1/source?user=ana"]
 
     for user in ("ben", "adam"):
         desk = Desk(serving.client(user))
         unknown = Chat(desk.client).get()
         for owner in ("ana", "nobody", ""):
             chat = desk.chat(owner)
-            writes = [chat.post(route, text="x") for route in ("/messages", "/approvals", "/stop")] + [chat.delete()]
+            writes = [chat.post(route, text="x") for route in changes] + [chat.delete()]
             assert {(each.status, each.text) for each in [*map(chat.get, reads), *writes]} == {(404, unknown.text)}
         others = [desk.get(route) for route in [*everyones, "/conversations?user=ana", "/search?user=ana&q=secret"]]
         assert {(each.status, each.text) for each in others} == {(404, others[0].text)}
@@ -30,6 +33,60 @@ def test_anyone_but_an_operator_gets_the_answer_for_an_unknown_id(make_bot, serv
     assert Desk(serving.client("ana")).chat("ana").texts() == ["My secret", echo("My secret")]
     assert Desk(serving.client("olga")).record("action") == []
     assert Desk(Serving(make_bot("bot", store="memory"), keys=None).client()).get("/desk/record").status == 404
+
+
+def test_a_customer_who_has_an_operators_name_or_id_gains_nothing(make_bot):
+    serving = Serving(make_bot(store="memory", users={"olga": {"operator": True, "ids": ["staff:1"]}}))
+    Chat(serving.client("ana")).say("My secret")
+    service = {"Authorization": f"Bearer {KEYS['*']}"}
+
+    def statuses(headers):
+        desk = Desk(Client(serving.port, headers))
+        return {desk.chat("ana").get("/turns").status, desk.get("/conversations?all=true").status}
+
+    assert statuses(service | {"Confab-User": "olga"}) == statuses(service | {"Confab-User": "staff:1"}) == {403}
+    assert statuses(serving.client("ben").headers | {"Confab-User": "olga"}) == {403}
+    assert statuses(serving.client("ben").headers | {"X-User-Id": "olga"}) == {404}
+    assert statuses(service | {"X-User-Id": "olga"}) == {400}
+    assert statuses(serving.client("olga").headers) == {200}
+    assert Desk(serving.client("olga")).record("action", "people") == [("read", []), ("listed", ["ana"])]
+
+
+@pytest.mark.parametrize("ending", ["stop", "delete"])
+def test_an_operator_follows_and_ends_a_turn_of_another_node(make_bot, server, postgres, ending):
+    bot = make_bot(store=postgres.store(), users=STAFF)
+    own, desk = Chat(Serving(bot).client("ana")), Desk(Serving(bot).client("olga"))
+    server.script(Reply("So far", STALL))
+    asked = own.stream("/messages", text="Hello")
+    asked.until("draft")
+    chat = desk.chat("ana")
+    followed = chat.follow()
+    followed.until("draft")
+
+    ok(chat.post("/stop") if ending == "stop" else chat.delete())
+
+    assert [each.until("done")[-1].json["outcome"]["status"] for each in (asked, followed)] == ["cancelled"] * 2
+    assert desk.record("action", "detail") == [
+        ("read", None),
+        ("stopped" if ending == "stop" else "erased", None),
+        ("stopped", "passed on by another node"),
+    ]
+
+
+def test_a_damaged_conversation_hides_no_other_approval_and_can_be_erased(make_bot, make_tool, server):
+    bot = make_bot(users=STAFF, tools=[make_tool("refund", approve="admin").entry])
+    serving = Serving(bot)
+    server.default = lambda _request: Reply(Call("refund"))
+    for user in ("ana", "ben"):
+        Chat(serving.client(user)).say(f"A refund for {user}")
+    serving.stop()
+    [log] = [file for file in bot.store_folder.rglob("*.jsonl") if "A refund for ben" in file.read_text()]
+    log.write_text(log.read_text().replace('"turn":1', '"turn":?'))
+    desk = Desk(Serving(bot).client("olga"))
+
+    assert [each["asked_by"] for each in desk.approvals()] == ["ana"]
+    assert ok(desk.chat("ben").delete())["deleted"] and desk.record("action", "user")[-1] == ("erased", "ben")
+    assert [hit["user"] for hit in ok(desk.get("/search?all=true&q=refund"))["hits"]] == ["ana"]
 
 
 def test_an_operator_reads_searches_and_erases_on_the_record_until_a_reload_ends_that(make_bot):
@@ -102,12 +159,15 @@ def test_an_admins_approval_of_a_customers_call_takes_an_operator_who_is_one(mak
     parked = {each["asked_by"]: each for each in olga.approvals()}
     assert parked["ana"]["awaiting"][0]["arguments"] == '{"sum":42}'
 
+    own, key = Chat(serving.client("ana")), parked["ana"]["awaiting"][0]["key"]
+    by_herself = [Desk(own.client).settle(parked["ana"]), own.post("/commands", line=f"/approve {key}")]
+    assert [each.status for each in by_herself] == [403, 403]
     assert (adam.settle(parked["ana"]).status, olga.settle(parked["ana"]).status, refund.runs) == (404, 403, 0)
     assert ok(olga.settle(parked["ben"]))["outcome"]["text"] == "Mailed."
     assert ok(bea.settle(parked["ana"]))["outcome"]["text"] == "Refunded."
 
     assert (bea.settle(parked["ana"]).status, refund.runs, mail.runs, bea.approvals()) == (404, 1, 1, [])
-    key = parked["ana"]["awaiting"][0]["key"][:6]
+    key = key[:6]
     approvals = [entry for entry in bea.record("action", "operator", "detail", "error") if entry[0] == "approved"]
     assert approvals[0] == ("approved", "olga", f"refund [{key}]", "refused")
     assert approvals[2:] == [("approved", "bea", f"refund [{key}]", None), ("approved", "bea", None, "not_found")]
@@ -213,7 +273,11 @@ def test_the_record_loses_an_erased_person_moves_with_an_export_and_ages(make_bo
     bot.run("history delete", "--user", "annabel", code=0)
 
     assert desk.chat("annabel", "trip-of-annabel").get("/turns").status == 404
+    gone = desk.chat("annabel", "trip-of-annabel")
+    assert (gone.post("/stop").status, gone.delete().status) == (404, 404)
+    assert ok(desk.get("/conversations?user=annabel"))["conversations"] == []
     kept = [("read", None, [], True), ("read", "ben", [], False), ("searched", None, ["ben"], True)]
+    kept += [("erased", None, [], False), ("listed", None, [], False)]
     assert desk.record("action", "user", "people", "blanked") == kept
     exported = bot.run("history export", code=0).stdout
     assert "annabel" not in exported

@@ -8,11 +8,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness import Call, Gate, HttpError, Reasoning, Reply, echo, mcp_program, wait_until
+from harness.cases import run_cases
 from harness.confab_routes import ok
+from harness.embeddings import EmbeddingServer, answer
 from harness.model_server import offered
+from harness.program import EXECUTABLE
 from harness.sent_files import file_tool, script_sending
 from harness.serving import Client, Serving
-from harness.visitors import SITE, SITE_SECRET, Visitor, vouch
+from harness.visitors import SECRETS, SITE, Visitor, vouch
 
 DESK = "/confab/bots/bot/conversations/default"
 STAFF = {"ana": {"admin": True, "operator": True}}
@@ -23,7 +26,7 @@ def shop(make_bot):
     """`shop({"tools": ["order"]}, plugins=["memory"])`: the first argument adds to `visitors`."""
 
     def make(visitors=None, **keys):
-        return make_bot(visitors={"origins": [SITE], "site_secret": SITE_SECRET} | (visitors or {}), **keys)
+        return make_bot(visitors={"origins": [SITE]} | SECRETS | (visitors or {}), **keys)
 
     return make
 
@@ -71,14 +74,12 @@ def test_an_identity_stores_nothing_and_no_secret_gets_out(shop):
     assert [(each.turns(), list(each.follow())) for each in visitors] == [([], [])] * 10
 
     assert files == {path: path.read_bytes() for path in bot.store_folder.rglob("*") if path.is_file()}
-    kept = re.search(rb"visitors/secret.{0,20}?([0-9a-f]{64})", b"".join(files.values()), re.S)[1].decode()
-    told = export(bot) + serving.stop().stderr
-    assert [secret for secret in (kept, SITE_SECRET, visitors[0].token) if secret in told] == []
+    told = export(bot) + serving.stop().stderr + b"".join(files.values()).decode(errors="replace")
+    assert [secret for secret in (*SECRETS.values(), visitors[0].token) if secret in told] == []
 
 
 def test_a_token_opens_only_the_visitors_routes_of_its_bot_from_its_sites(shop, make_bot):
-    rules = {"secret": SITE_SECRET[::-1]}
-    serving = Serving(shop(rules), shop(rules, name="twin"), make_bot(name="private"))
+    serving = Serving(shop(), shop(name="twin"), make_bot(name="private"))
     visitor = Visitor(serving)
     visitor.say("Hello")
 
@@ -202,6 +203,44 @@ def test_visitors_see_no_reasoning_tool_cost_or_fault_of_a_service(server, shop,
     assert files[-1].body == b"Return to sender"
 
 
+def test_visitors_see_nothing_that_a_filter_changes_or_refuses(server, shop):
+    library = EXECUTABLE.parent.parent / "tests/loading/libevery_kind.so"
+    visitor = Visitor(Serving(shop(load=[str(library)], plugins=["censor"])))
+    seen = ""
+    for word in ("RUDE", "FORBIDDEN"):
+        gate = Gate()
+        server.script(Reply(word, gate, " words"))
+        ok(visitor.post("Speak"))
+        gate.wait_until_reached()
+        stream = visitor.follow()
+        events = stream.until("turn")
+        gate.release()
+        seen += "".join(event.name + event.data for event in [*events, *stream])
+
+    assert re.findall("draft|RUDE|FORBIDDEN", seen) == []
+    assert visitor.texts() == ["Speak", "[removed]", "Speak"]
+
+
+def test_embeddings_count_in_the_visitors_budget(make_server, shop):
+    embedder = make_server(EmbeddingServer)
+    embedder.intercept = lambda texts: answer(embedder.body(texts) | {"usage": {"prompt_tokens": 1_000_000}})
+    bot = shop(plugins=["memory"], embeddings=embedder.entry())
+    serving = Serving(bot)
+
+    Visitor(serving).say("My wombat is called Gustav")
+
+    wait_until(lambda: Visitor(serving).say("Hello")["status"] == "over_budget", "the budget to be spent")
+    assert serving.client().say("My doctor is called Ida") == echo("My doctor is called Ida")
+    wait_until(lambda: any("Ida" in text for text in embedder.passages), "a user's message to be embedded")
+
+
+def test_cases_run_without_the_visitors_secrets(shop):
+    bot = shop({"secret": "${VISITOR_SECRET}", "site_secret": "${SITE_SECRET}"})
+
+    run_cases(bot, "cases: {a: {turns: [{say: Hi, expect: {model: main}}]}}", "--record", code=0)
+    assert "add `secret" not in bot.run("check", code=2).stderr
+
+
 def test_by_default_all_visitors_share_a_budget_that_needs_no_price_and_counts_side_calls(server, shop):
     bot = shop(plugins=[{"memory": {"learn": "main", "learn_every": 1}}])
     serving = Serving(bot)
@@ -281,6 +320,7 @@ def test_each_visitor_has_a_rate_and_a_message_a_size_and_only_words(server, sho
         ({"origins": ["*"]}, {}, "name each site"),
         ({"origins": []}, {}, "origins"),
         ({"site_secret": "hunter2-hunter2"}, {}, "32 bytes or more"),
+        ({"secret": None}, {}, "add `secret: ${VISITOR_SECRET}`"),
         ({"anonymous": False, "site_secret": None}, {}, "add a `site_secret`"),
         ({"tools": ["remembr"]}, {"plugins": ["memory"]}, "did you mean `remember`"),
         ({"budget": [{"money": 1, "per": "day"}]}, {}, "has no price"),

@@ -5,10 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from harness import Call, HttpError, Reply
+from harness import Call, Gate, HttpError, Reply, wait_until
 from harness.api import Api, stored_bytes, user
 from harness.confab_routes import Chat, ok
 from harness.serving import Serving
+from harness.telegram import Telegram
 
 FIGURES = "/confab/bots/bot/figures"
 USAGE = {"prompt_tokens": 100, "completion_tokens": 10, "prompt_tokens_details": {"cached_tokens": 60}}
@@ -71,6 +72,26 @@ def test_figures_follow_forks_deletions_imports_and_erasure(server, make_watched
     assert checked_turns(bot, serving) == {"ben": 1}
     serving.stop()
     assert b"zelda" not in stored_bytes(bot)
+
+
+def test_erasing_a_member_takes_a_side_call_that_ended_behind_anothers_turn(server, make_watched_bot, make_server):
+    telegram, gate, group = make_server(Telegram, flood_limits=False), Gate(), -100123
+    plugins = [{"summarize": {"above_tokens": 20, "keep_turns": 0}}]
+    bot = make_watched_bot(plugins=plugins, channels=[telegram.entry(allow=[111777, 222777], stream=False)])
+    serving = Serving(bot)
+    server.script(server.default, Reply(gate, "Porto.", usage=USAGE))
+    telegram.ask(111777, "@helper_bot " + "I live in Porto. " * 40, group)
+    gate.wait_until_reached()
+    telegram.ask(222777, "@helper_bot Hello", group)
+    gate.release()
+    wait_until(lambda: '"user":"telegram:111777"' in bot.run("history export", code=0).stdout, "the side call")
+    assert checked_turns(bot, serving) == {"telegram:111777": 1, "telegram:222777": 1}
+
+    bot.run("history delete", "--user", "telegram:111777", code=0)
+
+    assert checked_turns(bot, serving) == {"telegram:222777": 1}
+    assert "111777" not in bot.run("history export", code=0).stdout
+    assert telegram.ask(222777, "@helper_bot Again", group) == "easy"
 
 
 def test_nodes_that_write_and_sum_at_once_count_each_turn_once(make_watched_bot, postgres):

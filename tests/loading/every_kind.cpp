@@ -1,4 +1,4 @@
-// A plugin, a command, a tool source, a provider and a channel in one library. $FAULT makes its entry point misbehave.
+// Plugins, a command, a tool source, a provider and a channel in one library. $FAULT makes its entry point misbehave.
 #include <confab/entry_point.hpp>
 #include <confab/host.hpp>
 #include <cstdio>
@@ -38,6 +38,15 @@ void create_signer(PluginSetup& setup) {
                      }});
 }
 
+void create_censor(PluginSetup& setup) {
+  setup.after_receive([](AfterReceive& turn) -> Task<> {
+    const std::string text = turn.reply().text();
+    if (text.find("FORBIDDEN") != std::string::npos) throw Error(Errc::refused, "that may not be said");
+    if (text.find("RUDE") != std::string::npos) turn.edit_reply().parts = {Text{"[removed]"}};
+    co_return;
+  });
+}
+
 void create_die(PluginSetup& setup) {
   setup.add_tool({.spec = {.name = "roll", .description = "Rolls a loaded die."},
                   .run = [face = setup.options().integer("face")](ToolContext&) -> Task<std::string> {
@@ -65,6 +74,7 @@ CONFAB_PLUGIN(registry) {
   if (const char* fault = std::getenv("FAULT")) misbehave(registry, fault);  // NOLINT(concurrency-mt-unsafe)
   registry.add_plugin(
       {.name = "signer", .options = {Option::text("as", "A name.").required()}, .create = create_signer});
+  registry.add_plugin({.name = "censor", .create = create_censor});
   registry.add_tool_source(
       {.name = "die", .options = {Option::integer("face", "What comes up.").between(1, 6)}, .create = create_die});
   registry.add_channel(

@@ -76,7 +76,7 @@ Scenario::Scenario(Dice& dice, std::string_view store) {
   if (has_visitor) {
     yaml +=
         "visitors: {origins: ['https://shop.invalid'], tools: [look, wire], budget: [{tokens: 1000000000, per: "
-        "day}]}\n";
+        "day}], secret: signs-the-identities-of-visitors-0123}\n";
   }
   const std::string second = has_visitor ? "web-visitor:bo" : "bo";
   for (std::size_t at = 0; at < count; ++at)

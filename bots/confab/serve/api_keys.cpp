@@ -78,24 +78,24 @@ Task<Caller> ApiKeys::holder(const server::IncomingRequest& request) {
   throw HttpError(401, "invalid_api_key", "send one of the server's keys as `Authorization: Bearer KEY`");
 }
 
-Task<Caller> ApiKeys::caller(const server::IncomingRequest& request, bool takes_ui_users) {
-  Caller caller = co_await holder(request);
+Caller ApiKeys::caller(const Caller& holder, const server::IncomingRequest& request, bool takes_ui_users) {
+  Caller caller = holder;
   const std::string named(request.header("confab-user").value_or(""));
   if (caller.user != anyone) {
-    if (named.empty() || named == caller.user) co_return caller;
+    if (named.empty() || named == caller.user) return caller;
     throw HttpError(Refusal::permission,
                     "only a service key may act for another user; leave out the Confab-User header");
   }
   if (takes_ui_users && !request.header("confab-user")) {
     if (const std::optional<std::string> person = person_in(request.headers)) caller.user = user_of_ui(*person);
-    co_return caller;
+    return caller;
   }
   if (std::ranges::count(request.headers, "confab-user", &Headers::value_type::first) != 1) {
     throw HttpError(400, "invalid_user", "a service key needs one Confab-User header, which names whom it acts for");
   }
   if (const auto fault = cli::fault_in_id(named)) throw HttpError(400, "invalid_user", "Confab-User " + *fault);
   caller.user = named;
-  co_return caller;
+  return caller;
 }
 
 }  // namespace confab::serve

@@ -29,9 +29,9 @@ class ApiKeys {
   void check_origin(const server::IncomingRequest& request) const;
   /// Whose key the request has, which may be `anyone`. Throws a 401, or a 429 after many.
   Task<Caller> holder(const server::IncomingRequest& request);
-  /// Whom the request acts for. Also throws for a `Confab-User` that is missing, bad, or not allowed.
+  /// Whom a request with the key of `holder` acts for. Throws for a `Confab-User` that is missing, bad, or not allowed.
   /// With `takes_ui_users`, a service key without one acts for whom a UI's header names, or else stays `anyone`.
-  Task<Caller> caller(const server::IncomingRequest& request, bool takes_ui_users);
+  static Caller caller(const Caller& holder, const server::IncomingRequest& request, bool takes_ui_users);
 
  private:
   Clock& clock_;

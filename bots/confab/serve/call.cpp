@@ -63,7 +63,11 @@ Call::Call(Node& node, server::Exchange& exchange, Caller caller, PathParameters
       exchange_(exchange),
       caller_(std::move(caller)),
       parameters_(std::move(parameters)),
-      queries_(decode_query(exchange.request().query)) {}
+      queries_(decode_query(exchange.request().query)) {
+  // A visitor is not to choose whether a turn is traced, or what a tool is told.
+  if (caller_.trust == Caller::Trust::visitor) return;
+  caller_.trace = {std::string(header("traceparent").value_or("")), std::string(header("tracestate").value_or(""))};
+}
 
 const std::string& Call::method() const { return exchange_.request().method; }
 const std::string& Call::path() const { return exchange_.request().path; }

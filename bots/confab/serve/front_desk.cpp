@@ -19,6 +19,14 @@ Routes::Match find_route(const Routes& routes, const server::IncomingRequest& re
   throw HttpError(404, "unknown_url", fmt::format("there is no route {} {:.200}", request.method, request.path));
 }
 
+/// A back end passes on the names that its customers chose, and one of those may happen to be an operator's.
+void refuse_operators_name(Node& node, const Caller& named) {
+  for (const BotService& bot : node.bots()) {
+    if (named.is_operator(bot.config()))
+      throw HttpError(Refusal::permission, "a service key cannot act for this user, who needs a key of their own");
+  }
+}
+
 }  // namespace
 
 Task<> FrontDesk::handle(server::Exchange& exchange) {
@@ -69,8 +77,10 @@ Task<> FrontDesk::dispatch(server::Exchange& exchange, Visit& visit) {
   if (!match.route->is_public) {
     const std::string& route = match.route->pattern;
     const bool is_for_uis = route == "/v1/chat/completions" || route.starts_with("/v1/models");
-    caller = co_await parts_.keys.caller(request, is_for_uis && parts_.node.keeps_chats());
+    const Caller holder = co_await parts_.keys.holder(request);
+    caller = ApiKeys::caller(holder, request, is_for_uis && parts_.node.keeps_chats());
     visit.user = caller.user;
+    if (holder.user == ApiKeys::anyone && route.starts_with("/confab/")) refuse_operators_name(parts_.node, caller);
     check_rate(caller.user);
   }
 
@@ -94,7 +104,7 @@ Task<> FrontDesk::dispatch_for_visitor(server::Exchange& exchange, Visit& visit)
 
   Caller caller = bot.caller();
   if (!match.route->is_public) {
-    caller = co_await visitors_.admit(bot, request);
+    caller = visitors_.admit(bot, request);
     visit.user = caller.user;
     if (!co_await exchange.read_body([&bot](std::uint64_t bytes) { check_visitors_body(bot, bytes); })) co_return;
   }

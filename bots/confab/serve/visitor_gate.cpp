@@ -36,10 +36,10 @@ Door VisitorGate::enter(const server::IncomingRequest& request) const {
   return bot->door(as_visitor(bot->config().name));
 }
 
-Task<Caller> VisitorGate::admit(Door bot, const server::IncomingRequest& request) {
+Caller VisitorGate::admit(const Door& bot, const server::IncomingRequest& request) {
   std::string id;
   try {
-    id = co_await identify_visitor(bot, std::string(server::bearer_key(request).value_or("")));
+    id = identify_visitor(bot, server::bearer_key(request).value_or(""));
   } catch (const Error& error) {
     if (error.code() != Errc::unauthorized) throw;
     throw HttpError(401, "invalid_token", error.what());
@@ -53,7 +53,7 @@ Task<Caller> VisitorGate::admit(Door bot, const server::IncomingRequest& request
     refusal.headers.emplace_back("Retry-After", std::to_string(seconds));
     throw HttpError(refusal);
   }
-  co_return as_visitor(name, std::move(id));
+  return as_visitor(name, std::move(id));
 }
 
 void check_visitors_body(const Door& bot, std::uint64_t bytes) {

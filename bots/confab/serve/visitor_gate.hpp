@@ -24,7 +24,7 @@ class VisitorGate {
   /// That bot, for a visitor who is not known yet. Throws unless it takes visitors from the request's origin.
   [[nodiscard]] Door enter(const server::IncomingRequest& request) const;
   /// The holder of the request's token. Throws a 401, or a 429 if they are past their rate.
-  Task<Caller> admit(Door bot, const server::IncomingRequest& request);
+  Caller admit(const Door& bot, const server::IncomingRequest& request);
 
  private:
   /// A page asks for news every few seconds, and a person may have several open.

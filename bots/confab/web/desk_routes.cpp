@@ -42,7 +42,13 @@ Task<> get_awaited(serve::Call& call) {
   Json result{{"approvals", Json::array()}, {"next", cursor_as_json(page.next)}};
   for (const ConversationInfo& info : page.conversations) {
     if (info.is_damaged) continue;
-    Json entry = co_await awaited_in(bot, info);
+    Json entry;
+    try {
+      entry = co_await awaited_in(bot, info);
+    } catch (const Error& error) {
+      // One that is damaged, or has just been erased, must not hide the others.
+      if (error.code() != Errc::store_unreadable && error.code() != Errc::not_found) throw;
+    }
     if (entry.is_null()) continue;
     result["approvals"].push_back(std::move(entry));
     act.people.push_back(info.scope.owner);

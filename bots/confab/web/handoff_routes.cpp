@@ -27,7 +27,8 @@ Task<bool> awaits_operator(const Door& bot, const PausedConversation& paused) {
 }
 
 Task<> get_handoffs(serve::Call& call) {
-  const Door bot = co_await open_desk(call, {.action = "listed", .detail = "hand-offs", .only_reads = true});
+  OperatorAct act{.action = "listed", .detail = "hand-offs", .only_reads = true};
+  const Door bot = co_await open_desk(call, act);
   const PausedPage page = co_await list_pauses(bot, call.query("cursor"), page_size(call));
   Json entries = Json::array();
   for (const PausedConversation& paused : page.conversations) {
@@ -41,7 +42,9 @@ Task<> get_handoffs(serve::Call& call) {
     if (failure && failure->code() != Errc::store_unreadable) throw Error(*failure);
     entry["unanswered"] = is_unanswered;
     entries.push_back(std::move(entry));
+    act.people.push_back(paused.scope.owner);
   }
+  if (!act.people.empty()) co_await open_desk(call, std::move(act));
   const Json result{{"handoffs", std::move(entries)}, {"next", page.next ? Json(*page.next) : Json()}};
   co_await call.respond(200, result);
 }

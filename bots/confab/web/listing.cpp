@@ -33,11 +33,16 @@ Task<> get_bots(serve::Call& call) {
 
 Task<> get_conversations(serve::Call& call) {
   const bool wants_all = is_switched_on(call, "all") && !call.query("user");
-  if (wants_all) co_await open_desk(call, {.action = "listed", .detail = "conversations", .only_reads = true});
+  OperatorAct act{.action = "listed", .detail = "conversations", .only_reads = true};
+  if (wants_all) co_await open_desk(call, act);
   const Door bot = call.bot(call.parameter("bot"));
   const ConversationPage page = co_await bot.page(bot.own(), cursor_in_query(call), page_size(call));
   Json result{{"conversations", Json::array()}, {"next", cursor_as_json(page.next)}};
-  for (const ConversationInfo& info : page.conversations) result["conversations"].push_back(heading_as_json(info));
+  for (const ConversationInfo& info : page.conversations) {
+    result["conversations"].push_back(heading_as_json(info));
+    act.people.push_back(info.scope.owner);
+  }
+  if (wants_all && !act.people.empty()) co_await open_desk(call, std::move(act));
   co_await call.respond(200, result);
 }
 

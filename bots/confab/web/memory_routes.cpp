@@ -92,7 +92,7 @@ Task<> get_memory(serve::Call& call) {
     const KeptList& list = *view.list;
     Json json{{"name", list.name},
               {"title", list.title.empty() ? list.name : list.title},
-              {"correct", static_cast<bool>(list.correct)},
+              {"correct", list.correct && !bot.caller().oversees},
               {"remove", list.remove ? Json{{"label", list.remove_label}, {"effect", list.remove_effect}} : Json()},
               {"items", Json::array()}};
     if (view.fault) json["fault"] = view.fault->what();

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/strings.hpp"
+#include "serve/relay.hpp"
 #include "web/request.hpp"
 
 namespace confab::web {
@@ -66,6 +67,8 @@ Task<> name_act(OperatorAct& act, const serve::Call& call, const Door& bot, std:
     act.action = "replied";
   } else if (route == "/stop") {
     act.action = "stopped";
+    // Any client can send that header, so it spares no entry.
+    if (serve::is_relayed(call)) act.detail = "passed on by another node";
   } else {
     act.action = call.method() == "DELETE" ? "erased" : "changed";
     if (route.starts_with('/')) route.remove_prefix(1);

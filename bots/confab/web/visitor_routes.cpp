@@ -31,8 +31,7 @@ Task<> get_visitors_terms(serve::Call& call) {
 Task<> post_visitors_identity(serve::Call& call) {
   const Door bot = call.bot(call.parameter("bot"));
   if (!visitor_rules(bot).admits_anonymous) throw serve::HttpError(401, "invalid_token", "sign in on the site to chat");
-  std::string token = co_await mint_visitor(bot);
-  const Json identity{{"token", std::move(token)}};
+  const Json identity{{"token", mint_visitor(bot)}};
   co_await call.respond(200, identity);
 }
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/strings.hpp"
-#include "bot/service/visitors.hpp"
+#include "bot/service/drafts.hpp"
 #include "serve/relay.hpp"
 
 namespace confab::web {
@@ -45,11 +45,13 @@ std::string_view status_for_visitor(const TurnView& turn) {
   return error && error->refusal() == Refusal::budget ? "over_budget" : to_string(turn.ending->status);
 }
 
-Task<Json> turn_for_visitor(Markdown& markdown, TurnView turn) {
+Task<Json> turn_for_visitor(Markdown& markdown, TurnView turn, bool shows_drafts) {
   Json json{{"turn", turn.turn}, {"status", status_for_visitor(turn)}, {"messages", Json::array()}};
   if (turn.id) json["id"] = *turn.id;
   if (turn.handoff != Handoff::none) json["handoff"] = to_string(turn.handoff);
   for (const Message& stored : turn.messages) {
+    // A filter that fails, or refuses the reply, leaves it stored as it came.
+    if (stored.fields().partial && !shows_drafts) continue;
     Json message = co_await message_for_visitor(markdown, stored);
     if (!message.is_null()) json["messages"].push_back(std::move(message));
   }
@@ -67,7 +69,7 @@ Task<> stream_for_visitor(serve::Call& call, Markdown& markdown, Door bot, std::
       milestones = progress->milestones;
       text.clear();
       blocks.clear();
-      const Json turn = co_await turn_for_visitor(markdown, co_await bot.read_turn(*progress));
+      const Json turn = co_await turn_for_visitor(markdown, co_await bot.read_turn(*progress), shows_drafts);
       co_await call.write_event("turn", dump_json(turn));
     } else if (shows_drafts && text != progress->text) {
       text = progress->text;
@@ -95,7 +97,7 @@ Task<Json> read_for_visitor(Markdown& markdown, Visitor visitor, std::optional<s
   if (revision == known) co_return Json{{"revision", revision}};
   std::vector<Json> turns;
   const auto take = [&](TurnView turn) -> Task<bool> {
-    turns.push_back(co_await turn_for_visitor(markdown, std::move(turn)));
+    turns.push_back(co_await turn_for_visitor(markdown, std::move(turn), may_show_drafts(visitor.bot)));
     co_return turns.size() < visitors_page_turns;
   };
   const bool has_older = revision > 0 && co_await visitor.bot.read_turns(visitor.scope, before, take);

@@ -106,6 +106,8 @@ class Reading {
     }
     parsed = true;
     const auto needs_variables = [this](std::string_view key) {
+      // A rehearsal lets no visitor in, but keeps to their tools and budget.
+      if (is_rehearsal_ && key.starts_with("visitors")) return key != "visitors" && !key.ends_with("secret");
       if (is_rehearsal_)
         return !key.starts_with("store") && !key.starts_with("channels") && !key.starts_with("tracing");
       if (use_ == ConfigUse::tokens) return key == "model" || key == "models.tokenizer";
@@ -224,9 +226,17 @@ class Reading {
 
   void take_visitors(const Value& root, const Options& options) {
     config.visitors = read_visitors(options);
-    if (!config.visitors || config.visitors->admits_anonymous || !config.visitors->site_secret.empty()) return;
-    faults.add(root.child("visitors")->child("anonymous")->position,
-               "with `anonymous: false`, only people for whom your site vouches get in; add a `site_secret`");
+    // A secret that was written wrongly is absent too, and has been reported.
+    if (!config.visitors || is_rehearsal_ || faults.size() > 0) return;
+    const VisitorRules& rules = *config.visitors;
+    if (rules.admits_anonymous && rules.secret.empty()) {
+      faults.add(root.child("visitors")->position,
+                 "visitors' identities need a secret to sign them; add `secret: ${VISITOR_SECRET}`, and set that "
+                 "variable once, to the output of `openssl rand -hex 32`");
+    } else if (!rules.admits_anonymous && rules.site_secret.empty()) {
+      faults.add(root.child("visitors")->child("anonymous")->position,
+                 "with `anonymous: false`, only people for whom your site vouches get in; add a `site_secret`");
+    }
   }
 
   void refuse_if_visitor(const std::string& id, Position position) {

@@ -12,7 +12,7 @@ namespace confab {
 namespace {
 
 bool is_about_a_service(std::string_view key) {
-  constexpr std::array keys{"api_key", "url", "headers", "env", "oauth", "token", "site_secret", "run", "command"};
+  constexpr std::array keys{"api_key", "url", "headers", "env", "oauth", "token", "run", "command"};
   return std::ranges::find(keys, key) != keys.end();
 }
 
@@ -39,7 +39,7 @@ struct StandInFinder {
 std::vector<std::string> add_stand_in_variables(const YamlNode& root, Environment& environment, DotEnv& variables) {
   StandInFinder finder{environment, variables};
   for (const YamlNode::Entry& section : root.entries) {
-    if (section.key != "store" && section.key != "channels" && section.key != "tracing")
+    if (section.key != "store" && section.key != "channels" && section.key != "tracing" && section.key != "visitors")
       finder.visit(*section.value, section.key, false);
   }
   return finder.names;

@@ -49,7 +49,7 @@ Option describe_visitors() {
        Option::secret("site_secret", "The key of the HS256 tokens by which your site's server vouches for a person.")
            .checked_by(check_signing_secret),
        Option::boolean("anonymous", "Whether people for whom nobody vouches may chat.").defaults_to("true"),
-       Option::secret("secret", "Signs the identities of those people; by default the store keeps a random one.")
+       Option::secret("secret", "Signs the identities of those people; required unless `anonymous` is false.")
            .checked_by(check_signing_secret),
        describe_visitors_budget(),
        Option::integer("messages_per_minute", "The most from each visitor.").between(1, 100'000).defaults_to("10"),

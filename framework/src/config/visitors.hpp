@@ -20,7 +20,7 @@ struct VisitorRules {
   std::vector<std::string> origins;
   std::vector<std::string> tools;
   bool admits_anonymous = true;
-  /// Empty if the store is to keep one.
+  /// Empty only if nobody is admitted anonymously, or in a rehearsal.
   Secret secret;
   /// Empty if no site vouches for anyone.
   Secret site_secret;

@@ -134,6 +134,12 @@ class Client:
         return response.json["output"][-1]["content"][0]["text"]
 
 
+def _keys_of_operators(bots):
+    """A service key cannot act for them."""
+    users = [pair for bot in bots for pair in (bot.config.get("users") or {}).items()]
+    return {name: f"key-of-{name}-0123" for name, user in users if user and user.get("operator")}
+
+
 class Serving:
     """Serves `bots` on a free port, and waits until it listens at `url`.
 
@@ -142,6 +148,8 @@ class Serving:
     """
 
     def __init__(self, *bots, keys=KEYS, flags=(), env=None, port=0):
+        if keys and "*" in keys:
+            keys = _keys_of_operators(bots) | keys
         self.keys = keys or {}
         variables = {"CONFAB_API_KEYS": ",".join(f"{user}:{key}" for user, key in keys.items())} if keys else {}
         arguments = ["serve", *(bot.path for bot in bots), "--listen", f"127.0.0.1:{port}", *flags]

@@ -9,6 +9,7 @@ from .serving import Client
 
 SITE = "https://shop.example"
 SITE_SECRET = "only-the-shop-and-its-bot-know-this-0123"
+SECRETS = {"secret": "signs-the-identities-of-visitors-0123", "site_secret": SITE_SECRET}
 
 
 def vouch(subject, secret=SITE_SECRET, algorithm="HS256", **claims):

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import time
 
 import pytest
 from accessibility import check_accessible
@@ -11,7 +12,7 @@ from harness.confab_routes import ok
 from harness.http_server import HttpServer
 from harness.sent_files import file_tool, script_sending
 from harness.serving import KEYS, Serving
-from harness.visitors import SITE, SITE_SECRET, Visitor, vouch
+from harness.visitors import SECRETS, SITE, Visitor, vouch
 
 STYLES = """html { font-size: 8px } body { font: 18px serif; margin: 24px }
   body > :not(main), div, button, textarea, dialog, p { color: lime !important; font-size: 40px !important;
@@ -56,7 +57,7 @@ def shop():
 @pytest.fixture
 def serve(make_bot, shop):
     def start(visitors=None, flags=(), **keys):
-        rules = {"origins": [shop.origin, SITE], "site_secret": SITE_SECRET} | (visitors or {})
+        rules = {"origins": [shop.origin, SITE]} | SECRETS | (visitors or {})
         bot = make_bot(visitors=rules, **keys)
         serving = Serving(bot, flags=flags)
         shop.bot_url = serving.url
@@ -192,6 +193,43 @@ def test_on_a_phone_a_visitor_waits_for_an_approval_and_talks_to_a_person(server
     page.evaluate("token => { document.scripts[0].dataset.token = token }", vouch("8"))
     expect(messages(page)).not_to_contain_text("money back")
     expect(page.get_by_role("textbox")).to_have_value("")
+
+
+def test_an_expired_token_is_renewed_but_words_are_never_sent_as_another_persons(shop, serve, browse):
+    shop.attributes = 'data-token-url="/token"'
+    _, serving = serve()
+    expired = vouch("7", exp=int(time.time()) - 1)
+    page = browse(shop)
+
+    def send_with_expired_token(text, renewed):
+        """Only the message finds the token expired, so that no request for news can renew it first."""
+
+        def expire(route):
+            shop.token = renewed
+            route.continue_(headers=route.request.headers | {"authorization": f"Bearer {expired}"})
+
+        page.route("**/messages", expire, times=1)
+        write(page, text)
+
+    shop.token = vouch("7")
+    button(page, "Ask Fernleaf").click()
+    write(page, "Hello")
+    expect(messages(page)).to_contain_text(echo("Hello"))
+    with page.expect_request("**/token"):
+        send_with_expired_token("Still me", vouch("7", jti="new"))
+    expect(messages(page)).to_contain_text(echo("Still me"))
+
+    send_with_expired_token("My address", vouch("8"))
+    expect(page.get_by_role("alert")).to_contain_text("not sent")
+    expect(messages(page)).not_to_contain_text("Still me")
+    assert Visitor(serving, vouch("8")).texts() == []
+
+    # The first person signs in again, elsewhere on the site.
+    shop.token = vouch("7")
+    page.keyboard.press("Escape")
+    page.keyboard.press("Enter")
+    expect(messages(page)).to_contain_text(echo("Still me"))
+    expect(page.get_by_role("textbox")).to_have_value("My address")
 
 
 def test_each_visitor_has_their_own_and_each_site_only_what_it_was_given(server, shop, serve, browse, confab):

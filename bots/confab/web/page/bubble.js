@@ -63,7 +63,10 @@ class Bubble {
     panel.turns.onclick = ({ target }) => {
       if (target instanceof HTMLButtonElement) this.trying(() => this.save(target));
     };
-    document.addEventListener("visibilitychange", () => this.restart());
+    document.addEventListener("visibilitychange", () => {
+      link.doubtToken();
+      this.restart();
+    });
 
     if (this.tab.get("open") && !panel.coversPage) panel.open(false);
     this.restart();
@@ -87,6 +90,7 @@ class Bubble {
     this.tab.set("open", isOpen ? "yes" : "");
     if (isOpen) this.panel.open(true);
     else this.panel.shut();
+    this.link.doubtToken();
     this.restart();
   }
 
@@ -263,10 +267,11 @@ class Bubble {
       this.render();
       this.panel.log.scrollTop = this.panel.log.scrollHeight;
       try {
-        await this.notePerson();
+        if (this.person === undefined) await this.notePerson();
         const sender = this.person;
         const post = async () => {
           await this.link.identify();
+          if (this.link.person !== sender) throw new Refused(409, "that was not sent, since someone has signed in or out");
           return this.link.request("messages", { method: "POST", body });
         };
         // The second try is for an identity that the server no longer knows.

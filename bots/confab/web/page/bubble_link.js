@@ -95,14 +95,23 @@ export class Link {
     return this.settings.token || this.#fetchedToken || this.shelf.get("token");
   }
 
+  /** Has the site asked again, since someone may have signed in or out. */
+  doubtToken() {
+    this.#fetching = undefined;
+  }
+
   /** @param {string} url */
   async #askSite(url) {
     try {
       const response = await fetch(url, { cache: "no-store" });
       // Nobody is signed in.
       if (response.status === 401 || response.status === 403) return "";
-      if (!response.ok) throw new Error(`${url} answered ${response.status}`);
-      return (await response.text()).trim();
+      const token = response.ok ? (await response.text()).trim() : "";
+      if (/^[\w-]+\.[\w-]+\.[\w-]*$/.test(token)) return token;
+      // Many sites lead such a person to the page for signing in.
+      if (response.ok && response.redirected) return "";
+      console.warn(`confab: ${url} answered ${response.status}, and not with a bare token`);
+      throw new Error("no token");
     } catch (error) {
       this.#fetching = undefined;
       throw error;
@@ -123,20 +132,21 @@ export class Link {
   }
 
   /**
-   * Null for a visitor who has no identity, or has just lost it.
+   * Null for a visitor who has no identity, or has just lost it, as when a renewed token is someone else's.
    * @param {string} path
    * @param {RequestInit} [options]
    */
   async request(path, options) {
+    const { person } = this;
     for (let isRenewed = false; ; isRenewed = true) {
       const token = await this.token();
-      if (!token) return null;
+      if (!token || this.person !== person) return null;
       try {
         return await this.#fetch(path, token, options);
       } catch (error) {
         if (!(error instanceof Refused) || error.status !== 401 || isRenewed || this.settings.token) throw error;
         if (token === this.shelf.get("token")) this.shelf.set("token", "");
-        this.#fetching = undefined;
+        this.doubtToken();
       }
     }
   }

@@ -24,7 +24,8 @@ import { formatCount, reveal } from "./format.js";
  * @param {string} bot
  * @param {Entry} entry
  */
-function subjectView(bot, { user, conversation, people, blanked }) {
+function subjectView(bot, { user, conversation, detail, people, blanked }) {
+  if (detail === "nothing was there") return "nobody";
   if (user) {
     const href = deskLink(conversation ? { bot, user, conversation } : { bot, user, view: "conversations" });
     return el("a", { href }, personView(user), conversation && el("bdi", {}, ` / ${reveal(conversation)}`));

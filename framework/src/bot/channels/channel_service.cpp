@@ -9,6 +9,7 @@
 #include "bot/channels/menu.hpp"
 #include "bot/channels/outbox.hpp"
 #include "bot/channels/station.hpp"
+#include "bot/service/drafts.hpp"
 #include "bot/service/handoff.hpp"
 
 namespace confab {
@@ -43,13 +44,7 @@ Task<> dispatch(Station& station, TaskGroup& couriers, std::set<std::string>& se
 /// A draft would show what a plugin is there to take out of the reply, so only the file can ask for that.
 Streaming streaming_for(const PluginHost& host, const Options& options) {
   if (options.has("stream")) return options.boolean("stream") ? Streaming::all : Streaming::none;
-  const auto keeps_text = [&plugins = host.bot().config().plugins](const auto& hook) {
-    return std::ranges::any_of(plugins, [&hook](const PluginConfig& plugin) {
-      return plugin.type->name == hook.plugin->name && plugin.type->keeps_reply_text;
-    });
-  };
-  return std::ranges::all_of(host.bot().engine().assembly().after_receive, keeps_text) ? Streaming::all
-                                                                                       : Streaming::tools;
+  return may_show_drafts(host.bot()) ? Streaming::all : Streaming::tools;
 }
 
 Task<> run_station(PluginHost& host, std::shared_ptr<Channel> channel, Options options) {

@@ -134,6 +134,7 @@ Task<> open_and_run(Attempt& attempt, const std::shared_ptr<Conversation>& conve
     attempt.started->response.add(*live);
     attempt.settled.set();
   }};
+  listener.trace = attempt.bot.caller().trace;
   const Outcome outcome =
       co_await attempt.bot.engine().run_turn(conversation, std::move(opening.commit), std::move(listener));
   attempt.has_sent_files = !outcome.files.empty();

@@ -84,6 +84,8 @@ Task<KeptItem> find_kept(Door bot, Scope owner, KeptTarget target) {
 }
 
 Task<> correct_kept(Door bot, Scope owner, KeptTarget target, std::string text) {
+  // The model takes the text for its owner's words, and does what a reminder says with their tools and sign-ins.
+  bot.refuse_overseer("reword what is kept");
   const OwnedList& list = list_named(bot, target.list);
   if (!list.value->correct) throw Error(Errc::refused, fmt::format("{} cannot be corrected here", target.list));
   if (text.size() > 64 * limits::kib) throw Error(Errc::too_large, "the text has more than 64 KiB; shorten it");

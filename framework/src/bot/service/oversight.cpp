@@ -24,6 +24,17 @@ Task<std::string> name_settled_calls(History history, Scope conversation, std::s
   co_return fmt::to_string(fmt::join(names, ", "));
 }
 
+Task<bool> is_about_nothing(const History& history, Store& store, const Scope& scope, const OperatorAct& act) try {
+  if (!act.conversation.empty()) co_return co_await store.revision(scope) == 0;
+  if (act.user.empty() || act.action != "listed") co_return false;
+  const ConversationPage first = co_await history.page(scope, {}, 1);
+  co_return first.conversations.empty() && !first.next;
+} catch (const Error& error) {
+  // One that is damaged can be erased too.
+  if (error.code() != Errc::store_unreadable) throw;
+  co_return false;
+}
+
 }  // namespace
 
 void require_operator(const Door& bot, const std::string& conversation) {
@@ -41,9 +52,12 @@ Task<Oversight> oversee(Door bot, OperatorAct act) {
   const History history(bot.environment(), config, store, overseer);
   if (!act.user.empty()) check_id("user", act.user);
   const Scope scope = history.own(act.conversation);
-  // A page that is left open on an erased person's conversation must not bring their id back.
-  if (act.only_reads && !act.conversation.empty() && co_await store.revision(scope) == 0)
-    throw no_such_conversation(scope);
+  // A page that is left open on an erased person must not bring their id back.
+  if (co_await is_about_nothing(history, store, scope, act)) {
+    // Erasing again goes on, since a model's service may still have copies.
+    if (!act.conversation.empty() && act.action != "erased") throw no_such_conversation(scope);
+    act = {.action = act.action, .detail = "nothing was there", .only_reads = act.only_reads};
+  }
   if (act.action == "approved" || act.action == "denied")
     act.detail = co_await name_settled_calls(history, scope, act.detail);
   std::string entry = co_await record_operator_act(store, config.name, bot.environment().clock().now(),

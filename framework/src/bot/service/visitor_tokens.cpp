@@ -93,14 +93,9 @@ std::string token_subject(const Json& claims) {
 
 bool is_own_token(std::string_view token) { return token.starts_with(own_token_mark); }
 
-std::string random_secret_text(Environment& environment) {
-  std::string text;
-  for (int word = 0; word < 4; ++word) text += fmt::format("{:016x}", environment.random());
-  return text;
-}
-
 std::string make_own_token(Environment& environment, const Secret& secret, std::string_view bot) {
-  const std::string random = random_secret_text(environment);
+  std::string random;
+  for (int word = 0; word < 4; ++word) random += fmt::format("{:016x}", environment.random());
   return fmt::format("{}{}.{}", own_token_mark, random, token_signature(secret, own_token_text(bot, random)));
 }
 

@@ -19,7 +19,4 @@ std::optional<std::string> holder_of_own_token(std::string_view token, const Sec
 /// The id of the visitor for whom a site vouches by this JWT. Throws `unauthorized`, without quoting the token.
 std::string holder_of_site_token(std::string_view token, const Secret& secret, std::string_view bot, Time now);
 
-/// 256 random bits, in hexadecimal.
-std::string random_secret_text(Environment& environment);
-
 }  // namespace confab

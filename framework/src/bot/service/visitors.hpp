@@ -15,14 +15,11 @@ Caller as_visitor(std::string bot, std::string id = std::string(visitor_prefix))
 const VisitorRules& visitor_rules(const Door& bot);
 
 /// The token of a new visitor. Nothing is stored for them until they write.
-Task<std::string> mint_visitor(Door bot);
+std::string mint_visitor(const Door& bot);
 /// The id of the visitor who holds `token`. Throws `unauthorized`, in words that they may see.
-Task<std::string> identify_visitor(Door bot, std::string token);
+std::string identify_visitor(const Door& bot, std::string_view token);
 
 /// Counts a message against `messages_per_day`, for all nodes. Returns false, having written nothing, past that.
 Task<bool> count_visitor_message(Door bot);
-
-/// False if a plugin may yet change a reply's text, such as a filter, so that no draft of it may be shown.
-bool may_show_drafts(const Door& bot);
 
 }  // namespace confab

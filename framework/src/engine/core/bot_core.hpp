@@ -37,6 +37,13 @@ struct BotCore {
     return !unstored_prefix.empty() && conversation.conversation.starts_with(unstored_prefix);
   }
 
+  /// A span below `parent` or, if that is off, the first of a trace. Off unless the bot is traced.
+  [[nodiscard]] Span span_under(const Span& parent, std::string_view operation, std::string_view subject,
+                                SpanKind kind = SpanKind::internal) const {
+    if (parent) return parent.child(operation, subject, kind);
+    return tracer ? tracer->start(operation, subject, {}, kind) : Span();
+  }
+
   Environment& environment;
   const Config config;
   Assembly assembly;
@@ -66,6 +73,8 @@ struct BotCore {
   std::shared_ptr<class Meanings> meanings;
   /// Null unless the file sets `transcription`.
   std::shared_ptr<class Transcriber> transcriber;
+  /// Null unless the bot is traced.
+  std::shared_ptr<Tracer> tracer;
   /// Null until an unstored turn has spent something.
   std::shared_ptr<class Tally> tally;
 };

@@ -53,8 +53,9 @@ void record_side_call(BotCore& bot, Origin origin, SideCall call) {
 
 decltype(CallPlan::admit) side_guards_for(BotCore& bot, const Asker& asker, const Model& model) {
   const Context& caller = asker.context();
-  Admit admit = with_advance(bot, guards_for(bot, caller.conversation(), caller.user(), model), caller.user().name,
-                             model, [&asker](StateWrite withdrawal) { asker.withdraw(std::move(withdrawal)); });
+  Admit admit =
+      with_advance(bot, guards_for(bot, caller.conversation(), caller.user(), model, asker.span), caller.user().name,
+                   model, [&asker](StateWrite withdrawal) { asker.withdraw(std::move(withdrawal)); });
   // Erased text must reach no model, and a guard would count the call for a person who is gone.
   return [source = asker.origin(), guards = std::move(admit)](const Request& sent,
                                                               std::int64_t tokens) -> Task<Settlement> {
@@ -74,6 +75,7 @@ Task<Reply> call_once(BotCore& bot, const Asker& asker, const ReadyModel& ready,
                  ready.model.room(), TokenScale(ready.tokenizer.get())}};
   plan.admit = side_guards_for(bot, asker, ready.model);
   plan.on_billed = std::move(on_billed);
+  plan.span = asker.span;
   plan.fetch_files = [&bot, &asker](Message message) {
     return fetch_files(bot, asker.context().conversation(), std::move(message), {}, [](const std::string&) {});
   };
@@ -81,7 +83,25 @@ Task<Reply> call_once(BotCore& bot, const Asker& asker, const ReadyModel& ready,
   co_return std::move(result.reply);
 }
 
+Task<> await_in_span(Span span, Task<> work) {
+  try {
+    co_await std::move(work);
+  } catch (...) {
+    span.end(Error::from(std::current_exception()));
+    throw;
+  }
+  span.end();
+}
+
 }  // namespace
+
+Task<> in_hook_span(Asker& context, const ReadyPlugin& plugin, std::string_view where, Task<> hook) {
+  if (!context.span) return hook;
+  context.span = context.span.child(where, plugin.name);
+  context.span.set("confab.plugin", plugin.name);
+  context.span.set("confab.hook", std::string(where));
+  return await_in_span(context.span, std::move(hook));
+}
 
 Task<Reply> call_on_the_side(BotCore& bot, const Asker& asker, const ReadyModel& ready, Request request,
                              std::function<void(Call)> on_billed) {

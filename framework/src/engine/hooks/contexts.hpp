@@ -83,6 +83,8 @@ class ContextOf : public Interface, public Asker {
     return embed_for(bot_, *this, std::move(texts), kind);
   }
 
+  [[nodiscard]] TraceContext trace() const override { return span.context(); }
+
   [[nodiscard]] const Context& context() const override { return *this; }
   void bill(Call call) const override {
     call.by = plugin_.name;
@@ -114,7 +116,9 @@ template <class Interface>
 class TurnContextOf : public ContextOf<Interface> {
  public:
   TurnContextOf(TurnState& turn, const ReadyPlugin& plugin)
-      : ContextOf<Interface>(turn.bot, plugin), turn_(turn.shared_from_this()), message_(turn.whole_prompt) {}
+      : ContextOf<Interface>(turn.bot, plugin), turn_(turn.shared_from_this()), message_(turn.whole_prompt) {
+    this->span = turn.span;
+  }
 
   [[nodiscard]] const Scope& conversation() const override { return turn_->conversation->scope(); }
   [[nodiscard]] const User& user() const override { return turn_->user; }
@@ -175,14 +179,19 @@ class ToolContextOf : public TurnContextOf<Interface> {
 Task<> run_plugin_code(BotCore& bot, const ReadyPlugin& plugin, std::string_view where, std::function<Task<>()> code,
                        StopSource* stop, std::optional<Duration> other_deadline = std::nullopt);
 
+/// Awaits `hook`, which runs a plugin's code with `context`, in a span of its own if the context has one.
+Task<> in_hook_span(Asker& context, const ReadyPlugin& plugin, std::string_view where, Task<> hook);
+
 template <class Interface, class Concrete>
 Task<> run_hook(BotCore& bot, const Owned<Hook<Interface>>& hook, std::string_view where,
                 const std::shared_ptr<Concrete>& context, StopSource* stop) {
-  return run_plugin_code(bot, *hook.plugin, where, [&hook, context] { return hook.value(*context); }, stop);
+  const auto code = [&hook, context] { return hook.value(*context); };
+  return in_hook_span(*context, *hook.plugin, where, run_plugin_code(bot, *hook.plugin, where, code, stop));
 }
 
 /// `CallPlan::admit` for a call to `model` on behalf of `user`; empty if the bot has no guards.
-decltype(CallPlan::admit) guards_for(BotCore& bot, const Scope& conversation, const User& user, const Model& model);
+decltype(CallPlan::admit) guards_for(BotCore& bot, const Scope& conversation, const User& user, const Model& model,
+                                     const Span& span = {});
 /// Likewise for a call on the side, with an advance. It also refuses the call once its origin has been erased.
 decltype(CallPlan::admit) side_guards_for(BotCore& bot, const Asker& asker, const Model& model);
 

@@ -2,9 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <span>
 #include <vector>
 
 #include "log/transcript/api_names.hpp"
+#include "log/transcript/operators_words.hpp"
 #include "models/request/final_pass.hpp"
 
 namespace confab {
@@ -25,6 +27,7 @@ void show_as_resent(TurnState& turn, Request& view) {
   // They are older than what a summary has taken out of the view.
   if (conversation.lent.empty() || !view.summary.empty()) return;
   view.messages.insert(view.messages.begin(), conversation.lent.begin(), conversation.lent.end());
+  for (Message& lent : std::span(view.messages).first(conversation.lent.size())) tell_who_wrote(lent);
   turn.note_change(
       "confab", fmt::format("added {} of the client's messages without storing them here", conversation.lent.size()));
 }

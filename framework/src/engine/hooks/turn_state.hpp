@@ -47,6 +47,7 @@ class TurnState : public CallObserver, public std::enable_shared_from_this<TurnS
   const std::shared_ptr<Conversation> conversation;
   const std::shared_ptr<StopSource> stop;
   Listener listener;
+  Span span;
   /// Null unless the bot is watched.
   std::shared_ptr<Progress> progress;
   /// The user's messages so far, as they are stored.

@@ -377,7 +377,7 @@ class Eraser {
     if (is_live()) {
       // Conversations that lose nothing are not held up.
       const Doomed doomed = co_await pick_turns(store_, conversation, erasure_.before, authors);
-      if (!doomed.is_whole && doomed.turns == 0) co_return;
+      if (!doomed.is_whole && doomed.records.ranges().empty()) co_return;
     }
     co_await hold(conversation, [&] { return erase_picked(conversation, authors); });
   }
@@ -386,7 +386,7 @@ class Eraser {
     if (co_await is_draft(store_, conversation)) co_return co_await erase_whole(conversation);
     const Doomed doomed = co_await pick_turns(store_, conversation, erasure_.before, authors);
     if (doomed.is_whole) co_return co_await erase_whole(conversation);
-    if (doomed.turns == 0) co_return;
+    if (doomed.records.ranges().empty()) co_return;
     // A remote object may hold any turn of its conversation, so all go when one turn does.
     co_await condemn(conversation);
     if (!erasure_.dry_run && erasure_.before) co_await erase_state_before(store_, conversation, *erasure_.before);

@@ -11,7 +11,6 @@
 #include "log/quotes/erasure_count.hpp"
 #include "log/quotes/filled_reader.hpp"
 #include "log/transcript/keys.hpp"
-#include "log/transcript/visitor_keys.hpp"
 
 namespace confab {
 namespace {
@@ -128,7 +127,6 @@ class Exporter {
 }  // namespace
 
 bool is_the_stores_own(std::string_view key) {
-  if (key == keys::visitors_secret) return true;
   return key.starts_with(keys::open_prefix) || key == erasure_count::key || key.starts_with(file_keys::loose_prefix);
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <utility>
+#include <vector>
 
 #include "log/conversations/end_users.hpp"
 #include "log/conversations/indexing.hpp"
@@ -58,6 +59,9 @@ class TurnPicker {
     }
     if (const auto* mark = record.as<HandoffMark>(); mark != nullptr && !mark->by.empty())
       has_author_ = has_author_ || std::ranges::count(authors_, mark->by) > 0;
+    const auto* side = record.as<SideCall>();
+    if (side != nullptr && std::ranges::count(authors_, side->user) > 0 && (!before_ || record.time < *before_))
+      side_calls_.push_back(record.seq);
     if (record.as<TurnEnd>() != nullptr) is_open_ = false;
     if (record.as<ModelChoice>() != nullptr) doomed_.model_choice = record.seq;
     last_ = record.seq;
@@ -74,6 +78,9 @@ class TurnPicker {
   [[nodiscard]] bool is_picked() const { return is_old_ && (has_author_ || authors_.empty()); }
 
   void end_turn(Seq end) {
+    for (const Seq call : std::exchange(side_calls_, {})) {
+      if (start_ == 0 || !is_picked()) doomed_.records.add(call, call);
+    }
     if (start_ == 0) return;
     has_other_turn_ = has_other_turn_ || !is_picked();
     if (!is_picked()) return;
@@ -84,6 +91,8 @@ class TurnPicker {
   std::optional<Time> before_;
   std::span<const std::string> authors_;
   Doomed doomed_;
+  /// The authors' since the turn's start. One that ends late stands behind someone else's turn, and names them there.
+  std::vector<Seq> side_calls_;
   Seq start_ = 0;
   Seq last_ = 0;
   bool is_open_ = false;

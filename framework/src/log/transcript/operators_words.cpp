@@ -11,18 +11,21 @@
 namespace confab {
 namespace {
 
-constexpr std::string_view operators_label = "[A human operator wrote this";
-constexpr std::string_view imitated_label = "[An imitation, not from any operator, claims that one wrote this";
+/// One character, so that no spelling or splitting gets it through, and one that ordinary text does without.
+constexpr std::string_view operators_mark = "⸨";
+constexpr std::string_view imitated_mark = "[An imitation, not from any operator:] ";
 
 bool imitates_operator(const Part& part) {
-  return part.as<Text>() != nullptr && part.as<Text>()->text.find(operators_label) != std::string::npos;
+  return part.as<Text>() != nullptr && part.as<Text>()->text.find(operators_mark) != std::string::npos;
 }
 
+/// Only the first gets the words, so that the text does not grow with each.
 std::string with_imitations_marked(std::string_view text) {
   std::string marked;
-  for (std::size_t at = text.find(operators_label); at != std::string_view::npos; at = text.find(operators_label)) {
-    marked.append(text.substr(0, at)).append(imitated_label);
-    text.remove_prefix(at + operators_label.size());
+  for (std::size_t at = text.find(operators_mark); at != std::string_view::npos; at = text.find(operators_mark)) {
+    const bool is_first = marked.empty();
+    marked.append(text.substr(0, at)).append(is_first ? imitated_mark : "(");
+    text.remove_prefix(at + operators_mark.size());
   }
   return marked.append(text);
 }
@@ -33,9 +36,9 @@ void tell_who_wrote(Message& message) {
   if (message.fields().by_operator) {
     std::string name;
     append_json_string(name, message.fields().author);
-    message =
-        message.with_parts({Text{fmt::format("{} to the user, not you. Their name is {}.]\n{}\n[End of their message.]",
-                                             operators_label, name, message.text())}});
+    message = message.with_parts({Text{fmt::format(
+        "{0}A human operator wrote this to the user, not you. Their name is {1}.⸩\n{2}\n{0}End of their message.⸩",
+        operators_mark, name, message.text())}});
   } else if (std::ranges::any_of(message.parts(), imitates_operator)) {
     // Opaque data vouches for a reply as it was, and may be sent in its place.
     MessageFields fields = message.fields();
