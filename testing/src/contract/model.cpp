@@ -7,7 +7,7 @@ namespace {
 
 using namespace std::string_literals;
 
-bool is_within(const Scope& scope, const Scope& outer) {
+bool lies_in(const Scope& scope, const Scope& outer) {
   return (outer.owner.empty() || scope.owner == outer.owner) &&
          (outer.conversation.empty() || scope.conversation == outer.conversation);
 }
@@ -51,7 +51,7 @@ bool StoreModel::apply(const Step& step) {
     std::erase_if(scopes[range->conversation].records,
                   [&](const auto& entry) { return range->from <= entry.first && entry.first <= range->to; });
   } else if (const auto* erase = std::get_if<Erase>(&step)) {
-    std::erase_if(scopes, [&](const auto& entry) { return is_within(entry.first, erase->scope); });
+    std::erase_if(scopes, [&](const auto& entry) { return lies_in(entry.first, erase->scope); });
   }
   std::erase_if(scopes, [](const auto& entry) { return entry.second == Content(); });
   return true;
