@@ -7,7 +7,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import Call, Gate, HttpError, Reasoning, Reply, echo, mcp_program, wait_until
+from harness import CUT, Call, Gate, HttpError, Reasoning, Reply, echo, mcp_program, wait_until
 from harness.cases import run_cases
 from harness.confab_routes import ok
 from harness.embeddings import EmbeddingServer, answer
@@ -205,11 +205,11 @@ def test_visitors_see_no_reasoning_tool_cost_or_fault_of_a_service(server, shop,
 
 def test_visitors_see_nothing_that_a_filter_changes_or_refuses(server, shop):
     library = EXECUTABLE.parent.parent / "tests/loading/libevery_kind.so"
-    visitor = Visitor(Serving(shop(load=[str(library)], plugins=["censor"])))
+    visitor = Visitor(Serving(shop(load=[str(library)], plugins=["censor"], model_options={"retries": 0})))
     seen = ""
-    for word in ("RUDE", "FORBIDDEN"):
+    for word, end in [("RUDE", " words"), ("FORBIDDEN", " words"), ("FORBIDDEN", CUT)]:
         gate = Gate()
-        server.script(Reply(word, gate, " words"))
+        server.script(Reply(word, gate, end))
         ok(visitor.post("Speak"))
         gate.wait_until_reached()
         stream = visitor.follow()
@@ -218,7 +218,7 @@ def test_visitors_see_nothing_that_a_filter_changes_or_refuses(server, shop):
         seen += "".join(event.name + event.data for event in [*events, *stream])
 
     assert re.findall("draft|RUDE|FORBIDDEN", seen) == []
-    assert visitor.texts() == ["Speak", "[removed]", "Speak"]
+    assert visitor.texts() == ["Speak", "[removed]", "Speak", "Speak"]
 
 
 def test_embeddings_count_in_the_visitors_budget(make_server, shop):

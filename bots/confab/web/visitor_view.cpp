@@ -50,7 +50,7 @@ Task<Json> turn_for_visitor(Markdown& markdown, TurnView turn, bool shows_drafts
   if (turn.id) json["id"] = *turn.id;
   if (turn.handoff != Handoff::none) json["handoff"] = to_string(turn.handoff);
   for (const Message& stored : turn.messages) {
-    // A filter that fails, or refuses the reply, leaves it stored as it came.
+    // It is stored as it came if a filter fails on it, or refuses it.
     if (stored.fields().partial && !shows_drafts) continue;
     Json message = co_await message_for_visitor(markdown, stored);
     if (!message.is_null()) json["messages"].push_back(std::move(message));
