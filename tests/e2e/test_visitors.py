@@ -218,7 +218,9 @@ def test_visitors_see_nothing_that_a_filter_changes_or_refuses(server, shop):
         seen += "".join(event.name + event.data for event in [*events, *stream])
 
     assert re.findall("draft|RUDE|FORBIDDEN", seen) == []
-    assert visitor.texts() == ["Speak", "[removed]", "Speak", "Speak"]
+    # The second turn had nothing to show, and was rolled back.
+    assert [(turn["turn"], turn["status"]) for turn in visitor.turns()] == [(1, "completed"), (3, "failed")]
+    assert visitor.texts() == ["Speak", "[removed]", "Speak"]
 
 
 def test_embeddings_count_in_the_visitors_budget(make_server, shop):
