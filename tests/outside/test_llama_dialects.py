@@ -10,6 +10,8 @@ import pytest
 from harness import Raw
 from harness.http_server import HttpServer
 
+pytestmark = pytest.mark.local_model
+
 PATIENCE = 300  # Seconds.
 PATHS = {"openai-chat": "/v1/chat/completions", "openai-responses": "/v1/responses", "anthropic": "/v1/messages"}
 

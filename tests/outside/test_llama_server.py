@@ -13,6 +13,8 @@ from harness.http_server import HttpServer
 from harness.model_server import is_lookup
 from tickets import TICKET, ask_for_ticket
 
+pytestmark = pytest.mark.local_model
+
 PATIENCE = 300  # Seconds: a busy CPU reads a long prompt slowly.
 
 

@@ -10,6 +10,8 @@ from harness import wait_until
 from ollama_server import MODEL, WINDOW, Ollama
 from tickets import ask_for_ticket
 
+pytestmark = pytest.mark.slow
+
 PATIENCE = 300  # Seconds: a busy CPU reads a long prompt slowly.
 # Through /v1 Ollama samples unless it is told not to, and this model then sometimes says nothing.
 GREEDY = {"options": {"temperature": 0}}

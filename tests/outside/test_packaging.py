@@ -95,6 +95,7 @@ def test_the_examples_build_and_pass_against_the_installed_package(installed, se
     check_embedded_example(examples / "build/embedded/embedded_bot", examples / "embedded", server)
 
 
+@pytest.mark.slow
 def test_fetch_content_builds_a_clone_into_another_project(confab, server, make_bot, tmp_path):
     # A repository of the files as they are now, committed or not.
     origin, git = tmp_path / "origin", ["git", "-c", "user.name=test", "-c", "user.email=test@example.com"]

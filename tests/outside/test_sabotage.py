@@ -4,6 +4,8 @@ import pytest
 from harness.program import EXECUTABLE
 from sabotage import SABOTAGES, is_caught
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("name", SABOTAGES)
 def test_the_simulation_catches_a_missing_safeguard(name):

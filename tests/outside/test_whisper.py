@@ -10,6 +10,8 @@ from harness.serving import Serving
 from harness.telegram import Telegram
 from harness.transcription import TranscriptionServer
 
+pytestmark = pytest.mark.slow
+
 ANA = 111
 SPOKEN = "Please remind me to buy milk tomorrow morning, and tell me about the weather in London."
 # It then hears eight seconds at a time in place of thirty, which spares most of the work.

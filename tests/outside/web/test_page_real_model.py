@@ -2,9 +2,12 @@
 
 import os
 
+import pytest
 from harness.confab_routes import Chat
 from harness.serving import Serving
 from page_steps import button, expect, replies, send
+
+pytestmark = pytest.mark.local_model
 
 PATIENCE = 300  # Seconds: a busy CPU reads a prompt slowly.
 

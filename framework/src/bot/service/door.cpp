@@ -40,6 +40,7 @@ Task<Outcome> Door::send(Prompt prompt, Listener listener) const {
 }
 
 Task<std::optional<Outcome>> Door::resume(const Address& address, Listener listener) const {
+  if (listener.trace.traceparent.empty()) listener.trace = caller().trace;
   return pinned(engine_, engine_->resume(scope_of(address), std::move(listener)));
 }
 
