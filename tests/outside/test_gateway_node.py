@@ -4,12 +4,14 @@ import json
 import subprocess
 from pathlib import Path
 
+import pytest
 from harness.gateway_process import Gateway
 from test_llama_server import PATIENCE, make_local_bot, relay, upstream  # noqa: F401
 
 CLIENT = Path(__file__).with_name("gateway_client.cjs")
 
 
+@pytest.mark.local_model
 def test_a_node_client_holds_a_conversation_and_resumes_after_each_drop(node_tools, make_local_bot, relay):  # noqa: F811
     gateway = Gateway(make_local_bot(), keys="key-of-node")
     questions = ["Tell me about the sea.", "Say more about that."]

@@ -83,6 +83,7 @@ def test_the_node_sdk_sends_and_gets_files(with_files, node_tools):
     )
 
 
+@pytest.mark.local_model
 def test_a_conversation_of_the_sdk_reaches_the_real_llama_server(make_bot, python):
     model = {"url": os.environ["CONFAB_LOCAL_URL"], "model": "local", "max_context": 2048, "max_output": 24}
     bot = make_bot(store="rocksdb", model_options=model | {"idle_timeout": f"{PATIENCE}s"})
