@@ -7,7 +7,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from harness import Call, Gate, HttpError, Reply, mcp_program
 from harness.billing import PRICE, Billing, changes, talk, totals, words
-from harness.confab_routes import PNG
+from harness.confab_routes import PNG, Chat, ok
+from harness.desk import STAFF, Desk
 from harness.serving import Serving
 
 FIXED = ("calls", "input_tokens", "cached_input_tokens", "output_tokens", "cost")
@@ -266,3 +267,29 @@ def test_a_judge_that_favours_a_place_gives_no_verdict(priced, server):
 
     assert [sample["model_labelled"] for sample in result["samples"]] == ["new_is_better", "unclear"]
     assert "model-labelled by main" in (bot.folder / "replay.html").read_text()
+
+
+def test_a_hand_off_costs_what_it_did_and_no_pause_outlasts_the_record(priced, server):
+    bot = priced(plugins=["handoff"], users=STAFF)
+    serving = Serving(bot)
+    ana, olga = Chat(serving.client("ana")), Desk(serving.client("olga")).chat("ana")
+    server.script(Reply(Call("handoff", {"reason": "A broken kettle."})))
+    for text in ("My kettle is broken", "Hello?"):
+        ana.say(text)
+    ok(olga.post("/handoff/messages", text="I will send a new one."))
+    midway = datetime.now(UTC).isoformat()
+    ok(olga.post("/handoff", action="hand_back"))
+    for text in ("When?", "/human", "Anyone?", "/bot And where?", "Thanks"):
+        ana.say(text)
+
+    report = replay(bot, priced("without"))
+
+    assert fixed(report["before"]) == pytest.approx(spent(bot))
+    assert (report["turns"], report["after"]["calls"], report["after"]["failed"]["turns"]) == (4, 4, 0)
+    later = replay(bot, bot, "--since", midway)
+    assert fixed(later["after"]) == pytest.approx(fixed(later["recorded"]))
+    assert later["after"]["calls"] == 3
+
+    plain = priced("plain")
+    plain.batch([{"conversation": "c", "text": text} for text in ("/human please", "Hello?", "Bye")])
+    assert replay(plain, bot)["after"]["calls"] == 2

@@ -90,7 +90,8 @@ bool needs_a_model(const RecordedTurn& turn) {
   if (why.ends_with("whose /retry failed")) return false;
   if (std::ranges::count(turn.calls, std::string(), &Call::by) > 0) return true;
   // That a person had taken over is no part of a file, whereas a plugin may answer again, or not.
-  if (last_of<HandoffMark>(turn.records) != nullptr) return false;
+  const auto* mark = last_of<HandoffMark>(turn.records);
+  if (mark != nullptr && (is_paused(mark->state) || turn.was_completed())) return false;
   return !turn.was_completed() || (!turn.replies.empty() && (why == "imported" || why.ends_with(" answered")));
 }
 

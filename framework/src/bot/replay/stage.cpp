@@ -137,7 +137,10 @@ Task<> Stage::run_turn(const RecordedTurn& turn, Script& script) {
     co_await prepare_memories(turn, held->window());
     history_->note_start(turn, held->window().revision + 1);
     const auto follow = [&](std::uint64_t /*number*/, Seq /*start*/) { progress = held->progress; };
-    outcome = co_await engine_.run_turn(held, opening_of(turn), {.on_opened = follow});
+    Commit opening = opening_of(turn);
+    // The record has a model answering here, and no operator would come to end a pause that it does not have.
+    if (const auto& pause = held->window().checkpoint.pause) opening.add(HandoffMark{Handoff::ended, pause->since});
+    outcome = co_await engine_.run_turn(held, std::move(opening), {.on_opened = follow});
   });
   while (outcome.status == Status::awaiting_approval) {
     std::vector<ToolResult> results;
