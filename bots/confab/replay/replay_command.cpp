@@ -13,6 +13,7 @@
 #include "history/wording.hpp"
 #include "replay/findings.hpp"
 #include "replay/live_models.hpp"
+#include "replay/unthreaded_environment.hpp"
 
 namespace confab::cli {
 namespace {
@@ -37,12 +38,14 @@ Task<replay::Report> replay_history(Program& program, const ReplayArguments& arg
   ProgressLine progress(program.environment.clock());
   std::string what;
   plan.on_progress = [&](std::uint64_t done, std::uint64_t total) {
+    if (total == 0) return progress.update("conversations found", done);
     if (what.empty()) what = fmt::format("of {} replayed", counted(total, "turn"));
     progress.update(what, done);
   };
   const Config stored = load_config(arguments.bot_file, program.registry, program.environment, ConfigUse::history);
   replay::Report report;
-  co_await with_store(program.environment, stored, Access::read,
+  UnthreadedEnvironment unthreaded(program.environment);
+  co_await with_store(unthreaded, stored, Access::read,
                       [&](Store& store) -> Task<> { report = co_await replay::run(program.environment, store, plan); });
   if (report.turns == 0 && (arguments.user || arguments.conversation || arguments.since || arguments.until))
     throw Error(Errc::not_found, "no turn is selected; `confab history list` shows what there is");

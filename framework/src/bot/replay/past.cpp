@@ -70,10 +70,12 @@ Task<Past> survey(Environment& environment, Store& store, const Plan& plan, Sway
   const std::vector<std::string> owners =
       plan.selection.user ? config.user(*plan.selection.user).ids : std::vector<std::string>(1);
   std::map<std::string, std::vector<SurveyedThread>> by_person;
+  std::uint64_t listed = 0;
   for (const std::string& owner : owners) {
     NamedScopeReader scopes(store, {config.name, owner});
     while (std::optional<Scope> scope = co_await scopes.next()) {
       if (scope->conversation.empty()) continue;
+      if (plan.on_progress) plan.on_progress(++listed, 0);
       std::optional<SurveyedThread> found = co_await survey_thread(store, std::move(*scope), past.selection);
       if (!found || (!recalls && !found->thread.is_selected)) continue;
       const std::string person = config.user(found->thread.scope.owner).name;

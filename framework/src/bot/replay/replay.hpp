@@ -31,7 +31,7 @@ struct Plan {
   std::size_t samples = 0;
   /// Gives an empty store whose calls are cheap, and that leaves nothing behind.
   std::function<std::unique_ptr<Store>()> make_scratch;
-  /// Told often of the turns done, and of about how many there are.
+  /// Told often of the turns done, and of about how many there are. Before that, of the conversations found, and 0.
   std::function<void(std::uint64_t done, std::uint64_t total)> on_progress;
 };
 
