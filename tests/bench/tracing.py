@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Measures what `tracing` adds to a turn, with a collector that works, one that is down and one that never answers.
 
-Each bot has `clock` and `budget`, on RocksDB, and the four take their turns in rotation. Exits 1 if the median turn with a
-collector that is down or silent takes over 1.2 times as long as without tracing.
+Each bot has `clock` and `budget`, on RocksDB, and the four take their turns in rotation. Exits 1 if the median turn
+with a collector that is down or silent takes over 1.2 times as long as without tracing.
 """
 
 import contextlib
