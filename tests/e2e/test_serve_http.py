@@ -5,6 +5,7 @@ import http.client
 import json
 import select
 import socket
+import time
 
 import pytest
 from harness import Gate, Reply, echo, wait_until
@@ -151,6 +152,16 @@ def test_a_body_past_the_limit_is_refused_before_it_is_sent(serve, connect):
         refusal = connect(serving).send(request).response()
         assert (refusal.status, refusal.error["message"]) == (413, "a request's body may have 1000 bytes")
     assert serving.client().post("/v1/responses", BODY.ljust(200_000)).status == 413
+
+
+def test_a_slow_client_that_reads_only_after_sending_still_gets_the_refusal(serve, connect):
+    wire = connect(serve("--max-body", "1000")).send(post("Content-Length: 8000"))
+
+    for _ in range(8):
+        time.sleep(0.2)
+        wire.send(b" " * 1000)
+
+    assert wire.response().status == 413
 
 
 def test_bodies_together_have_a_limit_that_small_ones_pass(serve, connect):

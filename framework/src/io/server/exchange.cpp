@@ -13,7 +13,8 @@
 namespace confab::server {
 namespace {
 
-constexpr Duration longest_discard = std::chrono::seconds(1);
+constexpr Duration longest_discard = std::chrono::seconds(10);
+constexpr Duration silence_that_ends_discard = std::chrono::seconds(1);
 /// Browsers open connections that they may never use.
 constexpr Duration last_call = std::chrono::seconds(2);
 /// So that a large file can pass over a slow line.
@@ -258,8 +259,10 @@ Task<bool> Exchange::finish() {
   if (parser_->is_done()) co_return !is_last_;
   // Closing with unread input resets the connection, and the client may then never see the response.
   const Alarm deadline(clock_, longest_discard, [this] { connection_->close(); });
-  while (co_await connection_->read_more()) connection_->input.clear();
-  co_return false;
+  for (;; connection_->input.clear()) {
+    const Alarm silence(clock_, silence_that_ends_discard, [this] { connection_->close(); });
+    if (!co_await connection_->read_more()) co_return false;
+  }
 }
 
 void Exchange::wind_down() {
