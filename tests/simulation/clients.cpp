@@ -60,7 +60,9 @@ Task<> Clients::deliver(Environment& environment, BotService& bot, const Errand&
   for (int tries = world_.is_healed() ? 30 : 2; tries > 0 && world_.is_alive(); --tries) {
     if (std::exchange(standing.was_sent, true) && !errand.has_id) co_return;
     if (errand.is_poison && has_given_up_poison_) co_return;
+    const bool is_alone = standing.under_way++ == 0;
     const Outcome outcome = co_await send(environment, bot, errand);
+    --standing.under_way;
     if (!world_.is_alive()) co_return;
     if (outcome.status == Status::awaiting_approval) {
       if (world_.is_healed() || world_.dice.percent(80))
@@ -68,8 +70,8 @@ Task<> Clients::deliver(Environment& environment, BotService& bot, const Errand&
     } else if (outcome.status == Status::completed) {
       standing.is_settled = true;
     } else if (outcome.turn != 0 && outcome.error->code() != Errc::store_failed) {
-      // An outcome that comes twice from one turn will not change.
-      standing.is_settled = std::exchange(failed_turn, outcome.turn) == outcome.turn;
+      // An outcome that comes twice from one turn will not change, unless it was shared with a try that came earlier.
+      standing.is_settled = std::exchange(failed_turn, outcome.turn) == outcome.turn && is_alone;
     }
     if (standing.is_settled) co_return;
   }

@@ -26,6 +26,7 @@ class Clients {
   struct Standing {
     bool was_sent = false;
     bool is_settled = false;
+    int under_way = 0;
   };
 
   Task<> converse(Environment& environment, BotService& bot, std::size_t conversation);
