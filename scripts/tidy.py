@@ -3,8 +3,8 @@
 A result is keyed by the content of the file, of the project's headers that it includes, of .clang-tidy, and by the
 flags and the tool's version. So it holds in any checkout, and only the files that a change affects are run again.
 
-Nearly all of clang-tidy's time goes into library headers. So files with the same flags are parsed as one unit, and
-tidy_scope.cpp keeps the checks out of those headers.
+Nearly all of clang-tidy's time goes into library headers. So files with the same flags are parsed as one unit, on the
+build's precompiled header, and tidy_scope.cpp keeps the checks out of those headers.
 """
 
 import functools
@@ -30,26 +30,27 @@ TIDY = "clang-tidy-19"
 class Source:
     path: Path
     flags: tuple[str, ...]
-    # A file that does without the precompiled header has macros or library code that must come first.
-    may_share: bool
+    # The flags for the build's precompiled header. A file without it has macros or library code that must come first.
+    precompiled: tuple[str, ...] = ()
 
 
 SCOPE = Source(
     ROOT / "scripts" / "tidy_scope.cpp",
     ("-std=c++20", "-fPIC", "-Wall", "-Wextra", "-Werror", "-isystem", "/usr/lib/llvm-19/include"),
-    may_share=False,
 )
 
 
 def read_source(path: str, command: str) -> Source:
     flags = []
+    precompiled: tuple[str, ...] = ()
     words = iter(shlex.split(command)[1:])
     for word in words:
         if word in ("-Xclang", "-o", "-c"):
-            next(words)
+            if (value := next(words)).endswith(".pch"):
+                precompiled = ("-Xclang", "-include-pch", "-Xclang", value)
         else:
             flags.append(word)
-    return Source(Path(path), tuple(flags), "-include-pch" in command)
+    return Source(Path(path), tuple(flags), precompiled)
 
 
 def split_joined(path: str) -> list[str]:
@@ -93,7 +94,7 @@ def stamp_of(source: Source) -> Path:
 
 def check(plugin: Path, sources: list[Source]) -> bool:
     *others, last = sources
-    flags = [*last.flags, "-ferror-limit=1", *(f"-include{other.path}" for other in others)]
+    flags = [*last.flags, *last.precompiled, "-ferror-limit=1", *(f"-include{other.path}" for other in others)]
     result = run(TIDY, "--quiet", f"--load={plugin}", last.path, "--", *flags)
     # Their private names may clash.
     if others and "[clang-diagnostic-" in result.stdout:
@@ -119,7 +120,8 @@ def main() -> int:
         units = defaultdict(list)
         for source, stamp in zip(sources, pool.map(stamp_of, sources), strict=True):
             if not stamp.exists():
-                units[source.flags, source.path.parent if source.may_share else source.path].append(source)
+                place = source.path.parent if source.precompiled else source.path
+                units[source.flags, source.precompiled, place].append(source)
         check_unit = functools.partial(check, build_scope_plugin())
         results = list(pool.map(check_unit, sorted(units.values(), key=len, reverse=True)))
 

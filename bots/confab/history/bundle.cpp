@@ -94,8 +94,11 @@ class ZipBundle final : public Bundle {
   /// A checksum is compared only at the end.
   Task<> verify(const Entry& entry, OnProgress progress) override {
     const ByteSource source = stream(entry);
-    for (std::uint64_t bytes = 0; const std::size_t size = (co_await source()).size();)
+    for (std::uint64_t bytes = 0;;) {
+      const std::size_t size = (co_await source()).size();
+      if (size == 0) break;
       progress("MiB checked", (bytes += size) / limits::mib);
+    }
   }
 
   ByteSource stream(const Entry& entry) override {

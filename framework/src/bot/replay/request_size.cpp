@@ -211,7 +211,8 @@ Outline outline_of(const Request& request, const Tokenizer* tokenizer, const std
     size.of[Size::calls_and_results] += other.calls_and_results;
     outline.digest = stirred(outline.digest, other.digest);
     if (++count + tail_length > request.messages.size()) outline.tail.push_back({count, outline.digest});
-    if (candidate == earlier.end() || candidate->messages != count || (candidate++)->digest != outline.digest) continue;
+    if (candidate == earlier.end() || candidate->messages != count) continue;
+    if ((candidate++)->digest != outline.digest) continue;
     outline.shared = size;
     outline.extends = candidate == earlier.end();
   }
