@@ -22,7 +22,9 @@ struct LateWork : TestBot {
              co_return CommandReply();
            }});
     });
-    start("plugins: [late]");
+    // Erasing a person would look for their logins there.
+    environment.variables.erase("HOME");
+    start("store: {type: memory}\nplugins: [late]");
   }
 
   Task<> work(Context& context) {
