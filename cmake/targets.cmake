@@ -50,7 +50,7 @@ function(confab_join_sources)
   set_target_properties(${ARGN} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
 endfunction()
 
-# For code that no plain turn runs: it inlines less, and so compiles in about 0.7 of the time.
+# For code in which a plain turn should spend little time: it inlines less, and so compiles in about 0.7 of the time.
 function(confab_build_quickly)
   foreach(target ${ARGN})
     target_compile_options(${target} PRIVATE "$<$<CXX_COMPILER_ID:Clang>:SHELL:-mllvm -inline-threshold=25>")
