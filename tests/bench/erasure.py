@@ -23,6 +23,7 @@ from scripted import config_for, start_server
 # isort: split
 from harness import Bot, Program
 from harness.confab_routes import Chat, ok
+from harness.files import holders
 from harness.postgres import Postgres
 from harness.serving import Serving
 
@@ -86,8 +87,7 @@ class Site:
         return slowest
 
     def holds(self, word: str) -> bool:
-        files = self.bot.store_folder.rglob("*") if "path" in self.bot.config["store"] else ()
-        return any(word[6:].encode() in file.read_bytes() for file in files if file.is_file())
+        return "path" in self.bot.config["store"] and bool(holders(self.bot.store_folder, word[6:]))
 
     def measure(self, event: str, number: int, seconds: float) -> float:
         if event == "nothing":

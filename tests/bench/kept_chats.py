@@ -18,6 +18,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 from harness import Bot, ModelServer, Program  # noqa: E402
 from harness.api import assistant, user  # noqa: E402
 from harness.chat_ui import Chat, keeping  # noqa: E402
+from harness.files import cpu_nanoseconds
 from harness.serving import Serving  # noqa: E402
 
 AGE_GOAL = 1.5
@@ -37,8 +38,7 @@ def new_chat(serving: Serving, exchanges: int) -> Chat:
 
 
 def cpu_ms(serving: Serving) -> float:
-    threads = Path(f"/proc/{serving.process.popen.pid}/task").iterdir()
-    return sum(int((thread / "schedstat").read_text().split()[0]) for thread in threads) / 1e6
+    return cpu_nanoseconds(serving.process.popen.pid) / 1e6
 
 
 def cost(serving: Serving, exchanges: int, turns: int, store: bool = True) -> float:

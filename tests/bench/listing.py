@@ -23,6 +23,7 @@ sys.path.append(str(Path(__file__).resolve().parents[1] / "e2e"))
 
 from harness import Bot, ModelServer, Program
 from harness.confab_routes import ok
+from harness.files import cpu_nanoseconds
 from harness.serving import Client, Serving
 
 GOAL = 2.0
@@ -99,8 +100,7 @@ def milliseconds(client: Client, path: str) -> float:
 
 
 def cpu_time(serving: Serving) -> int:
-    threads = Path(f"/proc/{serving.process.pid}/task").iterdir()
-    return sum(int((thread / "schedstat").read_text().split()[0]) for thread in threads)
+    return int(cpu_nanoseconds(serving.process.pid))
 
 
 def first_sum(client: Client) -> float:

@@ -20,6 +20,7 @@ from harness.discord import (
     pings,
     styled,
 )
+from harness.files import files_under
 from harness.sent_files import encoded, file_tool, script_sending
 from harness.serving import Serving
 from harness.telegram import LOSE_ANSWER
@@ -180,7 +181,7 @@ def test_an_idle_connection_writes_nothing_and_a_dead_one_is_resumed(make_server
     def stored_after_beats():
         goal = discord.heartbeats + 3
         wait_until(lambda: discord.heartbeats >= goal, "heartbeats")
-        return {path: path.read_bytes() for path in (confab.folder / "bot-json").rglob("*") if path.is_file()}
+        return files_under(confab.folder / "bot-json")
 
     wait_until(lambda: discord.count("create_dm") and discord.menu, "the start")
     before = stored_after_beats()

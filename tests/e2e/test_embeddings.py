@@ -10,6 +10,7 @@ from harness import STALL, Call, Gate, Reply, wait_until
 from harness.api import Api, user
 from harness.confab_routes import Chat
 from harness.embeddings import EmbeddingServer, answer, refusal
+from harness.files import bytes_under
 from harness.serving import Serving
 
 TOLD = "Gustav the wombat sleeps all day."
@@ -78,7 +79,7 @@ def change(bot, **keys):
 
 
 def files_of(bot):
-    return b"".join(path.read_bytes() for path in bot.store_folder.rglob("*") if path.is_file())
+    return bytes_under(bot.store_folder)
 
 
 def vectors_in_files(bot):

@@ -8,6 +8,7 @@ import pytest
 from harness import STALL, Call, Gate, HttpError, Reply, wait_until
 from harness.api import Api, stored_bytes, user
 from harness.confab_routes import Chat, ok
+from harness.files import holders
 from harness.responses_server import ResponsesServer
 from harness.serving import Serving
 from harness.telegram import Telegram
@@ -338,8 +339,7 @@ def test_turns_searches_and_deletions_during_scrubs_lose_nothing_and_leave_nothi
 
     assert serving.stop().code == 0
     assert len(bot.run("history list", "--json", code=0).lines) == count + 1
-    files = [file for file in bot.store_folder.rglob("*") if file.is_file()]
-    assert [file.name for file in files if b"qzjmarmalad" in file.read_bytes()] == []
+    assert holders(bot.store_folder, "qzjmarmalad") == []
     assert b"w499x" in (bot.store_folder / "confab-store.index").read_bytes()
 
 

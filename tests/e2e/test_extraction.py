@@ -228,7 +228,7 @@ def sleepers_among(processes, parent=None):
 
 
 def sleepers(parent):
-    return sleepers_among(Path("/proc").glob("[0-9]*"), parent)
+    return sleepers_among([entry for entry in Path("/proc").iterdir() if entry.name.isdigit()], parent)
 
 
 def test_few_programs_run_at_once_and_slow_ones_do_not_hold_up_a_small_file(make_bot, server, tmp_path):

@@ -7,6 +7,7 @@ import pytest
 from harness import Call, Reply
 from harness.api import Api
 from harness.confab_routes import Chat
+from harness.files import holders
 from harness.responses_server import ResponsesServer
 from harness.serving import Serving
 
@@ -88,7 +89,7 @@ def test_a_deleted_conversation_is_not_kept_by_the_results_that_quoted_it(make_b
 
     bot.say("Again")
     assert "gnome" not in sent(server.last)
-    assert not [path for path in bot.store_folder.rglob("*") if path.is_file() and b"gnome" in path.read_bytes()]
+    assert not holders(bot.store_folder, "gnome")
 
 
 def test_a_server_shows_quotes_while_they_stand_and_its_cached_windows_lose_them(make_bot, server):

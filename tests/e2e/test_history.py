@@ -8,6 +8,7 @@ import time
 
 import pytest
 from harness import Call, Gate, HttpError, Reply, echo, wait_until
+from harness.files import holders
 
 DURABLE = ["json", "rocksdb"]
 DAY = 24 * 3600
@@ -24,7 +25,7 @@ def listed(bot, *flags):
 
 
 def files_with(bot, word):
-    return [path for path in bot.store_folder.rglob("*") if path.is_file() and word.encode() in path.read_bytes()]
+    return holders(bot.store_folder, word)
 
 
 def start_open_turn(bot, server, *flags):

@@ -6,6 +6,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 import pytest
 from harness import CUT, STALL, Call, Raw, Reply, wait_until
+from harness.files import files_under
 from harness.http_server import HttpServer
 from harness.serving import Serving
 
@@ -240,6 +241,6 @@ def test_secrets_are_sent_but_not_shown_and_other_fixed_values_stay(shop, confab
 
     assert shop.requests[0].headers["X-Id"] == "1:from-a-variable"
     assert all(result.endswith(" 2026-01-01 temperature") for result in results)
-    stored = b"".join(file.read_bytes() for file in confab.folder.rglob("*/**/*") if file.is_file())
+    stored = b"".join(content for path, content in files_under(confab.folder).items() if path.parent != confab.folder)
     assert b"temperature" in stored
     assert not any(secret in stored for secret in said.split()[:3])

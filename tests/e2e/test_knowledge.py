@@ -10,6 +10,7 @@ import pytest
 from harness import Call, Reply, documents, wait_until
 from harness.api import Api, user
 from harness.embeddings import EmbeddingServer
+from harness.files import bytes_under, files_under
 from harness.guide import Reader, listings
 from harness.program import ROOT
 from harness.responses_server import ResponsesServer
@@ -36,12 +37,12 @@ def lockers(count, word="locker"):
 
 def stored_text(bot):
     """Of a JSON store: its logs and its state."""
-    files = [*(bot.store_folder / "conversations").rglob("*"), *(bot.store_folder / "state").rglob("*")]
-    return "".join(file.read_text(errors="replace") for file in files if file.is_file())
+    parts = [bytes_under(bot.store_folder / part) for part in ("conversations", "state")]
+    return b"".join(parts).decode(errors="replace")
 
 
 def logs(bot):
-    return set((bot.store_folder / "conversations").rglob("*.jsonl"))
+    return {path for path in files_under(bot.store_folder / "conversations") if path.suffix == ".jsonl"}
 
 
 @pytest.fixture(autouse=True)

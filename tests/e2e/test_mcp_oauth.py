@@ -10,6 +10,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 from harness import Call, Gate, Raw, Reply, wait_until
+from harness.files import files_under
 from harness.oauth import GuardedMcp, log_in, printed_address, visit
 from harness.serving import Serving
 from harness.telegram import Telegram
@@ -53,8 +54,8 @@ def logged_in(bot, *flags):
 
 
 def files_with(folder, secrets):
-    files = [path for path in folder.rglob("*") if path.is_file()]
-    return [path for path in files if any(secret[:24].encode() in path.read_bytes() for secret in secrets)]
+    files = files_under(folder)
+    return [path for path in files if any(secret[:24].encode() in files[path] for secret in secrets)]
 
 
 @pytest.mark.parametrize("store", ["json", "memory", None])

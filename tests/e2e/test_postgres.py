@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from harness import Call, Gate, Reply, echo, wait_until
+from harness.files import files_under
 from harness.postgres import PASSWORD
 from harness.postgres_link import Link
 from harness.program import ROOT
@@ -355,7 +356,7 @@ def test_after_a_full_vacuum_erased_words_are_in_no_table_file(make_bot, own_pos
     own_postgres.sql("ANALYZE; CHECKPOINT")
 
     def is_on_disk(word):
-        return any(word in path.read_bytes() for path in own_postgres.folder.glob("data/base/*/*"))
+        return any(word in content for content in files_under(own_postgres.folder / "data/base").values())
 
     assert is_on_disk(b"quokkazz")
     bot.run("history delete", "--user", "numbatzz", code=0)

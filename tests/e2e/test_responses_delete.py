@@ -4,6 +4,7 @@ import json
 
 import pytest
 from harness import HttpError, responses_fixtures
+from harness.files import bytes_under
 
 make, server = responses_fixtures.make, responses_fixtures.server
 
@@ -53,7 +54,7 @@ def test_without_a_key_it_erases_here_and_says_what_remains_until_a_run_with_one
     assert named(result, server) == server.kept != set()
     assert {name.split("/")[1] for name in result.lines[0]["remote"]} == server.kept
     assert "KEY" in result.stderr
-    files = b"".join(path.read_bytes() for path in bot.store_folder.rglob("*") if path.is_file())
+    files = bytes_under(bot.store_folder)
     # What a deleted conversation cost is still its owner's.
     kept = [b"ana-lopez"] if "-c" in selector else []
     assert [word for word in (b"confession", b"ana-lopez", b"my-divorce") if word in files] == kept

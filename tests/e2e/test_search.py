@@ -4,6 +4,7 @@ import json
 
 import pytest
 from harness import Call, Reply, wait_until
+from harness.files import holders
 
 EMBEDDED = ["json", "rocksdb"]
 
@@ -19,9 +20,7 @@ def found(bot, query, *flags):
 
 
 def files_with(bot, word):
-    return sorted(
-        path.name for path in bot.store_folder.rglob("*") if path.is_file() and word.encode() in path.read_bytes()
-    )
+    return sorted(path.name for path in holders(bot.store_folder, word))
 
 
 def test_case_accents_and_scripts_without_spaces_do_not_hide_a_word(make_bot):

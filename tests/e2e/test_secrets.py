@@ -4,6 +4,7 @@ import base64
 
 import pytest
 from harness import Call, HttpError, Reply, echo, sse
+from harness.files import files_under
 
 KEY = "sk-test-123"
 ENV = {"KEY": KEY, "CONFAB_LOG": "debug"}
@@ -11,9 +12,9 @@ ENV = {"KEY": KEY, "CONFAB_LOG": "debug"}
 
 def everything_written(bot, *results):
     """All output of `results`, the whole history, and every file but the YAML."""
-    files = [path for path in bot.folder.parent.rglob("*") if path.is_file() and path != bot.path]
+    files = [content for path, content in files_under(bot.folder.parent).items() if path != bot.path]
     outputs = [result.stdout + result.stderr for result in (*results, bot.run("history export", env=ENV))]
-    return "\n".join(outputs + [path.read_bytes().decode("latin-1") for path in files])
+    return "\n".join(outputs + [content.decode("latin-1") for content in files])
 
 
 def test_the_key_and_extra_headers_reach_the_server(server, make_bot):

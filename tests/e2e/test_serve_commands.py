@@ -6,6 +6,7 @@ import stat
 
 import pytest
 from harness import Call, Gate, Reply, echo, wait_until
+from harness.files import holders
 from harness.serving import Serving
 
 
@@ -213,7 +214,7 @@ def test_delete_waits_for_a_running_turn_and_leaves_nothing(server, make_bot, sh
     assert (asking.wait().code, deleting.wait().code) == (0, 0)
     assert bot.run("history list", "--json").lines == []
     assert "slow" not in bot.run("history export", code=0).stdout
-    assert not [file for file in bot.folder.rglob("*") if file.is_file() and b"slow" in file.read_bytes()]
+    assert not holders(bot.folder, "slow")
 
 
 @pytest.mark.parametrize(

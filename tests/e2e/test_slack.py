@@ -2,6 +2,7 @@
 
 import pytest
 from harness import Call, Gate, Raw, Reply, echo, wait_until
+from harness.files import files_under
 from harness.http_server import HttpServer
 from harness.sent_files import file_tool, script_sending
 from harness.serving import Serving
@@ -165,7 +166,7 @@ def test_history_is_read_after_downtime_and_a_rate_limit_holds_up_no_new_message
 def test_a_refresh_leaves_no_gap_and_others_talk_writes_nothing(slack, slack_bot, confab):
     def stored():
         slack.wait_until_acknowledged()
-        return {path: path.read_bytes() for path in (confab.folder / "bot-json").rglob("*") if path.is_file()}
+        return files_under(confab.folder / "bot-json")
 
     serving = Serving(slack_bot())
     slack.say(BEN, "not for the bot", GROUP)
@@ -211,6 +212,24 @@ def test_a_stop_in_the_channel_reaches_its_authors_thread(slack, slack_bot, serv
     gate.wait_until_reached()
     slack.command(ANA, "/stop", GROUP)
     slack.wait_for_text(GROUP, "Stopped.")
+
+
+def test_an_undo_in_the_channel_reaches_its_authors_latest_thread(slack, slack_bot, server):
+    Serving(slack_bot())
+    slack.wait_until_connected()
+    older = slack.say(ANA, f"{MENTION} apples", GROUP)
+    slack.wait_for_texts(GROUP, 1)
+    slack.ask(ANA, f"{MENTION} pears", GROUP)
+    slack.ask(ANA, "plums", GROUP, reply_to=older)
+    slack.ask(BEN, f"{MENTION} figs", GROUP)
+
+    slack.command(ANA, "/undo", GROUP)
+
+    slack.wait_for_texts(GROUP, 5)
+    assert slack.sent[-1]["thread_ts"] == older["ts"]
+    slack.ask(ANA, "grapes", GROUP, reply_to=older)
+    assert "apples" in server.last.text and "plums" not in server.last.text
+    assert [each["text"] for each in slack.receipts] == ["/undo (in your latest thread)"]
 
 
 def test_the_token_goes_to_slack_alone_and_a_file_goes_once(slack, slack_bot, server, confab, make_server):

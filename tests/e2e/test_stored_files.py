@@ -9,6 +9,7 @@ import pytest
 from harness import wait_until
 from harness.api import Api
 from harness.confab_routes import PNG, Chat, ok
+from harness.files import files_under, holders
 from harness.sent_files import encoded
 from harness.serving import Serving
 
@@ -58,7 +59,7 @@ def holds(request):
         if store["type"] == "postgres":
             names = "SELECT convert_from(conversation, 'UTF8') FROM scopes"
             return digest(data) in str(request.getfixturevalue("postgres").sql(names, store))
-        files = [path.read_bytes() for path in bot.store_folder.rglob("*") if path.is_file()]
+        files = files_under(bot.store_folder).values()
         pieces = [digest(data).encode(), encoded(data)[40:100].encode() or data]
         return any(piece in content for piece in pieces for content in files)
 
@@ -105,7 +106,7 @@ def test_each_kind_of_deletion_takes_bytes_text_and_index_entries(make_stored_bo
     assert not holds(bot, LEASE)
     assert bot.run("history search", "marmalade").stdout == ""
     if bot.config["store"]["type"] != "postgres":
-        assert not any(b"marmalade" in path.read_bytes() for path in bot.store_folder.rglob("*") if path.is_file())
+        assert not holders(bot.store_folder, "marmalade")
 
 
 def test_a_served_memory_store_keeps_a_file_for_its_fork(server, make_bot):

@@ -6,6 +6,7 @@ import re
 import pytest
 from harness import STALL, Reply, echo
 from harness.confab_routes import Chat, ok
+from harness.files import holders
 from harness.responses_server import ResponsesServer
 from harness.serving import Serving
 
@@ -173,7 +174,7 @@ def test_deleting_stops_the_turn_and_leaves_no_text_in_the_files(server, make_bo
     chat.say("Anew")
     assert server.last.dialogue == [("user", "Anew")]
     assert serving.stop().code == 0
-    assert not [file for file in bot.store_folder.rglob("*") if file.is_file() and b"xyzzyplugh" in file.read_bytes()]
+    assert not holders(bot.store_folder, "xyzzyplugh")
 
 
 def test_deleting_removes_what_the_models_service_keeps(make_server, make_bot):

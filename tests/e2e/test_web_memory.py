@@ -8,6 +8,7 @@ from harness import Call, Reply
 from harness.api import Api
 from harness.confab_routes import Chat, ok
 from harness.documents import pdf
+from harness.files import bytes_under
 from harness.kept_memory import ANA_ON_TELEGRAM, Memory, remembering_bot, script_remembering, script_reminding
 from harness.sent_files import LEASE, encoded
 from harness.serving import Serving
@@ -215,7 +216,7 @@ def holdings(bot, serving):
     """Each conversation's number of turns, and the files whose text the JSON store holds."""
     conversations = ok(serving.client().get("/confab/bots/bot/conversations?limit=100"))["conversations"]
     turns = {one["id"]: len(Chat(serving.client(), one["id"]).turns()) for one in conversations}
-    stored = "".join(path.read_text() for path in bot.store_folder.rglob("*.jsonl"))
+    stored = bytes_under(bot.store_folder / "conversations").decode()
     return turns, {name for name, word in (("only.pdf", "Unique"), ("lease.pdf", "Ferrets")) if word in stored}
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from harness import Call, HttpError, Reply, echo
+from harness.files import bytes_under
 
 SMALL = {"max_context": 4000, "max_output": 500}
 
@@ -286,4 +287,4 @@ def test_late_turns_write_no_more_than_early_ones(server, make_bot, store):
     process.wait()
 
     assert written[-1] - written[-2] < 1.2 * written[1]
-    assert sum(path.stat().st_size for path in bot.store_folder.rglob("*")) < 4 * turns * 1000
+    assert len(bytes_under(bot.store_folder)) < 4 * turns * 1000

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import jsonschema
 
+from .files import bytes_under
 from .waiting import wait_until
 
 _SCHEMA_OF_PATH = [
@@ -160,7 +161,7 @@ def with_fallback(bot):
 
 
 def stored_bytes(bot):
-    return b"".join(file.read_bytes() for file in bot.store_folder.rglob("*") if file.is_file())
+    return bytes_under(bot.store_folder)
 
 
 WEATHER = {
