@@ -1,9 +1,14 @@
 # How every target of this project is compiled.
 
-find_program(CONFAB_CCACHE ccache)
-if(CONFAB_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  set(CMAKE_CXX_COMPILER_LAUNCHER "${CMAKE_COMMAND}" -E env
-      CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime "${CONFAB_CCACHE}")
+if(NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  # Huge pages save the compiler a tenth of its time.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env GLIBC_TUNABLES=glibc.malloc.hugetlb=1)
+  find_program(CONFAB_CCACHE ccache)
+  if(CONFAB_CCACHE)
+    # In depend mode, a miss does not run the preprocessor as well.
+    list(APPEND CMAKE_CXX_COMPILER_LAUNCHER CCACHE_DEPEND=1
+         CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime "${CONFAB_CCACHE}")
+  endif()
 endif()
 
 add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${CONFAB_WERROR}>:-Werror> -Wno-missing-field-initializers)
@@ -29,11 +34,10 @@ endif()
 add_compile_definitions(BOOST_ASIO_SEPARATE_COMPILATION BOOST_BEAST_SEPARATE_COMPILATION FMT_SHARED
                         SPDLOG_COMPILED_LIB SPDLOG_FMT_EXTERNAL SPDLOG_SHARED_LIB USE_OS_TZDB=1 ONLY_C_LOCALE=1)
 
-set(CONFAB_COMMON_HEADERS
-    <utility> <boost/asio/awaitable.hpp> <boost/asio/co_spawn.hpp> <boost/asio/post.hpp> <boost/asio/use_awaitable.hpp>
-    <fmt/format.h> <nlohmann/json.hpp> <algorithm> <chrono> <deque> <filesystem> <list> <map> <set> <variant>)
+set(CONFAB_COMMON_HEADERS "${CMAKE_CURRENT_LIST_DIR}/precompiled.hpp")
 file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/empty.cpp" CONTENT "")
 add_library(confab_pch OBJECT "${PROJECT_BINARY_DIR}/empty.cpp")
+target_link_libraries(confab_pch PRIVATE confab_api)
 target_precompile_headers(confab_pch PRIVATE ${CONFAB_COMMON_HEADERS})
 
 # Adds each folder in the current one that has a CMakeLists.txt.
@@ -45,9 +49,9 @@ function(confab_add_subdirectories)
   endforeach()
 endfunction()
 
-# Compiles a target's files several at a time, which nearly halves the time. Their private names must then differ.
+# Compiles a target's files as one, which more than halves the time. Their private names must then differ.
 function(confab_join_sources)
-  set_target_properties(${ARGN} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
+  set_target_properties(${ARGN} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 endfunction()
 
 # For code in which a plain turn should spend little time: it inlines less, and so compiles in about 0.7 of the time.
@@ -66,13 +70,13 @@ function(confab_library name)
   set_property(GLOBAL APPEND PROPERTY CONFAB_PARTS ${name})
 endfunction()
 
-# confab_folder(PATH [USES folders…] [LINKS libraries…] [APART] [FRONT]): a target made of one folder's files.
+# confab_folder(PATH [USES folders…] [LINKS libraries…] [FRONT]): a target made of one folder's files.
 #
 # It can include itself, base/ and the folders that it USES, and nothing else, since each folder has an include root of
 # its own that holds only a link to it. Those folders must have been declared before it, so there can be no cycle.
-# APART compiles its files one by one. A FRONT is a part of the program, and not of libconfab.
+# A FRONT is a part of the program, and not of libconfab.
 function(confab_folder path)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "APART;FRONT" "" "USES;LINKS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg FRONT "" "USES;LINKS")
   string(REPLACE "/" "_" name "confab_${path}")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${path}/*.cpp")
   if(arg_FRONT)
@@ -83,9 +87,7 @@ function(confab_folder path)
   else()
     confab_library(${name} ${sources} USES ${arg_LINKS})
   endif()
-  if(NOT arg_APART)
-    confab_join_sources(${name})
-  endif()
+  confab_join_sources(${name})
 
   set(root "${CMAKE_CURRENT_BINARY_DIR}/roots/${name}")
   cmake_path(GET path PARENT_PATH layer)

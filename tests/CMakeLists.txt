@@ -9,6 +9,7 @@ function(confab_optimize_what_follows)
 endfunction()
 
 add_library(confab_test_pch OBJECT "${PROJECT_BINARY_DIR}/empty.cpp")
+target_link_libraries(confab_test_pch PRIVATE confab_api)
 target_precompile_headers(confab_test_pch PRIVATE ${CONFAB_COMMON_HEADERS} <doctest/doctest.h>)
 
 add_library(confab_test_support STATIC support/main.cpp)

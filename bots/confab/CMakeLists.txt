@@ -41,7 +41,7 @@ confab_folder(replay FRONT USES ${below} history)
 confab_folder(serve FRONT USES ${below} LINKS $<LINK_ONLY:Boost::url>)
 confab_folder(openai FRONT USES ${below} serve LINKS re2)
 confab_folder(web FRONT USES ${below} serve LINKS PkgConfig::cmark_gfm)
-confab_folder(arguments FRONT APART USES ${below} cases chat commands doctor gateway history openai plugin_new replay
+confab_folder(arguments FRONT USES ${below} cases chat commands doctor gateway history openai plugin_new replay
   serve web LINKS CLI11::CLI11)
 
 confab_build_quickly(confab_arguments confab_cases confab_chat confab_doctor confab_history confab_plugin_new

@@ -8,15 +8,15 @@ pkg_check_modules(pcre2 REQUIRED IMPORTED_TARGET libpcre2-8)
 pkg_check_modules(seccomp REQUIRED IMPORTED_TARGET libseccomp)
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 
-confab_folder(base APART LINKS OpenSSL::Crypto PkgConfig::utf8proc)
-set_source_files_properties(base/asio.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+confab_folder(base LINKS OpenSSL::Crypto PkgConfig::utf8proc simdjson::simdjson)
+set_source_files_properties(base/asio.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
 
-confab_folder(io/net APART LINKS Boost::url OpenSSL::SSL)
-confab_folder(io/server APART USES io/net)
+confab_folder(io/net LINKS Boost::url OpenSSL::SSL)
+confab_folder(io/server USES io/net)
 find_path(PROTOZERO_INCLUDE protozero/pbf_writer.hpp REQUIRED)
 confab_folder(io/tracing USES io/net)
 target_include_directories(confab_io_tracing SYSTEM PRIVATE "${PROTOZERO_INCLUDE}")
-confab_folder(io/system APART USES io/net LINKS PkgConfig::seccomp)
+confab_folder(io/system USES io/net LINKS PkgConfig::seccomp)
 
 confab_folder(extract LINKS PkgConfig::cmark_gfm re2)
 file(READ extract/office.py office_script)
@@ -47,7 +47,7 @@ confab_folder(log/explain USES ${log} log/quotes)
 confab_folder(log/vectors USES ${log} log/search log/quotes)
 list(APPEND log log/search log/quotes log/history log/explain)
 
-confab_folder(models/wire APART LINKS simdjson::simdjson)
+confab_folder(models/wire LINKS simdjson::simdjson)
 confab_folder(models/request USES config extract io/net models/schema tokenizer)
 confab_folder(models/providers USES config io/net log/conversations models/request models/wire)
 confab_folder(models/embeddings USES config models/providers models/request models/wire)
@@ -82,7 +82,7 @@ confab_folder(bot/channels USES ${below} bot/service LINKS PkgConfig::cmark_gfm 
 
 confab_build_quickly(confab_config confab_extract confab_log_explain confab_log_foreign confab_log_history
   confab_log_quotes confab_engine_collections confab_engine_files confab_engine_history confab_bot_channels
-  confab_bot_chats confab_bot_commands confab_bot_service confab_bot_rehearsal)
+  confab_bot_chats confab_bot_commands confab_bot_rehearsal confab_bot_replay)
 
 # What a front sees: neither the engine nor the record format.
 set_property(GLOBAL PROPERTY CONFAB_FOR_FRONTS

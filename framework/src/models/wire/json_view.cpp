@@ -28,12 +28,10 @@ struct JsonViewAccess {
 
 namespace {
 
-using Access = JsonViewAccess;
-
 template <class T>
 std::optional<T> optional_value(const JsonView& view) {
   T value{};
-  return Access::get(view, value) ? std::optional(value) : std::nullopt;
+  return JsonViewAccess::get(view, value) ? std::optional(value) : std::nullopt;
 }
 
 std::string without_lone_surrogates(std::string json) {
@@ -59,38 +57,38 @@ std::string without_lone_surrogates(std::string json) {
 JsonView JsonView::operator[](std::string_view key) const {
   simdjson::dom::object object;
   simdjson::dom::element member;
-  if (!Access::get(*this, object) || object.at_key(key).get(member) != simdjson::SUCCESS) return {};
-  return Access::view(member);
+  if (!JsonViewAccess::get(*this, object) || object.at_key(key).get(member) != simdjson::SUCCESS) return {};
+  return JsonViewAccess::view(member);
 }
 
 JsonView JsonView::front() const {
   simdjson::dom::array array;
-  return Access::get(*this, array) && array.size() > 0 ? Access::view(*array.begin()) : JsonView();
+  return JsonViewAccess::get(*this, array) && array.size() > 0 ? JsonViewAccess::view(*array.begin()) : JsonView();
 }
 
 std::vector<JsonView> JsonView::items() const {
   std::vector<JsonView> items;
-  if (simdjson::dom::array array; Access::get(*this, array)) {
-    for (const simdjson::dom::element item : array) items.push_back(Access::view(item));
+  if (simdjson::dom::array array; JsonViewAccess::get(*this, array)) {
+    for (const simdjson::dom::element item : array) items.push_back(JsonViewAccess::view(item));
   }
   return items;
 }
 
 std::vector<std::pair<std::string_view, JsonView>> JsonView::members() const {
   std::vector<std::pair<std::string_view, JsonView>> members;
-  if (simdjson::dom::object object; Access::get(*this, object)) {
-    for (const auto member : object) members.emplace_back(member.key, Access::view(member.value));
+  if (simdjson::dom::object object; JsonViewAccess::get(*this, object)) {
+    for (const auto member : object) members.emplace_back(member.key, JsonViewAccess::view(member.value));
   }
   return members;
 }
 
-bool JsonView::is_object() const { return present_ && Access::element(*this).is_object(); }
-bool JsonView::is_array() const { return present_ && Access::element(*this).is_array(); }
-bool JsonView::is_text() const { return present_ && Access::element(*this).is_string(); }
+bool JsonView::is_object() const { return present_ && JsonViewAccess::element(*this).is_object(); }
+bool JsonView::is_array() const { return present_ && JsonViewAccess::element(*this).is_array(); }
+bool JsonView::is_text() const { return present_ && JsonViewAccess::element(*this).is_string(); }
 
 std::size_t JsonView::size() const {
-  if (simdjson::dom::object object; Access::get(*this, object)) return object.size();
-  if (simdjson::dom::array array; Access::get(*this, array)) return array.size();
+  if (simdjson::dom::object object; JsonViewAccess::get(*this, object)) return object.size();
+  if (simdjson::dom::array array; JsonViewAccess::get(*this, array)) return array.size();
   return text().size();
 }
 
@@ -103,7 +101,7 @@ std::int64_t JsonView::count() const {
   return number > 0 && number < 1e12 ? static_cast<std::int64_t>(number) : 0;
 }
 
-std::string JsonView::dump() const { return present_ ? simdjson::minify(Access::element(*this)) : "null"; }
+std::string JsonView::dump() const { return present_ ? simdjson::minify(JsonViewAccess::element(*this)) : "null"; }
 
 struct JsonReader::Parser {
   /// What one huge event made it allocate is given back.
@@ -120,7 +118,7 @@ struct JsonReader::Parser {
       padded.resize(json.size() + simdjson::SIMDJSON_PADDING);
     json.copy(padded.data(), json.size());
     simdjson::dom::element root;
-    return dom.parse(padded.data(), json.size(), false).get(root) == simdjson::SUCCESS ? Access::view(root)
+    return dom.parse(padded.data(), json.size(), false).get(root) == simdjson::SUCCESS ? JsonViewAccess::view(root)
                                                                                        : JsonView();
   }
 
