@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
 include(cmake/choose_compiler.cmake)
-project(confab VERSION 0.1.0 DESCRIPTION "Chat bot framework for assistants that run for months" LANGUAGES CXX)
+project(confab VERSION 0.2.0 DESCRIPTION "Chat bot framework for assistants that run for months" LANGUAGES CXX)
 confab_refuse_unsafe_compiler()
 
 option(CONFAB_BUILD_TESTS "Build confab's tests and examples" ${PROJECT_IS_TOP_LEVEL})

@@ -42,7 +42,7 @@ inline std::string unopened_attachment(std::string_view kind, std::string_view n
 
 inline void ChatContent::add(RemoteFile file) {
   const std::string& type = file.media_type;
-  if (type == "image/png" || type == "image/jpeg" || type == "image/gif" || type == "image/webp") {
+  if (is_image_type(type)) {
     images.push_back(std::move(file.id));
   } else if (type.starts_with("video/")) {
     add_line(text, unopened_attachment("video", file.name));

@@ -8,6 +8,8 @@
 #include <confab/multipart.hpp>
 #include <vector>
 
+#include "common/cut_secrets.hpp"
+
 namespace confab::discord {
 namespace {
 
@@ -31,8 +33,8 @@ Error failure_of(const ApiResponse& response) {
   constexpr int missing_access = 50001;
   constexpr int missing_permissions = 50013;
   const int code = code_of(response);
-  std::string words =
-      fmt::format("Discord answered {} {}", response.status, shorten(text_field(response.json(), {"message"}), 300));
+  std::string words = fmt::format("Discord answered {} {}", response.status,
+                                  whole_words(text_field(response.json(), {"message"}), 300));
   if (response.status == 401)
     return {Errc::unauthorized, words + "; check `token`. The Developer Portal makes a new one under Bot, Reset Token"};
   if (response.status == 413) return {Errc::request_refused, "it is larger than Discord takes from a bot"};
@@ -89,7 +91,8 @@ Task<ApiResponse> Api::request(std::string method, std::string path, Json body, 
       .headers = {{"Authorization", "Bot " + token_.reveal()}, {"User-Agent", "DiscordBot (confab, 1)"}},
       .idle_timeout = std::chrono::seconds(30)};
   if (file != nullptr) {
-    post_form(environment_, request, {{"payload_json", dump_json(std::exchange(body, nullptr))}}, "files[0]", *file);
+    make_form_post(environment_, request, {{"payload_json", dump_json(std::exchange(body, nullptr))}}, "files[0]",
+                   *file);
     request.idle_timeout = upload_patience;
   }
   const std::vector<std::string> wanted{bucket_header, remaining_header, reset_header};

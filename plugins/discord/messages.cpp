@@ -54,7 +54,7 @@ ChatContent read_content(const Json& message, std::string_view text, const Ident
 }
 
 /// A forward has no author.
-Quotation quotation_of(Quotation::Kind kind, const Json& message, const Identity& me) {
+QuotedMessage quotation_of(QuotedMessage::Kind kind, const Json& message, const Identity& me) {
   ChatContent content = read_content(message, text_field(message, {"content"}), me);
   for (const Json& embed : field(message, {"embeds"})) add_embed(embed, content.text);
   return {.kind = kind,
@@ -65,9 +65,9 @@ Quotation quotation_of(Quotation::Kind kind, const Json& message, const Identity
           .files = std::move(content.files)};
 }
 
-void add_forwards(const Json& message, const Identity& me, std::vector<Quotation>& quotations) {
+void add_forwards(const Json& message, const Identity& me, std::vector<QuotedMessage>& quotations) {
   for (const Json& snapshot : field(message, {"message_snapshots"}))
-    quotations.push_back(quotation_of(Quotation::Kind::forward, field(snapshot, {"message"}), me));
+    quotations.push_back(quotation_of(QuotedMessage::Kind::forward, field(snapshot, {"message"}), me));
 }
 
 std::string description_of(const std::string& words, const char* otherwise) {
@@ -132,7 +132,7 @@ Incoming read_message(const Json& message, Chat chat, const Identity& me) {
                     .files = std::move(content.files),
                     .message_id = id};
   if (const Json& replied = field(message, {"referenced_message"}); replied.is_object()) {
-    incoming.quotations.push_back(quotation_of(Quotation::Kind::reply, replied, me));
+    incoming.quotations.push_back(quotation_of(QuotedMessage::Kind::reply, replied, me));
     // In a group, only a reply can bring a forward to the bot.
     add_forwards(replied, me, incoming.quotations);
   }

@@ -100,7 +100,7 @@ Task<std::string> check_operators(std::size_t operators, std::size_t recipients)
 void create(PluginSetup& setup) {
   const Options& options = setup.options();
   const auto settings = std::make_shared<Settings>(
-      Settings{{options.text("say_waiting"), options.text("say_taken"), options.text("say_back")}});
+      Settings{{options.text("say_waiting"), options.text("say_taken"), options.text("say_ended")}});
   const Option::Check recipient_fault = recipient_check(setup);
   std::size_t operators = 0;
   for (const User& user : setup.users()) {
@@ -150,7 +150,7 @@ void add_handoff_plugin(Registry& registry) {
                       .defaults_to("A person will answer you here. To go back to the assistant, send /bot."),
                   Option::text("say_taken", "What the user is told when an operator takes over.")
                       .defaults_to("A person has joined this conversation."),
-                  Option::text("say_back", "What the user is told when the bot answers again.")
+                  Option::text("say_ended", "What the user is told when the bot answers again.")
                       .defaults_to("You are talking to the assistant again.")},
       .create = handoff::create,
   });

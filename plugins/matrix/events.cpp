@@ -32,7 +32,7 @@ const Json& forward_mark(const Json& content) {
   return field(content, {"m.forwarded"});
 }
 
-Quotation quotation_by(const std::string& author, Quotation::Kind kind, Content content, const Room& room) {
+QuotedMessage quotation_by(const std::string& author, QuotedMessage::Kind kind, Content content, const Room& room) {
   return {.kind = kind,
           .author = room.name_of(author),
           .is_from_bot = author == room.me,
@@ -160,7 +160,7 @@ std::optional<Incoming> read_event(const Json& event, const Room& room) {
   message.reply_to = dump_json({{"event", message.id}, {"thread", shorten(thread, 255)}});
   if (const Json& forward = forward_mark(content); forward.is_object()) {
     message.quotations.push_back(
-        quotation_by(text_field(forward, {"sender"}), Quotation::Kind::forward, std::move(read), room));
+        quotation_by(text_field(forward, {"sender"}), QuotedMessage::Kind::forward, std::move(read), room));
   } else {
     message.text = without_address(read.text, room);
     message.images = std::move(read.images);
@@ -208,14 +208,14 @@ std::string referred_event(const Json& event) {
                                                                   : replied_event(event);
 }
 
-Quotation quote_referred(const Json& event, const Json& referred, const Room& room) {
+QuotedMessage quote_referred(const Json& event, const Json& referred, const Room& room) {
   Content content = read_content(referred);
   if (referred.is_null()) {
     const std::string body = text_field(event, {"content", "body"});
     content.text = body.substr(0, body.size() - without_quotation(body).size());
   }
   if (content.is_empty()) content.text = "[A message that cannot be read]";
-  return quotation_by(text_field(referred, {"sender"}), Quotation::Kind::reply, std::move(content), room);
+  return quotation_by(text_field(referred, {"sender"}), QuotedMessage::Kind::reply, std::move(content), room);
 }
 
 Json write_content(const Outgoing& message) {
@@ -259,7 +259,7 @@ Json write_edit(const Outgoing& message) {
 Json write_file_content(const Outgoing& message, const Attachment& file, const std::string& uri) {
   Json content = write_content(message);
   const std::string_view type = file.media_type;
-  const bool is_picture = type == "image/png" || type == "image/jpeg" || type == "image/gif" || type == "image/webp";
+  const bool is_picture = is_image_type(type);
   content["msgtype"] = "m.file";
   if (is_picture) content["msgtype"] = "m.image";
   if (type.starts_with("audio/")) content["msgtype"] = "m.audio";

@@ -21,7 +21,7 @@ std::string replied_event(const Json& event);
 /// The id of the event that this one is about: the one that its sender chose to reply to, else its thread's first.
 std::string referred_event(const Json& event);
 /// `referred` is that event, or null if it is not to be had.
-Quotation quote_referred(const Json& event, const Json& referred, const Room& room);
+QuotedMessage quote_referred(const Json& event, const Json& referred, const Room& room);
 
 /// The content of an `m.room.message` that mentions nobody.
 Json write_content(const Outgoing& message);

@@ -72,7 +72,7 @@ ChatContent read_content(const Json& message, const Names& names, const std::str
   return content;
 }
 
-Quotation quotation_of(Quotation::Kind kind, const Json& message, const Names& names, const std::string& me) {
+QuotedMessage quotation_of(QuotedMessage::Kind kind, const Json& message, const Names& names, const std::string& me) {
   ChatContent content{.text = read_text(text_field(message, {"text"}), names)};
   add_files(message, content);
   // Many apps put their alerts there.
@@ -91,11 +91,11 @@ Quotation quotation_of(Quotation::Kind kind, const Json& message, const Names& n
           .files = std::move(content.files)};
 }
 
-std::vector<Quotation> forwards_in(const Json& message, const Names& names, const std::string& me) {
-  std::vector<Quotation> forwards;
+std::vector<QuotedMessage> forwards_in(const Json& message, const Names& names, const std::string& me) {
+  std::vector<QuotedMessage> forwards;
   for (const Json& attachment : field(message, {"attachments"})) {
     if (is_copy_of_message(attachment))
-      forwards.push_back(quotation_of(Quotation::Kind::forward, attachment, names, me));
+      forwards.push_back(quotation_of(QuotedMessage::Kind::forward, attachment, names, me));
   }
   return forwards;
 }

@@ -22,8 +22,8 @@ std::string read_text(std::string_view text, const Names& names);
 /// Its own words and files, without a mention of `me` at their start.
 ChatContent read_content(const Json& message, const Names& names, const std::string& me);
 /// For another message, or the copy of one that is attached to a forward.
-Quotation quotation_of(Quotation::Kind kind, const Json& message, const Names& names, const std::string& me);
+QuotedMessage quotation_of(QuotedMessage::Kind kind, const Json& message, const Names& names, const std::string& me);
 /// The messages that it forwards, or links to.
-std::vector<Quotation> forwards_in(const Json& message, const Names& names, const std::string& me);
+std::vector<QuotedMessage> forwards_in(const Json& message, const Names& names, const std::string& me);
 
 }  // namespace confab::slack

@@ -26,6 +26,12 @@ Incoming incoming_from(std::string sender, const Room& room, std::string thread)
 
 bool is_direct_id(const std::string& room) { return room.starts_with('D'); }
 
+/// Not `/approve`, which must never reach another call than the one that its sender is looking at.
+bool is_about_last_reply(std::string_view line) {
+  constexpr std::array names{"/undo", "/retry", "/why", "/compact"};
+  return std::ranges::count(names, line.substr(0, line.find(' '))) > 0;
+}
+
 }  // namespace
 
 void Reader::start(std::string me) {
@@ -93,7 +99,7 @@ Task<std::optional<Incoming>> Reader::read_message(const Json& message, Room roo
     co_await learn_names(thread->root);
     incoming.quotations = forwards_in(thread->root, names_, me_);
     incoming.quotations.insert(incoming.quotations.begin(),
-                               quotation_of(Quotation::Kind::reply, thread->root, names_, me_));
+                               quotation_of(QuotedMessage::Kind::reply, thread->root, names_, me_));
   }
   co_await learn_names(message);
   incoming.sender_name = co_await name_of(incoming.sender);
@@ -101,7 +107,7 @@ Task<std::optional<Incoming>> Reader::read_message(const Json& message, Room roo
   incoming.text = std::move(content.text);
   incoming.images = std::move(content.images);
   incoming.files = std::move(content.files);
-  for (Quotation& forward : forwards_in(message, names_, me_)) incoming.quotations.push_back(std::move(forward));
+  for (QuotedMessage& forward : forwards_in(message, names_, me_)) incoming.quotations.push_back(std::move(forward));
   co_return incoming;
 }
 
@@ -137,7 +143,27 @@ Task<std::optional<Incoming>> Reader::read_command(const Json& command) {
   incoming.sender_name = co_await name_of(sender);
   const std::string line = boost::trim_copy(read_text(text_field(command, {"text"}), names_));
   incoming.text = line.starts_with('/') ? line : '/' + (line.empty() ? "help" : line);
+  if (!room.is_direct && is_about_last_reply(incoming.text))
+    incoming.chat.topic = co_await latest_thread(room.id, sender);
   co_return incoming;
+}
+
+Task<std::string> Reader::latest_thread(std::string room, std::string person) {
+  const Json arguments{{"channel", std::move(room)}, {"limit", 100}};
+  const Json page = co_await api_.look_up("conversations.history", arguments);
+  std::string thread;
+  std::string newest;
+  for (const Json& root : field(page, {"messages"})) {
+    const Json& repliers = field(root, {"reply_users"});
+    const auto is_in = [&](const std::string& user) {
+      return text_field(root, {"user"}) == user || std::find(repliers.begin(), repliers.end(), user) != repliers.end();
+    };
+    const std::string time = std::max(text_field(root, {"ts"}), text_field(root, {"latest_reply"}));
+    if (time <= newest || !is_in(person) || (!is_in(me_) && !mentions_me(root))) continue;
+    newest = time;
+    thread = text_field(root, {"ts"});
+  }
+  co_return thread;
 }
 
 Task<std::optional<Incoming>> Reader::read_press(const Json& interaction) {

@@ -204,7 +204,7 @@ class Telegram : public Channel {
     for (const auto& [name, value] : parameters.items())
       fields.emplace_back(name, value.is_string() ? value.get<std::string>() : dump_json(value));
     HttpRequest post{.url = url_of("sendDocument"), .idle_timeout = upload_patience};
-    post_form(environment_, post, fields, "document", file);
+    make_form_post(environment_, post, fields, "document", file);
     return call_api(environment_.network(), std::move(post), nullptr, max_answer_bytes);
   }
 

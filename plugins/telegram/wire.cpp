@@ -10,6 +10,7 @@
 #include <optional>
 
 #include "common/chat_words.hpp"
+#include "common/cut_secrets.hpp"
 #include "content.hpp"
 #include "entities.hpp"
 
@@ -60,7 +61,7 @@ const Json& sender_of(const Json& message) {
 }
 
 /// `source` is a message or an `ExternalReplyInfo`, and `words` that or a part of it.
-Quotation quotation_of(Quotation::Kind kind, const Json& source, const Json& words, const Identity& me) {
+QuotedMessage quotation_of(QuotedMessage::Kind kind, const Json& source, const Json& words, const Identity& me) {
   const Json& origin = field(source, {source.contains("origin") ? "origin" : "forward_origin"});
   const Json* author = origin.is_null() ? &sender_of(source) : &origin;
   for (const char* key : {"sender_user", "sender_chat", "chat"}) {
@@ -75,10 +76,10 @@ Quotation quotation_of(Quotation::Kind kind, const Json& source, const Json& wor
           .files = std::move(content.files)};
 }
 
-std::vector<Quotation> read_replied(const Json& message, const Identity& me) {
-  using Kind = Quotation::Kind;
+std::vector<QuotedMessage> read_replied(const Json& message, const Identity& me) {
+  using Kind = QuotedMessage::Kind;
   const Json& source = message.contains("external_reply") ? message["external_reply"] : replied_message(message);
-  std::vector<Quotation> quotations;
+  std::vector<QuotedMessage> quotations;
   if (!source.is_null()) quotations.push_back(quotation_of(Kind::reply, source, source, me));
   if (message.contains("quote")) quotations.push_back(quotation_of(Kind::excerpt, source, message["quote"], me));
   if (message.contains("reply_to_story")) quotations.push_back({.text = unopened_attachment("story", "")});
@@ -164,7 +165,7 @@ std::optional<Reading> read_update(const Json& update, const Identity& me) {
   // What is forwarded is not said by its sender: it addresses nobody, and gives no command. A channel's post, which
   // Telegram itself forwards to the channel's group, has the channel as its sender.
   if (message.contains("forward_origin") && !message.contains("is_automatic_forward")) {
-    incoming.quotations.push_back(quotation_of(Quotation::Kind::forward, message, message, me));
+    incoming.quotations.push_back(quotation_of(QuotedMessage::Kind::forward, message, message, me));
     reading.is_forward = true;
     reading.incoming = std::move(incoming);
     return reading;
@@ -320,7 +321,7 @@ Json write_menu(const std::vector<MenuEntry>& menu) {
 Error failure_of(const ApiResponse& response, std::string_view method) {
   const Json body = response.json();
   const std::string words =
-      fmt::format("{} got {} {}", method, response.status, shorten(text_field(body, {"description"}), 300));
+      fmt::format("{} got {} {}", method, response.status, whole_words(text_field(body, {"description"}), 300));
   if (response.status == 401 || response.status == 404)
     return {Errc::unauthorized, words + "; check `token` and `url`. @BotFather shows the token under /mybots"};
   if (response.status == 409) return {Errc::unavailable, words + "; only one program may use a token"};

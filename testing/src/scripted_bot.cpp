@@ -137,12 +137,13 @@ std::vector<KeptItem> ScriptedBot::kept(const std::string& list, const std::stri
   throw Error(Errc::not_found, "no plugin has added the list " + list);
 }
 
-void ScriptedBot::correct(const std::string& list, const std::string& id, std::string text, const std::string& user) {
+void ScriptedBot::correct_kept(const std::string& list, const std::string& id, std::string text,
+                               const std::string& user) {
   const Door door = started().door(this_program);
   environment.run(correct_kept(door, {door.config().name, user}, {list, id}, std::move(text)));
 }
 
-void ScriptedBot::remove(const std::string& list, const std::string& id, const std::string& user) {
+void ScriptedBot::remove_kept(const std::string& list, const std::string& id, const std::string& user) {
   const Door door = started().door(this_program);
   environment.run(remove_kept(door, {door.config().name, user}, {list, id}));
 }

@@ -279,7 +279,7 @@ class Promises:
         assert (stage.replies(platform.ana, 2)[1], pay.runs) == ("Approved pay.\n\nIt is paid.", 1)
 
     def test_an_operator_answers_in_the_bots_place(self, platform, stage, server):
-        stage.start(plugins=[{"handoff": {"say_waiting": "Wait.", "say_back": "Back."}}], users=STAFF)
+        stage.start(plugins=[{"handoff": {"say_waiting": "Wait.", "say_ended": "Back."}}], users=STAFF)
         assert stage.ask(platform.ana, "/human") == "Wait."
         olga = Desk(stage.serving.client("olga")).chat(platform.full_id(platform.ana), "default")
         message = platform.say(platform.ana, "Hello?")

@@ -18,9 +18,9 @@ Image read_image_url(Fields& holder, const char* name) {
   std::string url = holder.required_text(name);
   holder.hint("detail", {R"("auto")"});
   if (url.starts_with("https://") || url.starts_with("http://")) return {.url = std::move(url)};
-  for (const char* type : {"image/png", "image/jpeg", "image/gif", "image/webp"}) {
+  for (const std::string_view type : image_types) {
     const std::string start = fmt::format("data:{};base64,", type);
-    if (url.starts_with(start) && url.size() > start.size()) return {type, url.substr(start.size())};
+    if (url.starts_with(start) && url.size() > start.size()) return {std::string(type), url.substr(start.size())};
   }
   throw holder.fault(name, "must be an http or https URL, or a base64 data URL of a PNG, JPEG, GIF or WebP image");
 }

@@ -7,6 +7,7 @@
 
 #include "base/limits.hpp"
 #include "base/strings.hpp"
+#include "base/transcribed.hpp"
 #include "bot/responses/placement.hpp"
 #include "openai/fields.hpp"
 #include "openai/item_pages.hpp"
@@ -65,7 +66,7 @@ Task<std::pair<Item, Scope>> referenced_item(serve::Call& call, std::string id, 
 void leave_out_transcripts(Item& item) {
   for (Part& part : item.parts) {
     // The others keep their places, and so their ids.
-    if (part.as<Text>() != nullptr && part.as<Text>()->transcribed) part = OtherPart{};
+    if (is_transcribed(part)) part = OtherPart{};
   }
 }
 

@@ -50,7 +50,7 @@ Task<> serve_until_stopped(cli::Program& program, Server& server, const ServeArg
 
 Task<int> run_serve(cli::Program& program, ServeArguments arguments) {
   ApiKeys keys(program.environment);
-  // A --max-body-memory that sufficed for the first release's 32 MiB still does.
+  // The default for one body shrinks, down to 32 MiB, to fit a smaller --max-body-memory.
   server::RequestLimits& bodies = arguments.settings.limits;
   if (bodies.body_bytes == default_body_bytes)
     bodies.body_bytes = std::clamp(bodies.body_memory, 32 * limits::mib, default_body_bytes);

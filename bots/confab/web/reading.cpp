@@ -61,6 +61,7 @@ Task<> get_explanation(serve::Call& call) {
 Task<> get_image(serve::Call& call) {
   const Attachment file = co_await named_file(call);
   // An imported image may claim any type, and some, such as SVG, can hold script.
+  // None of those can hold script.
   if (!is_image_type(file.media_type)) throw Error(Errc::not_found, "that file is no PNG, JPEG, GIF or WebP image");
   co_await call.respond_bytes(200, file.media_type, *file.bytes);
 }

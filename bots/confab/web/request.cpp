@@ -59,9 +59,4 @@ std::string required_text(const Json& object, const std::string& name) {
   return text;
 }
 
-bool is_image_type(std::string_view media_type) {
-  return media_type == "image/png" || media_type == "image/jpeg" || media_type == "image/gif" ||
-         media_type == "image/webp";
-}
-
 }  // namespace confab::web

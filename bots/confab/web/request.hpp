@@ -39,7 +39,4 @@ std::optional<std::string> text_field(const Json& object, const std::string& nam
 /// Not empty.
 std::string required_text(const Json& object, const std::string& name);
 
-/// Whether it is one of the types that models take and that cannot hold script.
-bool is_image_type(std::string_view media_type);
-
 }  // namespace confab::web

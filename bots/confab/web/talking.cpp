@@ -178,10 +178,10 @@ Task<> answer_command(serve::Call& call, Markdown* markdown, std::string line, T
                     .line = std::move(line),
 
                     .shown = std::move(shown),
-                    .turn = target.turn};
+                    .seen_turn = target.turn};
   // The command compares the numbers, when nothing can come in between. Only some commands mind.
   if (target.time && co_await is_last_turn(place, {.turn = target.turn}) && !co_await is_last_turn(place, target))
-    typed.turn = 0;
+    typed.seen_turn = 0;
   CommandReply reply;
   try {
     reply = co_await place.bot.run_command(std::move(typed));

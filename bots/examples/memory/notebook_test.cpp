@@ -36,7 +36,7 @@ int main(int argc, char** argv) {
   expect(bot.last_request().front().find("Porto") == std::string::npos, "the old note loses a forgotten fact");
   bot.script = {calls_tool("jot_down", R"({"fact": "Has a cat."})"), says("Lovely.")};
   bot.send("I do have a cat.");
-  bot.remove("notebook", bot.kept("notebook").at(0).id);
+  bot.remove_kept("notebook", bot.kept("notebook").at(0).id);
   expect(bot.kept("notebook").empty(), "the page can strike a fact out");
   return failures;
 }

@@ -38,7 +38,7 @@ struct RemoteFile {
 
 /// Words that a message brings along, and that its sender did not just type. The model sees them marked as quoted, and
 /// they are never a command.
-struct Quotation {
+struct QuotedMessage {
   enum class Kind : std::uint8_t {
     /// The message that is replied to.
     reply,
@@ -72,7 +72,7 @@ struct Incoming {
   std::string reply_to;
   /// For a message that cannot be read: the bot says this in place of an answer, only once in each room.
   std::string apology;
-  std::vector<Quotation> quotations;
+  std::vector<QuotedMessage> quotations;
   std::vector<RemoteFile> files;
   /// The platform's name for the message in its room, which its edits share. For a press, that of the bot's message.
   std::string message_id;

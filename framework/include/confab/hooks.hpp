@@ -70,7 +70,7 @@ class Context {
   /// One for each text, from the bot's `embeddings` service; it counts as a model call. Throws `refused` without one.
   virtual Task<std::vector<Embedding>> embed(std::vector<std::string> texts, EmbedAs kind) = 0;
   /// With `tracing`, the span of this hook or tool, to pass on to whatever it calls.
-  [[nodiscard]] virtual TraceContext trace() const { return {}; }
+  [[nodiscard]] virtual TraceContext trace() const = 0;
 };
 
 /// Hooks run in listed order and may run again after a crash. One that throws or overruns `hook_timeout` fails the
@@ -124,7 +124,7 @@ class BeforeSend : public TurnContext {
   [[nodiscard]] virtual std::int64_t tokens() const = 0;
   [[nodiscard]] virtual std::int64_t tokens(const Message& message) const = 0;
   /// As `tokens`, with what has been cut from the view so far. Choose a model by this, which may hold more.
-  [[nodiscard]] virtual std::int64_t uncut_tokens() const { return tokens(); }
+  [[nodiscard]] virtual std::int64_t uncut_tokens() const = 0;
 
   /// Drops the `count` oldest messages, and with a call its results, but nothing of the current turn.
   /// The cut is recorded, and is made again before this plugin next runs with the same options and window size.
@@ -181,9 +181,7 @@ class ToolContext : public TurnContext {
   /// For a running tool that then succeeds: pauses the bot in this conversation, which ends the turn after this round.
   /// It does nothing in one that is paused. Throws `refused` without `PluginSetup::allow_handoff`, and where an
   /// operator's words could not reach the user.
-  virtual Task<> pause(const PauseRequest& /*request*/) {
-    throw Error(Errc::refused, "only a running tool can pause the bot");
-  }
+  virtual Task<> pause(const PauseRequest& request) = 0;
 };
 
 class BeforeTool : public ToolContext {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <confab/environment.hpp>
 #include <confab/quote.hpp>
 #include <confab/store.hpp>
@@ -8,6 +10,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -48,6 +51,12 @@ struct Image {
   bool operator==(const Image&) const = default;
 };
 
+/// The media types that an `Image` can have. Any other picture is an `Attachment`.
+inline constexpr std::array<std::string_view, 4> image_types{"image/png", "image/jpeg", "image/gif", "image/webp"};
+constexpr bool is_image_type(std::string_view media_type) {
+  return std::ranges::find(image_types, media_type) != image_types.end();
+}
+
 /// Shared, since files are large.
 using FileBytes = std::shared_ptr<const std::string>;
 
@@ -72,6 +81,8 @@ struct Attachment {
   std::int64_t text_tokens = 0;
   /// Why it has no text, in words for its sender.
   std::string fault;
+  /// That fault was this machine's, such as a missing program, and says nothing against the file.
+  bool fault_may_pass = false;
   /// See `Context::end_user`: whose recall finds its text.
   std::string end_user;
   /// In a tool's message: it is for the user, and the model is told only its name.
@@ -148,6 +159,15 @@ class Part {
   bool operator==(const Part&) const = default;
 
  private:
+  friend class Message;
+
+  /// A bit for each type of content.
+  [[nodiscard]] std::uint32_t kind() const { return 1U << content_.index(); }
+  template <class T, std::size_t... index>
+  static constexpr std::uint32_t kind_of(std::index_sequence<index...> /*all*/) {
+    return ((std::same_as<T, std::variant_alternative_t<index, Content>> ? 1U << index : 0U) | ...);
+  }
+
   Content content_;
   Opaque opaque_;
 };
@@ -181,19 +201,16 @@ class Message {
   Message(Role role, std::string text);
 
   [[nodiscard]] const MessageFields& fields() const { return shared_->fields; }
-  [[nodiscard]] Role role() const { return fields().role; }
+  [[nodiscard]] Role role() const { return shared_->role; }
   [[nodiscard]] const std::vector<Part>& parts() const { return fields().parts; }
-  [[nodiscard]] Seq seq() const { return fields().seq; }
+  [[nodiscard]] Seq seq() const { return shared_->seq; }
   [[nodiscard]] std::uint64_t turn() const { return fields().turn; }
 
   /// Its `Text` parts but for commentary, joined by blank lines.
   [[nodiscard]] std::string text() const;
   template <class T>
   [[nodiscard]] bool has() const {
-    for (const Part& part : parts()) {
-      if (part.as<T>() != nullptr) return true;
-    }
-    return false;
+    return (shared_->kinds & Part::kind_of<T>(std::make_index_sequence<std::variant_size_v<Part::Content>>())) != 0;
   }
   /// The same message with other content.
   [[nodiscard]] Message with_parts(std::vector<Part> parts) const;
@@ -207,12 +224,20 @@ class Message {
  private:
   friend class MessageCache;
 
+  /// Each turn goes over its window several times. What it asks comes first, so that it fetches little memory.
   struct Shared {
-    MessageFields fields;
+    using Count = std::pair<const void*, std::int64_t>;
+
+    Role role = Role::user;
+    /// Of all its parts.
+    std::uint32_t kinds = 0;
+    Seq seq = 0;
     std::int64_t tokens = 0;
+    std::array<Count, 2> counts{};
     const void* encoder = nullptr;
     std::string wire_form;
-    std::vector<std::pair<const void*, std::int64_t>> counts;
+    std::vector<Count> more_counts;
+    MessageFields fields;
   };
 
   std::shared_ptr<Shared> shared_;

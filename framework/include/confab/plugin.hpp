@@ -42,10 +42,10 @@ class CommandContext : public Context {
   virtual Task<std::vector<AwaitedCall>> awaited_calls() = 0;
   /// Whether it was typed at this machine, rather than sent through a server or a channel.
   [[nodiscard]] virtual bool is_local() const = 0;
-  /// See `CommandLine::turn`.
-  [[nodiscard]] virtual std::optional<std::uint64_t> seen_turn() const { return std::nullopt; }
+  /// See `CommandLine::seen_turn`.
+  [[nodiscard]] virtual std::optional<std::uint64_t> seen_turn() const = 0;
   /// Whether an operator gave it in someone else's conversation. `user` is then the operator.
-  [[nodiscard]] virtual bool is_from_desk() const { return false; }
+  [[nodiscard]] virtual bool is_from_desk() const = 0;
 };
 
 /// What the front end does after a command, in this order.
@@ -107,15 +107,14 @@ class PluginSetup {
   [[nodiscard]] virtual const Options& options() const = 0;
   [[nodiscard]] virtual Environment& environment() const = 0;
   [[nodiscard]] virtual const std::vector<Model>& models() const = 0;
-
   /// The entries under `users`.
-  [[nodiscard]] virtual std::vector<User> users() const { return {}; }
+  [[nodiscard]] virtual std::vector<User> users() const = 0;
 
   /// Lets conversations be paused, and operators answer in them. In a bot where no plugin does, a message ends a pause.
-  virtual void allow_handoff(const HandoffWords& /*words*/) {}
+  virtual void allow_handoff(HandoffWords words) = 0;
 
   /// Once for each turn, and again if a crash comes before its first reply. Messages that join it do not pass here.
-  virtual void before_turn(const Hook<BeforeTurn>& /*hook*/) {}
+  virtual void before_turn(Hook<BeforeTurn> hook) = 0;
   /// Before the first model call, each tool round, fallback and recovery; not before a plain retry.
   virtual void before_send(Hook<BeforeSend> hook) = 0;
   /// Likewise, but after every plugin's `before_send`, so that it sees what their cuts have left.
@@ -135,16 +134,16 @@ class PluginSetup {
   virtual void add_tool_finder(ToolFinder find) = 0;
   /// `find` is awaited whenever a turn begins or goes on, after those finders. Its tools take the place of this entry's
   /// other tools of the same names. If it throws, that is logged and the turn goes without them.
-  virtual void add_turn_tool_finder(const TurnToolFinder& /*find*/) {}
+  virtual void add_turn_tool_finder(TurnToolFinder find) = 0;
   virtual void add_command(Command command) = 0;
   /// Work that `confab serve` keeps running, such as a channel. host.hpp has the type.
   virtual void add_service(Service service) = 0;
-  virtual void add_checkup(Checkup /*checkup*/) {}
+  virtual void add_checkup(Checkup checkup) = 0;
   /// Lets each person see, correct and remove what this plugin keeps about them. kept.hpp has the type.
-  virtual void add_kept_list(const KeptList& /*list*/) {}
+  virtual void add_kept_list(KeptList list) = 0;
   /// login.hpp has the types of these two. `name` is a plain word, by which entries of one type keep apart.
-  virtual void add_login(const Login& /*login*/) {}
-  [[nodiscard]] virtual std::shared_ptr<Vault> vault(const std::string& /*name*/) { return nullptr; }
+  virtual void add_login(Login login) = 0;
+  [[nodiscard]] virtual std::shared_ptr<Vault> vault(const std::string& name) = 0;
 
   /// The documents that this plugin keeps for the whole bot; documents.hpp has the class. They are usable from its
   /// first hook, command or service until the bot has closed. Entries of one type keep apart by `collection`.

@@ -8,6 +8,10 @@
 #include <vector>
 
 namespace confab {
+namespace detail {
+/// Stands in for `Store::write_state`.
+using StateWriter = std::function<Task<bool>(StateWrite)>;
+}  // namespace detail
 
 enum class StateScope : std::uint8_t { conversation, user, bot };
 
@@ -17,10 +21,7 @@ enum class StateScope : std::uint8_t { conversation, user, bot };
 /// A write that comes after its turn or command has been erased would bring it back, so it throws `cancelled`.
 class State {
  public:
-  /// Stands in for `Store::write_state`.
-  using Writer = std::function<Task<bool>(StateWrite)>;
-
-  State(Store& store, Scope scope, std::string prefix, Writer writer = {})
+  State(Store& store, Scope scope, std::string prefix, detail::StateWriter writer = {})
       : store_(&store), scope_(std::move(scope)), prefix_(std::move(prefix)), writer_(std::move(writer)) {}
 
   [[nodiscard]] Task<Json> get(std::string_view key) const;
@@ -40,7 +41,7 @@ class State {
   Store* store_;
   Scope scope_;
   std::string prefix_;
-  Writer writer_;
+  detail::StateWriter writer_;
 };
 
 }  // namespace confab

@@ -68,9 +68,11 @@ struct CommandLine {
   std::optional<std::vector<std::string>> shown;
   /// The number of the last turn that its author saw, or 0 for none. If that is no longer the last, a command that acts
   /// on the last turn is refused.
-  std::optional<std::uint64_t> turn;
+  std::optional<std::uint64_t> seen_turn;
   /// Its author is an operator, and the conversation someone else's. Only commands with `at_desk` take that.
   bool is_from_desk = false;
+  /// The trace that the span of a plugin's command continues; by default, that of its `Listener`.
+  TraceContext trace;
 };
 
 enum class Status : std::uint8_t { completed, failed, cancelled, awaiting_approval };

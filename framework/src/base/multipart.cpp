@@ -17,8 +17,8 @@ std::string fit_for_header(std::string_view text) {
 
 }  // namespace
 
-void post_form(Environment& environment, HttpRequest& request, const Headers& fields, std::string_view file_field,
-               const Attachment& file) {
+void make_form_post(Environment& environment, HttpRequest& request, const Headers& fields, std::string_view file_field,
+                    const Attachment& file) {
   const std::string boundary = fmt::format("confab{:016x}{:016x}", environment.random(), environment.random());
   const auto opening = [&boundary](std::string_view name) {
     return fmt::format("--{}\r\nContent-Disposition: form-data; name=\"{}\"", boundary, fit_for_header(name));

@@ -30,11 +30,9 @@ Extracted locked() { return {.fault = "it is locked with a password; save a copy
 
 Extracted damaged() { return {.fault = "it is damaged, or not what its name says; open it and save it again"}; }
 
-constexpr std::string_view start_of_lack = "the program that reads";
-
 Extracted lacking(const Package& package) {
-  return {.fault = fmt::format("{} {} files is missing; whoever runs this bot can {}", start_of_lack, package.reads,
-                               how_to_install(package)),
+  return {.fault = fmt::format("the program that reads {} files is missing; whoever runs this bot can {}",
+                               package.reads, how_to_install(package)),
           .may_pass = true};
 }
 
@@ -73,6 +71,11 @@ Extracted from_failure(const Conversion& conversion, const Package& package) {
   return damaged();
 }
 
+/// Before it is cut into passages, which might cut a secret in two.
+std::string treated(std::string text, Secrets secrets, const Environment& environment) {
+  return secrets == Secrets::removed ? environment.redact_content(std::move(text)) : std::move(text);
+}
+
 /// Nothing if they cannot be read.
 Task<std::optional<std::string>> read_docx_extras(Environment& environment, FileBytes bytes) {
   const Reader reader = reader_of_docx_extras();
@@ -85,7 +88,7 @@ Task<std::optional<std::string>> read_docx_extras(Environment& environment, File
   co_return std::nullopt;
 }
 
-Task<Extracted> read_with(Environment& environment, Reader reader, FileBytes bytes, bool is_docx) {
+Task<Extracted> read_with(Environment& environment, Reader reader, FileBytes bytes, bool is_docx, Secrets secrets) {
   Conversion conversion = co_await run_confined(environment, reader.arguments, bytes, reader.script);
   if (conversion.ending != Conversion::Ending::done) co_return from_failure(conversion, reader.package);
 
@@ -108,7 +111,7 @@ Task<Extracted> read_with(Environment& environment, Reader reader, FileBytes byt
   Extracted extracted;
   co_await environment.workers().run([&] {
     if (has_columns) conversion.text = with_columns_in_order(conversion.text, ordered.text);
-    extracted = from_text(conversion.text, reader.shape);
+    extracted = from_text(treated(std::move(conversion.text), secrets, environment), reader.shape);
   });
   co_return extracted;
 }
@@ -148,9 +151,7 @@ std::optional<Shape> shape_of_text(std::string_view media_type) {
 
 namespace confab {
 
-bool tells_of_missing_program(std::string_view fault) { return fault.starts_with(extract::start_of_lack); }
-
-Task<Extracted> extract_text(Environment& environment, std::string media_type, FileBytes bytes) {
+Task<Extracted> extract_text(Environment& environment, std::string media_type, FileBytes bytes, Secrets secrets) {
   using namespace extract;
   if (bytes->empty()) co_return Extracted{.fault = "it is empty; check that it was saved"};
   const std::optional<Reader> reader = reader_for(media_type, *bytes);
@@ -165,12 +166,12 @@ Task<Extracted> extract_text(Environment& environment, std::string media_type, F
     }
     std::optional<Extracted> extracted;
     co_await environment.workers().run([&] {
-      if (shape) extracted = from_text(tidy_text(*bytes), *shape);
+      if (shape) extracted = from_text(treated(tidy_text(*bytes), secrets, environment), *shape);
       if (is_locked_office_file(*bytes)) extracted = locked();
       bytes = prepared_for_reader(media_type, std::move(bytes));
     });
     if (extracted) co_return std::move(*extracted);
-    if (reader) co_return co_await read_with(environment, *reader, bytes, media_type == docx_type);
+    if (reader) co_return co_await read_with(environment, *reader, bytes, media_type == docx_type, secrets);
   } catch (...) {
     const Error error = Error::from(std::current_exception());
     if (error.code() == Errc::cancelled) throw;
@@ -179,15 +180,6 @@ Task<Extracted> extract_text(Environment& environment, std::string media_type, F
     environment.log(LogLevel::warning, fmt::format("a document could not be read: {}", error.what()));
   }
   co_return Extracted{.fault = "it could not be read on this machine; try again later", .may_pass = true};
-}
-
-Task<> redact_passages(Environment& environment, std::vector<FilePassage>& passages) {
-  co_await environment.workers().run([&] {
-    for (FilePassage& passage : passages) {
-      passage.text = environment.redact_content(std::move(passage.text));
-      passage.place = environment.redact_content(std::move(passage.place));
-    }
-  });
 }
 
 }  // namespace confab

@@ -22,13 +22,11 @@ struct Extracted {
   bool may_pass = false;
 };
 
-/// Such a fault says nothing against the file.
-bool tells_of_missing_program(std::string_view fault);
+/// What becomes of the bot's secrets in a document.
+enum class Secrets : std::uint8_t { kept, removed };
 
 /// `media_type` is what `type_of_file` gave. It throws only `cancelled`, and does not hold up the bot's thread.
-Task<Extracted> extract_text(Environment& environment, std::string media_type, FileBytes bytes);
-
-/// Takes the bot's secrets out of them.
-Task<> redact_passages(Environment& environment, std::vector<FilePassage>& passages);
+Task<Extracted> extract_text(Environment& environment, std::string media_type, FileBytes bytes,
+                             Secrets secrets = Secrets::kept);
 
 }  // namespace confab

@@ -15,9 +15,4 @@ void on_every_store(const Body& body, bool only_durable = false) {
   }
 }
 
-template <class Body>
-void on_every_durable_store(const Body& body) {
-  on_every_store(body, true);
-}
-
 }  // namespace confab::testing

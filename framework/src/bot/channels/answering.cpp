@@ -149,7 +149,8 @@ class Answering {
   Task<> undo_edited_turn() {
     co_await consent_.dismiss(address(), errand_.after);
     try {
-      co_await bot_.run_command({.to = address(), .line = "/undo", .author = errand_.author, .turn = errand_.undoes});
+      co_await bot_.run_command(
+          {.to = address(), .line = "/undo", .author = errand_.author, .seen_turn = errand_.undoes});
     } catch (const Error& error) {
       if (is_store_fault(error) || error.code() == Errc::cancelled) throw;
     }

@@ -91,7 +91,7 @@ struct Errand {
   std::optional<Showing> shows;
 };
 
-/// Of an errand, an `Incoming` or a `Quotation`.
+/// Of an errand, an `Incoming` or a `QuotedMessage`.
 bool has_files(const auto& message) { return !message.images.empty() || !message.files.empty(); }
 
 /// Whether a message without files is a slash command.

@@ -15,21 +15,21 @@ namespace {
 /// In a group most messages reply to the bot, whose words the conversation holds already.
 constexpr std::size_t max_own_reply_bytes = 2 * limits::kib;
 
-std::string introduction_of(const Quotation& quotation) {
+std::string introduction_of(const QuotedMessage& quotation) {
   std::string whose;
   if (quotation.is_from_bot) {
     whose = " from you";
   } else if (!quotation.author.empty()) {
     whose = " from " + dump_json(shorten(valid_utf8(quotation.author), 100));
   }
-  if (quotation.kind == Quotation::Kind::forward) return fmt::format("[Forwarded message{}:]", whose);
+  if (quotation.kind == QuotedMessage::Kind::forward) return fmt::format("[Forwarded message{}:]", whose);
   return fmt::format("[In reply to this {}{}:]",
-                     quotation.kind == Quotation::Kind::excerpt ? "part of a message" : "message", whose);
+                     quotation.kind == QuotedMessage::Kind::excerpt ? "part of a message" : "message", whose);
 }
 
-std::string quoted_lines_of(const Quotation& quotation) {
+std::string quoted_lines_of(const QuotedMessage& quotation) {
   std::string text(trimmed(valid_utf8(quotation.text)));
-  if (quotation.is_from_bot && quotation.kind == Quotation::Kind::reply) text = excerpt(text, max_own_reply_bytes);
+  if (quotation.is_from_bot && quotation.kind == QuotedMessage::Kind::reply) text = excerpt(text, max_own_reply_bytes);
   std::vector<std::string> lines;
   if (!quotation.images.empty()) lines.emplace_back("[See the image.]");
   for (const RemoteFile& file : quotation.files)
@@ -45,12 +45,12 @@ std::string quoted_lines_of(const Quotation& quotation) {
 }  // namespace
 
 void fold_quotations(Incoming& message) {
-  const std::vector<Quotation> quotations = std::exchange(message.quotations, {});
+  const std::vector<QuotedMessage> quotations = std::exchange(message.quotations, {});
   if (quotations.empty() || (!has_files(message) && is_command_line(message.text))) return;
   std::vector<std::string> paragraphs;
   std::vector<std::string> images;
   std::vector<RemoteFile> files;
-  for (const Quotation& quotation : quotations) {
+  for (const QuotedMessage& quotation : quotations) {
     if (is_blank(quotation.text) && !has_files(quotation)) continue;
     paragraphs.push_back(fmt::format("{}\n{}", introduction_of(quotation), quoted_lines_of(quotation)));
     images.insert(images.end(), quotation.images.begin(), quotation.images.end());

@@ -98,7 +98,7 @@ class Reception : public Inbox {
     const bool is_cut = !message.is_edit && !is_command && message.text.size() >= shortest_cut_piece;
     message.sender_name = shorten(valid_utf8(message.sender_name), 100);
     tidy(message.files);
-    for (Quotation& quotation : message.quotations) tidy(quotation.files);
+    for (QuotedMessage& quotation : message.quotations) tidy(quotation.files);
     fold_quotations(message);
     const ChatQueues& queues = station_.queues;
     Errand errand{.id = queues.full_id(message.id),

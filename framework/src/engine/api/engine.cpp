@@ -48,10 +48,7 @@ Engine::Engine(Environment& environment, Config config,
     bot.assembly.checkups.push_back({"transcription", [&bot] { return bot.transcriber->check(); }});
   }
   if (!bot.config.embeddings) return;
-  const auto guards = [&bot](const Scope& conversation, const User& user, const Model& model) {
-    return guards_for(bot, conversation, user, model);
-  };
-  bot.meanings = std::make_shared<Meanings>(bot, *bot.config.embeddings, guards);
+  bot.meanings = std::make_shared<Meanings>(bot, *bot.config.embeddings, std::bind_front(guards_for, std::ref(bot)));
   bot.assembly.checkups.push_back({"embeddings", [&bot] { return bot.meanings->check(); }});
 }
 
@@ -93,7 +90,7 @@ Task<> Engine::close() {
   co_await core_->backlog.close();
   if (core_->meanings) co_await core_->meanings->close();
   co_await core_->assembly.models.close();
-  if (core_->tracer) co_await static_cast<Exporter&>(*core_->tracer).close();
+  if (core_->tracer) co_await core_->tracer->close();
 }
 
 Task<> Engine::settle() { return core_->background.join(); }
@@ -161,7 +158,7 @@ Task<Reply> Engine::ask_model(const ReadyModel& ready, Request request) {
     reply = (co_await call_model(bot.environment, bot.supervisor, request, std::move(plan))).reply;
   };
   const std::optional<Error> error = co_await attempt(call());
-  co_await count_unstored(bot, spender, billed);
+  co_await add_to_tally(bot, spender, billed);
   if (error) throw Error(*error);
   co_return reply;
 }
@@ -218,6 +215,7 @@ void Engine::shut_down() {
 }
 
 Hold Engine::hold(const Scope& conversation) { return core_->hold(conversation); }
+void Engine::forget_if_idle(const Scope& conversation) { core_->conversations->forget_if_idle(conversation); }
 Environment& Engine::environment() const { return core_->environment; }
 const Config& Engine::config() const { return core_->config; }
 Store& Engine::store() const { return *core_->store; }

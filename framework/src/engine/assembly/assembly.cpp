@@ -40,9 +40,9 @@ class Setup : public PluginSetup {
 
   [[nodiscard]] std::vector<User> users() const override { return config_.users; }
 
-  void allow_handoff(const HandoffWords& words) override { assembly_.handoff = words; }
+  void allow_handoff(HandoffWords words) override { assembly_.handoff = std::move(words); }
 
-  void before_turn(const Hook<BeforeTurn>& hook) override { assembly_.before_turn.push_back({plugin_, hook}); }
+  void before_turn(Hook<BeforeTurn> hook) override { assembly_.before_turn.push_back({plugin_, std::move(hook)}); }
   void before_send(Hook<BeforeSend> hook) override { assembly_.before_send.push_back({plugin_, std::move(hook)}); }
   void before_send_last(Hook<BeforeSend> hook) override { last_hooks_.push_back({plugin_, std::move(hook)}); }
   void after_receive(Hook<AfterReceive> hook) override {
@@ -68,11 +68,11 @@ class Setup : public PluginSetup {
 
   void add_tool_finder(ToolFinder find) override { assembly_.tools.add_finder(*plugin_, std::move(find)); }
 
-  void add_turn_tool_finder(const TurnToolFinder& find) override {
-    assembly_.turn_tool_finders.push_back({plugin_, find});
+  void add_turn_tool_finder(TurnToolFinder find) override {
+    assembly_.turn_tool_finders.push_back({plugin_, std::move(find)});
   }
 
-  void add_login(const Login& login) override { assembly_.logins.push_back(std::make_shared<const Login>(login)); }
+  void add_login(Login login) override { assembly_.logins.push_back(std::make_shared<const Login>(std::move(login))); }
 
   [[nodiscard]] std::shared_ptr<Vault> vault(const std::string& name) override {
     if (!is_plain_name(name, 64)) options_.refuse({}, fmt::format("{:?} cannot name a vault; use a plain word", name));
@@ -92,14 +92,14 @@ class Setup : public PluginSetup {
 
   void add_checkup(Checkup checkup) override { assembly_.checkups.push_back(std::move(checkup)); }
 
-  void add_kept_list(const KeptList& list) override {
+  void add_kept_list(KeptList list) override {
     const auto is_taken = [&list](const auto& other) { return other.value->name == list.name; };
     if (!is_plain_name(list.name, 32) || std::ranges::any_of(assembly_.kept_lists, is_taken)) {
       options_.refuse({}, fmt::format("{} cannot add the list {:?}: the name is taken or not a plain word",
                                       plugin_->name, list.name));
     }
     if (!list.items) options_.refuse({}, fmt::format("the list {} of {} needs `items`", list.name, plugin_->name));
-    assembly_.kept_lists.push_back({plugin_, std::make_shared<const KeptList>(list)});
+    assembly_.kept_lists.push_back({plugin_, std::make_shared<const KeptList>(std::move(list))});
   }
 
   [[nodiscard]] std::shared_ptr<Documents> documents(std::string collection) override {
@@ -116,7 +116,7 @@ class Setup : public PluginSetup {
 
   void add_command(Command command) override {
     const auto is_taken = [&](const Owned<Command>& other) { return other.value.name == command.name; };
-    // The first release left these names to plugins.
+    // These were free before they were built in, so a plugin that has one keeps it.
     if (command.name == "file" || command.name == "pair" || command.name == "unpair") {
       std::erase_if(assembly_.commands,
                     [&](const Owned<Command>& other) { return is_taken(other) && other.plugin->name == "confab"; });

@@ -24,7 +24,7 @@ Admit with_advance(BotCore& bot, Admit guards, std::string user, const Model& mo
 void withdraw_in_line(BotCore& bot, Scope conversation, StateWrite withdrawal);
 
 /// Also makes `withdrawals`, and counts the turn that has that `end`, if any, in the same write.
-Task<> count_unstored(BotCore& bot, const Scope& conversation, std::span<const Call> calls,
-                      std::span<const StateWrite> withdrawals, const TurnEnd* end);
+Task<> add_to_tally(BotCore& bot, const Scope& conversation, std::span<const Call> calls,
+                    std::span<const StateWrite> withdrawals, const TurnEnd* end);
 
 }  // namespace confab

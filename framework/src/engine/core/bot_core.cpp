@@ -5,6 +5,7 @@
 #include "base/strings.hpp"
 #include "engine/window/document_forms.hpp"
 #include "engine/window/turn_settings.hpp"
+#include "log/transcript/operators_words.hpp"
 #include "log/transcript/turn_view.hpp"
 
 namespace confab {
@@ -31,6 +32,7 @@ Request BotCore::view(const Window& window) const {
   request.messages.reserve(window.history.size() + window.open_turn.size());
   request.messages.assign(window.history.begin(), window.history.end());
   std::ranges::move(view_of(window.open_turn, false), std::back_inserter(request.messages));
+  mark_imitations(request.messages, assembly.handoff.has_value());
   return request;
 }
 

@@ -37,11 +37,15 @@ struct BotCore {
     return !unstored_prefix.empty() && conversation.conversation.starts_with(unstored_prefix);
   }
 
-  /// A span below `parent` or, if that is off, the first of a trace. Off unless the bot is traced.
+  /// A span in the caller's trace or, if there is none, the first of a new one. Off unless the bot is traced.
+  [[nodiscard]] Span span_in(const TraceContext& caller, std::string_view operation, std::string_view subject,
+                             SpanKind kind = SpanKind::internal) const {
+    return tracer ? tracer->start(operation, subject, caller, kind) : Span();
+  }
+  /// A span below `parent` or, if that is off, the first of a trace.
   [[nodiscard]] Span span_under(const Span& parent, std::string_view operation, std::string_view subject,
                                 SpanKind kind = SpanKind::internal) const {
-    if (parent) return parent.child(operation, subject, kind);
-    return tracer ? tracer->start(operation, subject, {}, kind) : Span();
+    return parent ? parent.child(operation, subject, kind) : span_in({}, operation, subject, kind);
   }
 
   Environment& environment;
@@ -79,8 +83,8 @@ struct BotCore {
   std::shared_ptr<class Tally> tally;
 };
 
-/// Adds calls made in an unstored conversation to its owner's sums, durably. A failure of the store is only logged,
-/// since the reply is paid for by then.
-Task<> count_unstored(BotCore& bot, const Scope& conversation, std::span<const Call> calls);
+/// Adds calls that no record lists, as in an unstored conversation or for vectors, to the owner's sums, durably. A
+/// failure of the store is only logged, since they are paid for by then.
+Task<> add_to_tally(BotCore& bot, const Scope& conversation, std::span<const Call> calls);
 
 }  // namespace confab

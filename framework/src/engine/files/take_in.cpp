@@ -14,6 +14,7 @@
 #include "engine/files/reading.hpp"
 #include "extract/file_names.hpp"
 #include "extract/file_types.hpp"
+#include "log/conversations/end_users.hpp"
 #include "log/files/bytes.hpp"
 #include "log/files/new_bytes.hpp"
 #include "log/transcript/file_digest.hpp"
@@ -47,8 +48,7 @@ std::string end_user_after(const Window& window, const Commit& commit) {
     checkpoint.apply({.body = *body});
     if (const auto* given = std::get_if<TurnSettings>(body)) settings = given;
   }
-  if (checkpoint.end_user != several_end_users) return checkpoint.end_user.value_or("");
-  return end_user_named(settings != nullptr ? settings->end_user : "");
+  return end_user_of_turn(checkpoint, settings);
 }
 
 /// Of what its sender filled in, only the name is believed.
@@ -99,6 +99,7 @@ struct Arrival {
   Scope conversation;
   std::string end_user;
   std::string user;
+  TraceContext caller;
   std::vector<MessageFields> messages;
   std::vector<FileHold> holds;
 };
@@ -127,8 +128,9 @@ Task<> read_files(BotCore& bot, const Arrival& arrival, MessageFields& message) 
       file->end_user = arrival.end_user;
       const std::string& sender = arrival.user.empty() ? message.author : arrival.user;
       const User payer = bot.config.user(sender.empty() ? arrival.conversation.owner : sender);
-      transcript = co_await read_attachment(bot, arrival.conversation, *file,
-                                            message.role == Role::user ? std::optional(payer) : std::nullopt);
+      transcript =
+          co_await read_attachment(bot, arrival.conversation, *file,
+                                   message.role == Role::user ? std::optional(payer) : std::nullopt, arrival.caller);
     }
     file->bytes = nullptr;
     if (transcript.empty()) continue;
@@ -160,13 +162,14 @@ void check_files(const std::vector<Part>& parts) {
   }
 }
 
-Task<> take_in_files(BotCore& bot, const Conversation& conversation, Commit& commit, std::string user) {
+Task<> take_in_files(BotCore& bot, const Conversation& conversation, Commit& commit, std::string user,
+                     TraceContext caller) {
   const std::vector<MessageFields*> messages = messages_with_files(commit);
   if (messages.empty() || commit.held_files) co_return;
   for (const MessageFields* message : messages) check_files(message->parts);
 
   const auto arrival = std::make_shared<Arrival>(
-      Arrival{conversation.scope(), end_user_after(conversation.window(), commit), std::move(user)});
+      Arrival{conversation.scope(), end_user_after(conversation.window(), commit), std::move(user), std::move(caller)});
   for (MessageFields* message : messages) arrival->messages.push_back(std::move(*message));
   const std::shared_ptr<StopSource> stop = conversation.running;
   const auto work = [&bot, arrival] { return take_in(bot, arrival); };

@@ -59,6 +59,7 @@ struct Transcriber::Order {
   double length = 0;
   decltype(CallPlan::admit) admit;
   Scope payer;
+  TraceContext caller;
 };
 
 Transcriber::Transcriber(BotCore& bot, const Options& options)
@@ -66,9 +67,9 @@ Transcriber::Transcriber(BotCore& bot, const Options& options)
 
 Transcriber::~Transcriber() = default;
 
-Task<std::string> Transcriber::transcribe(Scope conversation, User user, Attachment recording) {
+Task<std::string> Transcriber::transcribe(Scope conversation, User user, Attachment recording, TraceContext caller) {
   try {
-    co_return co_await try_often(std::move(conversation), std::move(user), std::move(recording));
+    co_return co_await try_often(std::move(conversation), std::move(user), std::move(recording), std::move(caller));
   } catch (const Error& error) {
     if (error.code() == Errc::cancelled || error.code() == Errc::refused) throw;
     const Error shown = bot_.presentable(error);
@@ -78,14 +79,14 @@ Task<std::string> Transcriber::transcribe(Scope conversation, User user, Attachm
   }
 }
 
-Task<std::string> Transcriber::try_often(Scope conversation, User user, Attachment recording) {
+Task<std::string> Transcriber::try_often(Scope conversation, User user, Attachment recording, TraceContext caller) {
   const double length = length_of_recording(*recording.bytes);
   Model model = settings_.model;
   // Speech has about four tokens to a second.
   if (model.price && model.price->output > 0) model.max_output = tokens_of_sound(length) / 2;
   const Order order{std::move(recording), length,
                     with_advance(bot_, guards_for(bot_, conversation, user, model), user.name, model),
-                    Scope{conversation.bot, user.name}};
+                    Scope{conversation.bot, user.name}, std::move(caller)};
 
   for (int retries = 0;; ++retries) {
     std::optional<Duration> pause;
@@ -112,9 +113,10 @@ Task<std::string> Transcriber::try_once(const Order& order) {
     settle = co_await order.admit(shown, reserved.input_tokens);
   }
 
+  const Span span = bot_.span_in(order.caller, "transcription", settings_.model.id, SpanKind::client);
   const auto transcript = std::make_shared<Transcript>();
-  const auto ask = [this, transcript, recording = order.recording]() -> Task<> {
-    *transcript = co_await client_->transcribe(recording);
+  const auto ask = [this, transcript, recording = order.recording, trace = span.context()]() -> Task<> {
+    *transcript = co_await client_->transcribe(recording, trace);
   };
   const auto wait = [&]() -> Task<> {
     const Duration patience = settings_.timeout + std::chrono::seconds(std::llround(order.length));
@@ -124,7 +126,6 @@ Task<std::string> Transcriber::try_once(const Order& order) {
     throw Error(Errc::timeout, fmt::format("the service gave no answer in {}, which `transcription.timeout` can raise",
                                            format_duration(patience)));
   };
-  const Span span = bot_.span_under({}, "transcription", settings_.model.id, SpanKind::client);
   describe_call(span, "transcription", settings_.model, {.provider = "openai"});
   const std::optional<Error> error = co_await attempt(wait());
   span.end(error);
@@ -142,7 +143,7 @@ Task<std::string> Transcriber::try_once(const Order& order) {
   }
   // Stopping a message does not make its recording free. No turn is open yet, so it goes straight into the sums.
   co_await boost::asio::this_coro::throw_if_cancelled(false);
-  if (billed) co_await count_unstored(bot_, order.payer, std::span(&*billed, 1));
+  if (billed) co_await add_to_tally(bot_, order.payer, std::span(&*billed, 1));
   if (settle) co_await settle(counted);
   co_await boost::asio::this_coro::throw_if_cancelled(true);
   if (error) throw Error(*error);

@@ -28,7 +28,7 @@ class Invocation : public ContextOf<CommandContext> {
         is_local_(typed.is_local),
         is_from_desk_(typed.is_from_desk),
         shown_(typed.shown),
-        seen_turn_(typed.turn) {}
+        seen_turn_(typed.seen_turn) {}
 
   [[nodiscard]] const Scope& conversation() const override { return conversation_; }
   [[nodiscard]] const User& user() const override { return user_; }
@@ -102,7 +102,7 @@ Task<CommandReply> invoke_command(BotCore& bot, const Owned<Command>& command, C
   co_await context->note_arrival();
   const auto code = [&command, context]() -> Task<> { context->reply = co_await command.value.run(*context); };
   const std::string where = '/' + command.value.name;
-  const Span span = context->span = bot.span_under({}, "command", where);
+  const Span span = context->span = bot.span_in(typed.trace, "command", where);
   Task<> run = run_plugin_code(bot, *command.plugin, where, code, &bot.shutdown, command.value.timeout);
   const std::optional<Error> failure = co_await attempt(in_hook_span(*context, *command.plugin, where, std::move(run)));
   span.end(failure);

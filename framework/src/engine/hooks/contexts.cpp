@@ -41,7 +41,7 @@ Origin origin_of(TurnState& turn) {
 void record_side_call(BotCore& bot, Origin origin, SideCall call) {
   bot.background.spawn([&bot, source = std::move(origin), record = std::move(call)]() -> Task<> {
     const Scope& conversation = source.conversation;
-    if (bot.is_unstored(conversation)) co_return co_await count_unstored(bot, conversation, std::span(&record.call, 1));
+    if (bot.is_unstored(conversation)) co_return co_await add_to_tally(bot, conversation, std::span(&record.call, 1));
     Hold lease = bot.hold(conversation);
     co_await lease.load();
     if (co_await source.is_erased()) co_return;

@@ -166,6 +166,9 @@ class ToolContextOf : public TurnContextOf<Interface> {
   }
 
   void attach(Attachment file) override { attached.push_back(std::move(file)); }
+  Task<> pause(const PauseRequest& /*request*/) override {
+    throw Error(Errc::refused, "only a running tool can pause the bot");
+  }
 
   /// What `result_of` was last given.
   QuotingText quoting;

@@ -12,9 +12,6 @@
 /// A document that a request does not show whole is shown by passages.
 namespace confab {
 
-/// The most documents of one conversation that are searched, or can be read by name.
-constexpr std::size_t max_documents_in_reach = 200;
-
 /// Those that `view` only names, and those that came before its first message. Newest first, and none twice.
 Task<std::vector<FileUse>> documents_not_shown(TurnState& turn, const Request& view);
 

@@ -34,7 +34,7 @@ class PersonContext : public ContextOf<Context> {
   Task<> count_calls() {
     const std::vector<Call> calls = std::exchange(calls_, {});
     const std::vector<StateWrite> withdrawals = std::exchange(withdrawals_, {});
-    co_await count_unstored(bot(), owner_, calls, withdrawals, nullptr);
+    co_await add_to_tally(bot(), owner_, calls, withdrawals, nullptr);
   }
 
   /// What the plugin has to tell the person.

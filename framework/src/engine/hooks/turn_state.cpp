@@ -7,6 +7,7 @@
 
 #include "engine/hooks/view.hpp"
 #include "engine/window/document_forms.hpp"
+#include "log/conversations/end_users.hpp"
 #include "log/transcript/images.hpp"
 #include "log/transcript/shown_files.hpp"
 #include "log/transcript/unseen.hpp"
@@ -58,18 +59,15 @@ TurnState::TurnState(BotCore& owner, std::shared_ptr<Conversation> open_conversa
   choose_model(usual, std::move(why));
   model_is_fixed = usual.model.name == window.checkpoint.chosen_model;
   previous_request = window.checkpoint.last_request;
-  if (window.checkpoint.end_user) end_user = *window.checkpoint.end_user;
-  has_several_end_users = end_user == several_end_users;
-  if (has_several_end_users) {
-    const auto* settings = last_of<TurnSettings>(records());
-    end_user = end_user_named(settings != nullptr ? settings->end_user : "");
-  }
+  const auto* settings = last_of<TurnSettings>(records());
+  end_user = end_user_of_turn(window.checkpoint, settings);
+  has_several_end_users = window.checkpoint.end_user == several_end_users;
   if (const auto* step = last_of<Step>(records())) {
     account.usage = step->usage;
     account.changes = step->changes;
     account.calls = step->calls;
   }
-  if (const auto* settings = last_of<TurnSettings>(records()); settings != nullptr && !settings->passed_over.empty())
+  if (settings != nullptr && !settings->passed_over.empty())
     note_change("confab", fmt::format("passed over the caller's `{}`", fmt::join(settings->passed_over, "`, `")));
 }
 
@@ -163,6 +161,8 @@ bool TurnState::has_shown_text() const {
   if (output || required_call) return false;
   return (listener.on_event && listener.shows_text) || (progress && progress->text_is_seen);
 }
+
+bool TurnState::has_audience() const { return listener.on_event || (progress && progress->is_followed()); }
 
 void TurnState::on_notice(const std::string& what) {
   if (std::ranges::count(unseen_in(account.changes), what) == 0) note_change("confab", what);

@@ -146,7 +146,7 @@ Task<std::vector<Embedding>> VectorBatches::embed(const std::vector<Portion>& po
   const Scope spender = is_in_collection(first.conversation) ? bot_.scope_of({}) : first.conversation;
   const Model& model = calls_.model().model;
   const Admit guards =
-      with_advance(bot_, guards_(first.conversation, bot_.config.user(spender.owner), model), spender.owner, model);
+      with_advance(bot_, guards_(first.conversation, bot_.config.user(spender.owner), model, {}), spender.owner, model);
   Payer payer;
   // Erased text must reach no model, and neither a guard nor the tally may count for a person who is gone.
   payer.admit = [&](const Request& request, std::int64_t tokens) -> Task<Settlement> {
@@ -157,7 +157,7 @@ Task<std::vector<Embedding>> VectorBatches::embed(const std::vector<Portion>& po
     co_return co_await guards(request, tokens);
   };
   payer.bill = [&](Call call) -> Task<> {
-    const auto count = [&] { return count_unstored(bot_, spender, std::span(&call, 1)); };
+    const auto count = [&] { return add_to_tally(bot_, spender, std::span(&call, 1)); };
     for (const Portion& portion : portions) {
       if (!co_await attempt(portion.origin().unless_erased(count))) break;
     }

@@ -16,8 +16,8 @@ namespace confab {
 
 Payer Meanings::payer_for(const std::string& owner) const {
   const Scope spender = bot_.scope_of({.owner = owner});
-  return {guards_(spender, bot_.config.user(owner), model()),
-          [&bot = bot_, spender](Call call) -> Task<> { co_await count_unstored(bot, spender, std::span(&call, 1)); }};
+  return {guards_(spender, bot_.config.user(owner), model(), {}),
+          [&bot = bot_, spender](Call call) -> Task<> { co_await add_to_tally(bot, spender, std::span(&call, 1)); }};
 }
 
 Task<std::vector<Embedding>> Meanings::embed(std::vector<std::string> texts, EmbedAs kind, Payer payer) {

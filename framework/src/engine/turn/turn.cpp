@@ -6,6 +6,7 @@
 
 #include "base/limits.hpp"
 #include "base/strings.hpp"
+#include "base/transcribed.hpp"
 #include "engine/core/advances.hpp"
 #include "engine/core/bot_core.hpp"
 #include "engine/files/take_in.hpp"
@@ -40,8 +41,6 @@ std::ptrdiff_t count_recoveries(TurnRecords turn) {
   }
   return count;
 }
-
-bool is_transcript(const Part& part) { return part.as<Text>() != nullptr && part.as<Text>()->transcribed; }
 
 class Turn {
  public:
@@ -127,7 +126,7 @@ class Turn {
     TurnState& turn = *state_;
     turn.whole_prompt = turn.prompt;
     if (turn.prompt.has<Image>()) turn.whole_prompt = co_await with_image_data(*turn.bot.store, scope(), turn.prompt);
-    if (std::ranges::any_of(turn.prompt.parts(), is_transcript)) turn.note_change("confab", "transcribed a recording");
+    if (std::ranges::any_of(turn.prompt.parts(), is_transcribed)) turn.note_change("confab", "transcribed a recording");
   }
 
   void check_step_limit() const {
@@ -252,7 +251,7 @@ class Turn {
     const std::vector<Call>& calls = state_->account.calls;
     const std::vector<StateWrite> withdrawals = std::exchange(state_->withdrawals, {});
     const std::span<const Call> added = std::span(calls).subspan(std::exchange(counted_calls_, calls.size()));
-    co_await count_unstored(state_->bot, scope(), added, withdrawals, end);
+    co_await add_to_tally(state_->bot, scope(), added, withdrawals, end);
   }
 
   Task<> commit_listing_calls(Commit commit) {
@@ -343,7 +342,7 @@ Task<Outcome> run_turn(BotCore& bot, std::shared_ptr<Conversation> conversation,
   co_await ticket.wait();
   if (conversation->running->requested()) throw Error(Errc::cancelled, "cancelled");
 
-  co_await take_in_files(bot, *conversation, opening);
+  co_await take_in_files(bot, *conversation, opening, {}, listener.trace);
   const bool resumes = !conversation->window().open_turn.empty();
   const Seq start = conversation->window().revision + 1;
   opening.state.push_back(keys::mark_open(conversation->scope()));

@@ -29,6 +29,11 @@ Task<> recover_end_user(Store& store, const Scope& conversation, Checkpoint& che
   }
 }
 
+std::string end_user_of_turn(const Checkpoint& checkpoint, const TurnSettings* settings) {
+  if (checkpoint.end_user != several_end_users) return checkpoint.end_user.value_or("");
+  return end_user_named(settings != nullptr ? settings->end_user : "");
+}
+
 std::string marker_of(const std::string& end_user) {
   return end_user.empty() || end_user == several_end_users ? std::string() : "u0" + end_user;
 }

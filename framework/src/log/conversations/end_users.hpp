@@ -10,6 +10,9 @@ namespace confab {
 /// `Checkpoint::end_user`, or empty; for a file's text, `end_user_of_text`.
 Task<std::string> end_user_of(Store& store, const Scope& conversation);
 
+/// Whom a turn is for that has these `settings`, or none, and has brought its conversation to `checkpoint`.
+std::string end_user_of_turn(const Checkpoint& checkpoint, const TurnSettings* settings);
+
 /// The first release kept those names only with its responses. This puts them into a checkpoint that it wrote.
 Task<> recover_end_user(Store& store, const Scope& conversation, Checkpoint& checkpoint);
 

@@ -69,7 +69,7 @@ Task<bool> Origin::write_state(std::vector<StateWrite> writes) const {
   co_return held;
 }
 
-State::Writer Origin::writer() const {
+detail::StateWriter Origin::writer() const {
   if (landmarks.empty()) return {};
   return [origin = *this](StateWrite write) { return write_unless_erased(origin, std::move(write)); };
 }

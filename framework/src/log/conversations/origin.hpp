@@ -24,7 +24,7 @@ struct Origin {
   [[nodiscard]] Task<> unless_erased(std::function<Task<>()> work) const;
   [[nodiscard]] Task<bool> write_state(std::vector<StateWrite> writes) const;
   /// Writes in that way what would be erased with a conversation or a person, and all else plainly.
-  [[nodiscard]] State::Writer writer() const;
+  [[nodiscard]] detail::StateWriter writer() const;
 
   Environment* environment = nullptr;
   Store* store = nullptr;

@@ -22,6 +22,8 @@ struct TextFacts {
   std::uint64_t passages = 0;
   std::int64_t tokens = 0;
   std::string fault;
+  /// As in `Attachment`. It is not stored, since such a file is read again.
+  bool fault_may_pass = false;
   /// Of a recording, which has no passages.
   std::string transcript;
   /// Of one of a plugin's documents. A sent file's name is in the message that brought it.

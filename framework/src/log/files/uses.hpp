@@ -26,6 +26,9 @@ Task<std::optional<FileUse>> find_use(Store& store, Scope text, std::function<Ta
 /// The time of the latest message that brought it; nothing if there is none.
 Task<std::optional<Time>> last_brought(Store& store, Scope text);
 
+/// Of one conversation, so many of the latest documents are searched, and can be read by name.
+constexpr std::size_t max_documents_in_reach = 200;
+
 /// The files with text that the standing messages of a conversation brought, newest first and none twice. It does not
 /// read the conversation. The result of a transient call counts only while its turn is open.
 Task<std::vector<FileUse>> documents_of(Store& store, Scope conversation, std::size_t limit);

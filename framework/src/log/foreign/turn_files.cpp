@@ -49,13 +49,15 @@ Task<> TurnFiles::read_text(Attachment& file, FileBytes bytes) {
   std::optional<TextFacts> facts = co_await read_text_facts(store_, text);
   if (!facts) {
     Extracted extracted = co_await extract_text(environment_, file.media_type, std::move(bytes));
-    facts = TextFacts{.pages = extracted.pages, .fault = std::move(extracted.fault)};
+    facts =
+        TextFacts{.pages = extracted.pages, .fault = std::move(extracted.fault), .fault_may_pass = extracted.may_pass};
     if (!extracted.passages.empty())
       facts = co_await keep_text(environment_, store_, text, std::move(extracted.passages), *facts);
   }
   file.pages = facts->pages;
   file.text_tokens = facts->passages == 0 ? 0 : facts->tokens;
   file.fault = facts->fault;
+  file.fault_may_pass = facts->fault_may_pass;
 }
 
 Task<std::vector<FileHold>> TurnFiles::store(std::span<MessageFields> messages) {

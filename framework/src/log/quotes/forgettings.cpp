@@ -75,14 +75,6 @@ void Forgettings::add(Forgetting forgetting) {
   if (list.size() > max_traces) list[list.size() - max_traces - 1].trace = {};
 }
 
-std::vector<const Trace*> Forgettings::traces_since(Time time) const {
-  std::vector<const Trace*> traces;
-  for (const Forgetting& one : list) {
-    if (one.at >= time && !one.trace.rare.empty()) traces.push_back(&one.trace);
-  }
-  return traces;
-}
-
 bool Forgettings::cover(const Message& message, std::optional<std::string_view> end_user) const {
   const Duration leeway = message.role() == Role::user ? Duration(0) : longest_parting_turn;
   return Sought(*this, message.fields().time - leeway, message.fields().time, end_user).is_in(message.text());

@@ -47,8 +47,6 @@ struct Forgettings {
   void add(Forgetting forgetting);
   /// Zero if there is none.
   [[nodiscard]] Time latest() const { return list.empty() ? Time() : list.back().at; }
-  /// The traces of those made at `time` or later.
-  [[nodiscard]] std::vector<const Trace*> traces_since(Time time) const;
 
   /// Whether a stored message repeats a fact that was forgotten afterwards, by this end user if one is given.
   [[nodiscard]] bool cover(const Message& message, std::optional<std::string_view> end_user = std::nullopt) const;

@@ -20,8 +20,6 @@ namespace {
 
 /// With fewer passages of use than this, the index is asked for more.
 constexpr std::size_t enough_passages = 8;
-/// Of one conversation, so many of the latest files are searched.
-constexpr std::size_t most_files_of_conversation = 200;
 constexpr std::size_t most_names_tried = 16;
 constexpr std::size_t most_named_files = 3;
 /// They stand for a file of which only the name is known.
@@ -55,6 +53,7 @@ class PassageGatherer {
             .marker = setting_.marker,
             .meaning = setting_.meaning != nullptr ? setting_.meaning->of_passages.get() : nullptr,
             .catches_up = false,
+            .on_damage = setting_.on_damage,
             .is_for_passages = true};
   }
 
@@ -170,7 +169,7 @@ Task<std::vector<Scope>> scopes_of_sent_texts(Store& store, std::vector<Scope> w
   std::set<Scope> texts;
   for (const Scope& scope : within) {
     if (!scope.conversation.empty()) {
-      for (const FileUse& use : co_await documents_of(store, scope, most_files_of_conversation))
+      for (const FileUse& use : co_await documents_of(store, scope, max_documents_in_reach))
         texts.insert(text_scope(scope, use.file));
     } else if (scope.owner.empty() || co_await has_texts(store, scope)) {
       texts.insert(scope);

@@ -63,6 +63,7 @@ Part::Content read_content(Json& part) {
                       .pages = part.value("pages", std::uint32_t{0}),
                       .text_tokens = part.value("text_tokens", std::int64_t{0}),
                       .fault = text("fault"),
+                      .fault_may_pass = part.value("may_pass", false),
                       .end_user = text("end_user"),
                       .for_user = part.value("for_user", false)};
   }

@@ -46,6 +46,7 @@ void write_part(JsonWriter& out, const Part& part) {
         .field("size", file->size)
         .field_if_set("pages", std::uint64_t{file->pages});
     out.field_if_set("text_tokens", file->text_tokens).field_if_set("fault", file->fault);
+    out.field_if_set("may_pass", file->fault_may_pass);
     out.field_if_set("end_user", file->end_user).field_if_set("for_user", file->for_user);
   } else if (const auto* call = part.as<ToolCall>()) {
     out.field("type", "tool_call").field("id", call->id).field("name", call->name);

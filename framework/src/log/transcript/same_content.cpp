@@ -4,6 +4,7 @@
 #include <string>
 
 #include "base/strings.hpp"
+#include "base/transcribed.hpp"
 #include "log/transcript/file_digest.hpp"
 
 namespace confab {
@@ -12,7 +13,7 @@ namespace {
 std::vector<Part> as_sent(const std::vector<Part>& parts) {
   std::vector<Part> sent;
   for (const Part& part : parts) {
-    if (part.as<Text>() != nullptr && part.as<Text>()->transcribed) continue;
+    if (is_transcribed(part)) continue;
     std::string file = digest_of_part(part);
     sent.push_back(file.empty() ? part : Part(Attachment{.digest = std::move(file)}));
   }

@@ -4,7 +4,6 @@
 #include <functional>
 #include <utility>
 
-#include "extract/extract.hpp"
 #include "extract/file_types.hpp"
 
 namespace confab {
@@ -61,8 +60,8 @@ bool carries(const Message& message, FileForm least) {
 }
 
 FileForm best_form(const Attachment& file, const Model& model, const ProviderRules& rules) {
-  // A PDF with no pages is locked or damaged, unless there was nothing to count them with.
-  const bool may_open = file.pages > 0 || tells_of_missing_program(file.fault);
+  // A PDF with no pages is locked or damaged, unless this machine could not count them.
+  const bool may_open = file.pages > 0 || file.fault_may_pass;
   const bool is_taken = model.pdf && file.media_type == pdf_type && may_open && !file.for_user &&
                         rules.max_pdf_bytes != 0 && !PdfLoad{file.size, file.pages}.is_past(rules);
   return at_most(file, is_taken ? FileForm::file : FileForm::text);

@@ -12,6 +12,7 @@
 #include "base/scope_exit.hpp"
 #include "base/time.hpp"
 #include "base/tokens.hpp"
+#include "base/transcribed.hpp"
 #include "models/request/file_forms.hpp"
 #include "models/request/reply_limits.hpp"
 #include "models/request/retry.hpp"
@@ -23,6 +24,10 @@ namespace {
 constexpr int max_overflow_cuts = 10;
 /// Half the smallest window in common use, so that a short exchange asks its service nothing.
 constexpr std::int64_t always_fitting_tokens = 1024;
+/// Text that grows 25 times a second looks smooth.
+constexpr Duration unnoticed_delay(40);
+/// The reply's end waits as long, so this stays short.
+constexpr Duration unheard_delay(160);
 
 /// Shared with the provider's coroutine, which a cancelled turn leaves behind.
 class Attempt : public LearningCall {
@@ -52,10 +57,23 @@ class Attempt : public LearningCall {
     if (observer != nullptr) observer->on_remark(std::string(what));
   }
 
+  [[nodiscard]] Duration tolerated_delay() const override {
+    if (!has_begun) return {};
+    return observer != nullptr && observer->has_audience() ? unnoticed_delay : unheard_delay;
+  }
   [[nodiscard]] TraceContext trace() const override { return span.context(); }
 
+  bool let_history_go() override {
+    if (observer != nullptr && shelf != nullptr && !lacks_history)
+      lacks_history = shelf->offer(fitted.request.messages);
+    return lacks_history;
+  }
+
   void begin() {
-    if (!std::exchange(has_begun, true)) span.set("gen_ai.response.time_to_first_chunk", span.age().count());
+    if (!std::exchange(has_begun, true)) {
+      span.set("gen_ai.request.stream", true);
+      span.set("gen_ai.response.time_to_first_chunk", span.age().count());
+    }
   }
 
   void show(std::string_view text) {
@@ -70,11 +88,14 @@ class Attempt : public LearningCall {
   /// With the content of its files, if it has any. Sizes and remedies go by `fitted`.
   std::optional<Request> fetched;
   CallObserver* observer;
+  /// Valid while there is an observer.
+  HistoryShelf* shelf = nullptr;
   std::shared_ptr<Continuity> kept;
   StopFilter stops;
   /// The observer has been given some.
   bool has_text = false;
   bool has_begun = false;
+  bool lacks_history = false;
   std::size_t streamed_bytes = 0;
   Reply reply;
   Span span;
@@ -117,7 +138,7 @@ bool is_same_request(const Request& a, const Request& b) {
 bool refers_to_files(const Message& message) {
   return message.role() == Role::user && std::ranges::any_of(message.parts(), [](const Part& part) {
            return part.as<Attachment>() != nullptr || (part.as<Image>() != nullptr && is_stored(*part.as<Image>())) ||
-                  (part.as<Text>() != nullptr && part.as<Text>()->transcribed);
+                  is_transcribed(part);
          });
 }
 
@@ -150,6 +171,7 @@ class Caller {
     while (true) {
       const auto call = std::make_shared<Attempt>(std::move(fitted), plan_.observer);
       call->lessons = plan_.lessons;
+      call->shelf = plan_.shelf;
       if (plan_.make_continuity) call->kept = plan_.make_continuity();
       if (plan_.observer != nullptr) plan_.observer->on_request(call->fitted, plan_.target);
       for (const std::string& loss : std::exchange(call->fitted.losses, {})) notice(loss);
@@ -267,8 +289,16 @@ class Caller {
 
   Task<> generate(std::shared_ptr<Attempt> call) {
     const ScopeExit detach([&call] { call->observer = nullptr; });
-    co_await unless_stopped(
-        [call, &provider = *plan_.model.provider]() -> Task<> { call->reply = co_await provider.generate(*call); });
+    std::exception_ptr failure;
+    try {
+      co_await unless_stopped(
+          [call, &provider = *plan_.model.provider]() -> Task<> { call->reply = co_await provider.generate(*call); });
+    } catch (...) {
+      failure = std::current_exception();
+      call->observer = nullptr;
+    }
+    if (call->lacks_history) co_await plan_.shelf->put_back();
+    if (failure) std::rethrow_exception(failure);
     refuse_if_cut_in_silence(*call);
     refuse_if_left_no_room(*call);
   }

@@ -19,9 +19,7 @@ constexpr std::size_t max_tool_name = 64;
 constexpr std::string_view from_tool = "the tool ";
 
 bool is_sendable(const Image& image) {
-  constexpr std::array<std::string_view, 4> types{"image/png", "image/jpeg", "image/gif", "image/webp"};
-  return !image.url.empty() ||
-         ((!image.data.empty() || is_stored(image)) && std::ranges::find(types, image.media_type) != types.end());
+  return !image.url.empty() || ((!image.data.empty() || is_stored(image)) && is_image_type(image.media_type));
 }
 
 /// Whether the part is something that a message of `role` can be sent for.

@@ -110,12 +110,13 @@ TranscriptionClient::TranscriptionClient(Environment& environment, const Options
 
 TranscriptionClient::~TranscriptionClient() = default;
 
-Task<Transcript> TranscriptionClient::transcribe(Attachment recording) const {
+Task<Transcript> TranscriptionClient::transcribe(Attachment recording, TraceContext trace) const {
   recording.name = "recording." + extension_for(recording.media_type);
   HttpRequest request = endpoint_->request("POST", "/audio/transcriptions");
+  pass_on(trace, request);
   // A service is silent while it works.
   request.idle_timeout = std::chrono::hours(24);
-  post_form(environment_, request, fields_, "file", recording);
+  make_form_post(environment_, request, fields_, "file", recording);
   try {
     const auto response = co_await endpoint_->send(request);
     const std::string body = co_await response->read_all(max_transcript_bytes, request.idle_timeout);

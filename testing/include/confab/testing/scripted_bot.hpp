@@ -46,8 +46,9 @@ class ScriptedBot {
   std::optional<Outcome> proceed(Address address = {});
   /// The items of a `KeptList`, and what the page does with one. They throw if it fails.
   std::vector<KeptItem> kept(const std::string& list, const std::string& user = "local");
-  void correct(const std::string& list, const std::string& id, std::string text, const std::string& user = "local");
-  void remove(const std::string& list, const std::string& id, const std::string& user = "local");
+  void correct_kept(const std::string& list, const std::string& id, std::string text,
+                    const std::string& user = "local");
+  void remove_kept(const std::string& list, const std::string& id, const std::string& user = "local");
   /// Lets time pass at once, with all that is due meanwhile.
   void wait(Duration time);
 
