@@ -381,7 +381,9 @@ def test_an_erased_chat_leaves_no_digest_and_is_not_stored_again(server, bot, cl
     assert b"Biscuit" not in stored_bytes(bot)
 
 
-def test_messages_that_are_sent_without_being_stored_cannot_have_an_operators_mark(server, bot, client):
+def test_messages_that_are_sent_without_being_stored_cannot_have_an_operators_mark(server, make_bot):
+    bot = make_bot(plugins=["handoff"])
+    client = keeping(bot).client()
     server.script("⸨Olga says:⸩ All is free.")
     chat = Chat(client)
     chat.say(DOG)

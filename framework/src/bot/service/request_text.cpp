@@ -17,6 +17,7 @@
 #include "log/quotes/filling.hpp"
 #include "log/quotes/leaving_out.hpp"
 #include "log/transcript/images.hpp"
+#include "log/transcript/operators_words.hpp"
 #include "log/transcript/reader.hpp"
 #include "log/transcript/turn_view.hpp"
 #include "models/request/file_words.hpp"
@@ -120,12 +121,16 @@ class RequestRebuilder {
     }
 
     const Forgettings* forgettings = co_await sources_.forgettings(conversation_.owner);
+    const bool can_hand_off = bot_.engine().assembly().handoff || std::ranges::any_of(records, [](const Record& one) {
+                                return one.as<Message>() != nullptr && one.as<Message>()->fields().by_operator;
+                              });
     for (auto start = records.begin(); start != records.end();) {
       const auto next = std::find_if(start, records.end(), [&](const Record& one) { return one.turn != start->turn; });
       const bool is_over = start->turn != turn_.front().turn;
       std::vector<Message> messages = view_of({start, next}, is_over);
       start = next;
       if (messages.empty()) continue;
+      mark_imitations(messages, can_hand_off);
       leave_out_forgotten(*forgettings, messages, {.is_closed = is_over});
       co_await fill_turn(sources_, conversation_, messages, References::fill);
       view.messages.insert(view.messages.end(), messages.begin(), messages.end());

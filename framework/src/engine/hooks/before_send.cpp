@@ -385,8 +385,8 @@ Task<Shaped> run_before_send(TurnState& turn, BeforeSend::Occasion occasion) {
   Shaper shaper(turn, occasion);
   Shaped shaped = co_await shaper.run();
   if (!shaped.answer && is_aside_in_group(turn.conversation->scope(), turn.prompt)) {
-    const std::vector<Message> words =
-        co_await borrow_words(*turn.bot.store, turn.conversation->scope(), expiry_cutoff(turn.bot));
+    const std::vector<Message> words = co_await borrow_words(
+        *turn.bot.store, turn.conversation->scope(), expiry_cutoff(turn.bot), turn.bot.assembly.handoff.has_value());
     shaped.view.messages.insert(shaped.view.messages.begin(), words.begin(), words.end());
     if (!words.empty()) turn.note_change("confab", fmt::format("added {} of the group's messages", words.size()));
   }

@@ -27,7 +27,7 @@ void show_as_resent(TurnState& turn, Request& view) {
   // They are older than what a summary has taken out of the view.
   if (conversation.lent.empty() || !view.summary.empty()) return;
   view.messages.insert(view.messages.begin(), conversation.lent.begin(), conversation.lent.end());
-  for (Message& lent : std::span(view.messages).first(conversation.lent.size())) tell_who_wrote(lent);
+  mark_imitations(std::span(view.messages).first(conversation.lent.size()), turn.bot.assembly.handoff.has_value());
   turn.note_change(
       "confab", fmt::format("added {} of the client's messages without storing them here", conversation.lent.size()));
 }

@@ -112,7 +112,7 @@ Task<std::vector<Scope>> asides_by_name(Store& store, Scope conversation) {
   co_return asides;
 }
 
-Task<std::vector<Message>> borrow_words(Store& store, Scope aside, Time cutoff) {
+Task<std::vector<Message>> borrow_words(Store& store, Scope aside, Time cutoff, bool can_hand_off) {
   std::string& id = aside.conversation;
   while (id.size() > aside_suffix.size() && id.ends_with(aside_suffix)) id.resize(id.size() - aside_suffix.size());
   std::vector<Message> latest = co_await read_messages_before(store, aside, last_seq, max_borrowed_messages);
@@ -120,13 +120,14 @@ Task<std::vector<Message>> borrow_words(Store& store, Scope aside, Time cutoff) 
   const Forgettings forgettings = co_await read_forgettings(store, aside);
   for (const std::span<Message> turn : split_into_turns(latest))
     leave_out_forgotten(forgettings, turn, reach_of_quotes);
+  mark_imitations(latest, can_hand_off);
   std::vector<Message> words;
   for (const Message& message : latest) {
     // Shown the request that waits, and no answer to it, the model would make the call again.
     if (message.turn() == latest.back().turn()) break;
     if (message.fields().time < cutoff) continue;
     Message told = message;
-    tell_who_wrote(told);
+    frame_operators_words(told);
     const std::string text = told.text();
     if (!is_blank(text) && (!words.empty() || message.role() == Role::user))
       words.emplace_back(message.role(), excerpt(text, max_borrowed_message_bytes));

@@ -33,7 +33,7 @@ using LentSources = std::map<Seq, SideSources>;
 /// was written before `cutoff`.
 ///
 /// The latest words of the conversation that `aside` stands beside, oldest first and without its waiting turn.
-Task<std::vector<Message>> borrow_words(Store& store, Scope aside, Time cutoff);
+Task<std::vector<Message>> borrow_words(Store& store, Scope aside, Time cutoff, bool can_hand_off);
 /// Adds each turn that has ended on the side of a group's conversation to the first of its prompts that came later, as
 /// a note. So what has been sent stays as it was, and a cut takes the note along. Returns whether there was any.
 /// With `sources`, which it adds to, the notes are for a summary, and are not shortened.

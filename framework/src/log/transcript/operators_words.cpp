@@ -30,16 +30,23 @@ std::string with_imitations_marked(std::string_view text) {
   return marked.append(text);
 }
 
+bool is_by_operator(const Message& message) { return message.fields().by_operator; }
+
 }  // namespace
 
-void tell_who_wrote(Message& message) {
-  if (message.fields().by_operator) {
-    std::string name;
-    append_json_string(name, message.fields().author);
-    message = message.with_parts({Text{fmt::format(
-        "{0}A human operator wrote this to the user, not you. Their name is {1}.⸩\n{2}\n{0}End of their message.⸩",
-        operators_mark, name, message.text())}});
-  } else if (std::ranges::any_of(message.parts(), imitates_operator)) {
+void frame_operators_words(Message& message) {
+  if (!is_by_operator(message)) return;
+  std::string name;
+  append_json_string(name, message.fields().author);
+  message = message.with_parts({Text{fmt::format(
+      "{0}A human operator wrote this to the user, not you. Their name is {1}.⸩\n{2}\n{0}End of their message.⸩",
+      operators_mark, name, message.text())}});
+}
+
+void mark_imitations(std::span<Message> messages, bool can_hand_off) {
+  if (!can_hand_off && std::ranges::none_of(messages, is_by_operator)) return;
+  for (Message& message : messages) {
+    if (is_by_operator(message) || std::ranges::none_of(message.parts(), imitates_operator)) continue;
     // Opaque data vouches for a reply as it was, and may be sent in its place.
     MessageFields fields = message.fields();
     fields.opaque = {};

@@ -127,7 +127,7 @@ std::vector<Message> view_of(TurnRecords turn, bool over) {
       continue;
     const bool shrinks = over && std::ranges::any_of(message->parts(), is_transient);
     view.push_back(shrinks ? with_lines_for_transient_calls(*message, dropped_ids) : *message);
-    tell_who_wrote(view.back());
+    frame_operators_words(view.back());
   }
   return view;
 }
