@@ -68,6 +68,23 @@ def test_pinned_ones_come_first_and_a_running_turn_does_not_hold_up_a_change(ser
     assert ids(client) == list("caedb")
 
 
+@pytest.mark.parametrize("store", ["rocksdb", "postgres"])
+def test_the_order_holds_across_settled_and_recent_conversations_and_a_kill(make_bot, request, store):
+    bot = make_bot(store=request.getfixturevalue(store).store() if store == "postgres" else store, users=OPERATORS)
+    serving, dice, order, turns = Serving(bot), random.Random(7), [], 0
+    for step in range(24):
+        name = dice.choice("abcdefg")
+        Chat(serving.client(), name).say("Hi")
+        order, turns = [name, *(other for other in order if other != name)], turns + 1
+        if step % 8 == 3:
+            # The figures settle every conversation's place.
+            assert ok(serving.client("olga").get("/confab/bots/bot/figures"))["total"]["turns"] == turns
+        if step == 13:
+            serving.process.kill()
+            serving = Serving(bot)
+        assert ids(serving.client()) == ids(serving.client("olga"), "&all=true") == order
+
+
 def test_a_bad_change_is_refused_and_changes_nothing(make_bot):
     serving = Serving(make_bot(store="memory"))
     chat = Chat(serving.client())

@@ -3,7 +3,10 @@
 
 #include "history_fixture.hpp"
 #include "log/conversations/backfill.hpp"
+#include "log/conversations/index_keys.hpp"
+#include "log/conversations/indexing.hpp"
 #include "log/conversations/listing.hpp"
+#include "log/conversations/recent_marks.hpp"
 #include "log/conversations/retractions.hpp"
 #include "log/explain/figures.hpp"
 #include "log/history/erasure.hpp"
@@ -78,6 +81,34 @@ TEST_CASE_FIXTURE(Unindexed, "lists and figures are right before a backfill, aft
   check_lists();
   CHECK(cost() == 75);
   CHECK(cost() == 75);
+}
+
+TEST_CASE_FIXTURE(History, "a quick turn writes one key of the index, which is settled once the turn has rested") {
+  OwnMark mark;
+  Seq seq = 0;
+  const auto commit = [&](Record::Body body, const StateWrite& state) {
+    const Record record{++seq, 1, environment.clock().now(), std::move(body)};
+    Append append{chat, seq - 1, {encode_record(record)}, {state}};
+    add_index_writes(append, {&record, 1}, record.time, mark);
+    environment.run(store.append(append));
+    return append.state.size() - 1;
+  };
+  const auto marks_after = [&](Duration rest) {
+    environment.clock().advance(rest);
+    environment.run(settle_rested_marks(environment, store, "bot"));
+    return environment.run(store.list_state({.bot = "bot"}, {.prefix = index_keys::recent_prefix})).size();
+  };
+  const TurnEnd end{.model = "m", .calls = {{.model = "m", .cost = 1}}};
+  environment.run(store.write_state({mark_backfilled("bot")}));
+
+  CHECK(commit(TurnStart{}, keys::mark_open(chat)) == 1);
+  CHECK(charted_cost(*this) == 0);
+  CHECK(commit(end, keys::mark_closed(chat)) == 0);
+
+  CHECK(marks_after(std::chrono::minutes(9)) == 1);
+  CHECK(marks_after(std::chrono::minutes(2)) == 0);
+  CHECK(environment.run(read_page(store, {.bot = "bot"}, {}, 5)).conversations.size() == 1);
+  CHECK(charted_cost(*this) == 1);
 }
 
 TEST_CASE("an erasure that is killed at any write and run again leaves no name in the index, and the sums right") {

@@ -65,8 +65,10 @@ class IndexAudit {
 
   Task<> check_conversation(const Scope& conversation) {
     bool awaits_approval = false;
+    bool has_records = false;
     RecordReader records(store_, conversation);
     while (const StoredRecord* stored = co_await records.next()) {
+      has_records = true;
       const Record record = decode_record(*stored);
       awaits_approval = awaits_approval_after(record, awaits_approval);
       const auto* undo = record.as<Retraction>();
@@ -80,20 +82,25 @@ class IndexAudit {
     if (const std::optional<ListPlace> place = co_await read_place(store_, conversation)) {
       if (place->awaits_approval != awaits_approval)
         world_.fail(1, "the list of approvals is wrong about {}", conversation.conversation);
-      index_keys::enter(conversation, *place, entries);
+    }
+    const bool is_recent = unexplained_.erase(index_keys::mark_recent(conversation, {}, 0).key) > 0;
+    if (const auto settled = co_await store_.read_state(conversation, index_keys::place)) {
+      index_keys::enter(conversation, index_keys::decode_place(*settled), entries);
+    } else if (has_records && !is_recent) {
+      world_.fail(1, "{} is in no list", conversation.conversation);
     }
     if (co_await is_pinned(store_, conversation)) entries.push_back(index_keys::mark_pinned(conversation, true));
     for (const StateWrite& entry : entries) {
       if (unexplained_.erase(entry.key) == 0) world_.fail(1, "a list lacks {}", entry.key);
     }
-    co_await check_sums(conversation);
+    co_await check_sums(conversation, is_recent);
   }
 
-  Task<> check_sums(const Scope& conversation) {
+  Task<> check_sums(const Scope& conversation, bool is_recent) {
     const bool is_due = unexplained_.erase(index_keys::mark_due(conversation, 0).key) > 0;
     DailySums kept = co_await read_sums(store_, conversation);
     add_sums(sums_, kept);
-    if (is_due) {
+    if (is_due || is_recent) {
       const Json saved =
           parse_json((co_await store_.read_state(conversation, index_keys::summed)).value_or(R"([0,0,""])"));
       CallCursor cursor{saved.at(0).get<Seq>(), saved.at(1).get<std::size_t>(), saved.at(2).get<std::string>()};

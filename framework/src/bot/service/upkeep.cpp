@@ -6,6 +6,7 @@
 
 #include "base/error_codes.hpp"
 #include "log/conversations/backfill.hpp"
+#include "log/conversations/recent_marks.hpp"
 #include "log/conversations/summing.hpp"
 #include "log/conversations/unlisting.hpp"
 #include "log/history/file_sweep.hpp"
@@ -23,6 +24,7 @@ Upkeep::Upkeep(BotService& bot)
   tasks_.spawn([this] { return repeat(std::chrono::hours(1), "look for remote copies", &Upkeep::finish_erasing); });
   tasks_.spawn([this] { return repeat(std::chrono::hours(1), "sweep files", &Upkeep::sweep_files); });
   tasks_.spawn([this] { return repeat(std::chrono::minutes(1), "tend the index", &Upkeep::tend_index); });
+  tasks_.spawn([this] { return repeat(std::chrono::seconds(10), "settle the lists", &Upkeep::settle_lists); });
   tasks_.spawn([this] { return keep_scrubbing(); });
 }
 
@@ -56,6 +58,8 @@ Task<> Upkeep::tend_index() {
   if (std::ranges::any_of(bot_.config().users, &User::is_operator))
     co_await sum_what_is_due(environment_, store_, everyone_.bot);
 }
+
+Task<> Upkeep::settle_lists() { return settle_rested_marks(environment_, store_, everyone_.bot); }
 
 Task<> Upkeep::take_over_open_turns() {
   constexpr std::size_t most_at_once = 256;

@@ -27,6 +27,7 @@ class Upkeep {
   Task<> finish_erasing();
   Task<> sweep_files();
   Task<> tend_index();
+  Task<> settle_lists();
   Task<> keep_scrubbing();
 
   BotService& bot_;

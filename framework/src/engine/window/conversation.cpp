@@ -4,12 +4,14 @@
 #include <confab/backoff.hpp>
 
 #include "base/limits.hpp"
+#include "base/quick.hpp"
 #include "engine/window/window.hpp"
 #include "log/conversations/indexing.hpp"
 #include "log/conversations/pauses.hpp"
 #include "log/files/references.hpp"
 #include "log/files/uses.hpp"
 #include "log/transcript/keys.hpp"
+#include "models/request/reply.hpp"
 
 namespace confab {
 namespace {
@@ -31,6 +33,18 @@ Record numbered(std::variant<MessageFields, Record::Body> draft, Record previous
     if (record.as<TurnStart>() != nullptr) ++record.turn;
   }
   return record;
+}
+
+std::size_t text_bytes_in(const Commit& commit) {
+  std::size_t bytes = 0;
+  for (const auto& draft : commit.records) {
+    const auto* message = std::get_if<MessageFields>(&draft);
+    if (message == nullptr) continue;
+    bytes += size_in_bytes(message->parts);
+    for (const Part& part : message->parts)
+      bytes += part.as<ToolResult>() != nullptr ? part.as<ToolResult>()->text.size() : 0;
+  }
+  return bytes;
 }
 
 }  // namespace
@@ -59,11 +73,21 @@ Task<> Conversation::load() {
   if (!claim_) co_await take_claim();
   horizon_version_ = horizon_->version();
   window_ = co_await read_window(store_, scope_, *horizon_);
-  place_.reset();
-  if (window_.revision != 0) place_ = co_await read_place(store_, scope_);
+  mark_ = {.awaits_approval = awaits_approval_after(window_.open_turn, false)};
   shown.reset();
   failure_.reset();
   is_current_ = true;
+}
+
+Task<> Conversation::read_history_again(Seq first) {
+  const auto read = [&]() -> Task<> { window_.history = co_await read_history(store_, scope_, *horizon_, window_); };
+  if (const std::optional<Error> error = co_await attempt(read())) {
+    is_current_ = false;
+    failure_.emplace(Errc::store_failed, error->what());
+    failure_->set_retryable(false);
+    throw Error(*failure_);
+  }
+  std::erase_if(window_.history, [first](const Message& message) { return message.seq() < first; });
 }
 
 void Conversation::rest() { set_images_aside(window_); }
@@ -78,11 +102,22 @@ Task<> Conversation::commit(Commit commit) {
   records.reserve(commit.records.size());
   append.records.reserve(commit.records.size());
   Record header{.seq = window_.revision, .turn = window_.turn, .time = environment_.clock().now()};
-  for (auto& draft : commit.records) {
-    const Record& record = records.emplace_back(numbered(std::move(draft), header));
-    header.seq = record.seq;
-    header.turn = record.turn;
-    append.records.push_back(encode_record(record));
+  const auto encode = [&] {
+    for (auto& draft : commit.records) {
+      const Record& record = records.emplace_back(numbered(std::move(draft), header));
+      header.seq = record.seq;
+      header.turn = record.turn;
+      append.records.push_back(encode_record(record));
+    }
+  };
+  if (text_bytes_in(commit) > quick_bytes) {
+    co_await environment_.workers().run(encode);
+    // Throws if the caller was cancelled meanwhile, while the window is still untouched.
+    co_await ticket.wait();
+  } else {
+    encode();
+  }
+  for (const Record& record : records) {
     if (const auto* message = record.as<Message>()) add_file_references(scope_, *message, append.state);
     if (const auto* undo = record.as<Retraction>()) co_await add_undone_files(store_, scope_, undo->from, append.state);
   }
@@ -91,7 +126,7 @@ Task<> Conversation::commit(Commit commit) {
   for (const Record& record : records) checkpoint_changed |= window_.checkpoint.apply(record);
   if (checkpoint_changed) append.state.push_back({scope_, keys::checkpoint, window_.checkpoint.encode()});
   relist_pause(scope_, earlier_pause, window_.checkpoint.pause, append.state);
-  place_ = add_index_writes(scope_, place_, records, header.time, append.state);
+  add_index_writes(append, records, header.time, mark_);
 
   failure_ = co_await attempt(store_.append(append), Errc::store_failed);
   // Repeating an append is safe, and settles whether the first try landed.
@@ -133,13 +168,18 @@ Conversations::Lease::~Lease() {
 const std::shared_ptr<Conversation>& Conversations::Lease::shared() const { return entry_->second.conversation; }
 
 void Conversations::evict_down_to(std::size_t bytes) {
-  while (idle_bytes_ > bytes) {
-    const auto oldest = idle_.front();
-    idle_.pop_front();
-    idle_bytes_ -= oldest->second.bytes;
-    oldest->second.conversation->release_claim();
-    entries_.erase(oldest);
-  }
+  while (idle_bytes_ > bytes) evict(idle_.front());
+}
+
+void Conversations::forget_if_idle(const Scope& scope) {
+  if (const auto found = entries_.find(scope); found != entries_.end() && found->second.leases == 0) evict(found);
+}
+
+void Conversations::evict(Entries::iterator idle) {
+  idle_.erase(idle->second.place);
+  idle_bytes_ -= idle->second.bytes;
+  idle->second.conversation->release_claim();
+  entries_.erase(idle);
 }
 
 Conversation* Conversations::find(const Scope& scope) const {

@@ -51,6 +51,9 @@ class Conversation {
   void release_claim() { claim_.reset(); }
   /// Lets go of large images until the next `load`.
   void rest();
+  /// For the running turn; see `WindowShelf`. If the history cannot be read again, it is as if a commit had failed.
+  std::vector<Message> take_history() { return std::exchange(window_.history, {}); }
+  Task<> read_history_again(Seq first);
 
   /// Stops the turn that is running.
   std::shared_ptr<StopSource> running;
@@ -79,7 +82,7 @@ class Conversation {
   Scope scope_;
   std::unique_ptr<Claim> claim_;
   Window window_;
-  std::optional<ListPlace> place_;
+  OwnMark mark_;
   bool is_current_ = false;
   std::uint64_t horizon_version_ = 0;
   std::optional<Error> failure_;
@@ -119,8 +122,13 @@ class Conversations {
   void for_each(const std::function<void(Conversation&)>& visit) const;
   /// Call it when the store has become shared.
   void forget_idle() { evict_down_to(0); }
+  void forget_if_idle(const Scope& scope);
   /// Waits until none is in use, and forgets them all.
   Task<> close();
+  [[nodiscard]] std::size_t in_use() const { return entries_.size() - idle_.size(); }
+
+  /// For `read_history_again`, so that replies which end together do not all hold their histories at once.
+  Gate rereading{32};
 
  private:
   struct Entry {
@@ -132,6 +140,7 @@ class Conversations {
   };
 
   void evict_down_to(std::size_t bytes);
+  void evict(Entries::iterator idle);
 
   Environment& environment_;
   Store& store_;

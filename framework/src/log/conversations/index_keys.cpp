@@ -27,6 +27,11 @@ void set_entries(const Scope& conversation, const ListPlace& where, const std::o
   if (where.awaits_approval) writes.push_back({bot, parked_prefix + rank, value});
 }
 
+JsonWriter& begin_place(JsonWriter& out, const ListPlace& where) {
+  out.begin_object().field("time", where.time.time_since_epoch().count());
+  return out.field_if_set("parked", where.awaits_approval);
+}
+
 }  // namespace
 
 std::string name_of(const Scope& conversation) {
@@ -35,9 +40,11 @@ std::string name_of(const Scope& conversation) {
 
 std::string names_of(const Scope& owner) { return JsonWriter().begin_array().value(owner.owner).take() + ','; }
 
-std::string rank_of(const Scope& conversation, Time time) {
+std::string rank_of(const Scope& conversation, Time time) { return rank_of(name_of(conversation), time); }
+
+std::string rank_of(std::string_view name, Time time) {
   const Duration::rep age = far_future - std::clamp(time.time_since_epoch().count(), -far_future, far_future);
-  return fmt::format("{:016}/{}", age, name_of(conversation));
+  return fmt::format("{:016}/{}", age, name);
 }
 
 Time time_in(std::string_view rank) {
@@ -60,8 +67,7 @@ std::string owned_prefix(const Scope& owner) { return any_owned_prefix + digest(
 
 std::string encode(const ListPlace& where) {
   JsonWriter out;
-  out.begin_object().field("time", where.time.time_since_epoch().count());
-  return out.field_if_set("parked", where.awaits_approval).end_object().take();
+  return begin_place(out, where).end_object().take();
 }
 
 ListPlace decode_place(std::string_view value) {
@@ -75,6 +81,12 @@ void enter(const Scope& conversation, const ListPlace& where, std::vector<StateW
 
 void leave(const Scope& conversation, const ListPlace& where, std::vector<StateWrite>& writes) {
   set_entries(conversation, where, std::nullopt, writes);
+}
+
+StateWrite mark_recent(const Scope& conversation, const ListPlace& where, Seq revision) {
+  JsonWriter out;
+  begin_place(out, where).field("seq", revision).end_object();
+  return {{.bot = conversation.bot}, recent_prefix + name_of(conversation), out.take()};
 }
 
 StateWrite mark_pinned(const Scope& conversation, bool is_pinned) {

@@ -19,6 +19,7 @@ inline const std::string prefix = "index/";
 inline const std::string all_prefix = prefix + "all/";
 inline const std::string parked_prefix = prefix + "parked/";
 /// Bot scope, followed by a name.
+inline const std::string recent_prefix = prefix + "recent/";
 inline const std::string pinned_prefix = prefix + "pinned/";
 inline const std::string going_prefix = prefix + "going/";
 inline const std::string due_prefix = prefix + "due/";
@@ -42,6 +43,7 @@ std::string name_of(const Scope& conversation);
 std::string names_of(const Scope& owner);
 /// Sorts the newest first, and ends with the name.
 std::string rank_of(const Scope& conversation, Time time);
+std::string rank_of(std::string_view name, Time time);
 Time time_in(std::string_view rank);
 /// The conversation whose name ends that key or rank.
 Scope conversation_in(const std::string& bot, std::string_view key);
@@ -57,6 +59,8 @@ ListPlace decode_place(std::string_view value);
 void enter(const Scope& conversation, const ListPlace& where, std::vector<StateWrite>& writes);
 void leave(const Scope& conversation, const ListPlace& where, std::vector<StateWrite>& writes);
 
+/// The place that it has until that is settled; see recent_marks.hpp. `revision` tells this mark from earlier ones.
+StateWrite mark_recent(const Scope& conversation, const ListPlace& where, Seq revision);
 StateWrite mark_pinned(const Scope& conversation, bool is_pinned);
 /// Its records may hold figures that are in no sum yet. `revision` tells this mark from earlier ones.
 StateWrite mark_due(const Scope& conversation, Seq revision);

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "log/conversations/counts.hpp"
 #include "log/conversations/index_keys.hpp"
 #include "log/conversations/retractions.hpp"
+#include "log/transcript/keys.hpp"
 #include "log/transcript/reader.hpp"
 
 namespace confab {
@@ -22,6 +22,11 @@ bool awaits_approval_after(const Record& record, bool awaited) {
          record.as<TurnStart>() == nullptr;
 }
 
+bool awaits_approval_after(std::span<const Record> records, bool awaited) {
+  for (const Record& record : records) awaited = awaits_approval_after(record, awaited);
+  return awaited;
+}
+
 Task<std::optional<Record>> read_parking(Store& store, Scope conversation) {
   RecordReader records(store, std::move(conversation), {.direction = Direction::backward, .limit = 8});
   while (const StoredRecord* stored = co_await records.next()) {
@@ -32,9 +37,17 @@ Task<std::optional<Record>> read_parking(Store& store, Scope conversation) {
   co_return std::nullopt;
 }
 
+Task<std::optional<ListPlace>> read_stored_place(Store& store, Scope conversation) {
+  // In this order, since the mark may be settled in between.
+  const StateWrite mark = index_keys::mark_recent(conversation, {}, 0);
+  std::optional<std::string> stored = co_await store.read_state(mark.scope, mark.key);
+  if (!stored) stored = co_await store.read_state(conversation, index_keys::place);
+  if (!stored) co_return std::nullopt;
+  co_return index_keys::decode_place(*stored);
+}
+
 Task<std::optional<ListPlace>> read_place(Store& store, Scope conversation) {
-  if (const auto stored = co_await store.read_state(conversation, index_keys::place))
-    co_return index_keys::decode_place(*stored);
+  if (const std::optional<ListPlace> stored = co_await read_stored_place(store, conversation)) co_return stored;
   const auto end = co_await store.read(conversation, {.direction = Direction::backward, .limit = 1});
   if (end.empty()) co_return std::nullopt;
   const Record last = decode_record(end.front());
@@ -43,37 +56,40 @@ Task<std::optional<ListPlace>> read_place(Store& store, Scope conversation) {
   co_return ListPlace{last.time, parking && awaits_approval_after(*parking, false), false};
 }
 
-// A place that is not stored is left too, since the backfill may have entered it there by now.
 void add_move(const Scope& conversation, const std::optional<ListPlace>& from, const ListPlace& to,
               std::vector<StateWrite>& writes) {
-  if (from == to) return;
   if (from) index_keys::leave(conversation, *from, writes);
   index_keys::enter(conversation, to, writes);
   writes.push_back({conversation, index_keys::place, index_keys::encode(to)});
 }
 
-ListPlace add_index_writes(const Scope& conversation, const std::optional<ListPlace>& from,
-                           std::span<const Record> records, Time now, std::vector<StateWrite>& writes) {
-  ListPlace to{now, from && from->awaits_approval};
-  bool moves = !from || now - from->time >= place_precision;
-  bool has_figures = from && !from->is_stored;
+void add_index_writes(Append& append, std::span<const Record> records, Time now, OwnMark& mark) {
+  if (records.empty()) return;
+  ListPlace to{now, awaits_approval_after(records, mark.awaits_approval)};
+  bool starts_turn = false;
   for (const Record& record : records) {
-    to.awaits_approval = awaits_approval_after(record, to.awaits_approval);
-    moves = moves || record.as<TurnStart>() != nullptr;
-    has_figures = has_figures || has_counts(record);
-    if (const auto* undo = record.as<Retraction>()) writes.push_back(mark_retraction(conversation, record.seq, *undo));
+    starts_turn = starts_turn || record.as<TurnStart>() != nullptr;
+    if (const auto* undo = record.as<Retraction>())
+      append.state.push_back(mark_retraction(append.conversation, record.seq, *undo));
   }
-  if (from && !moves) to.time = from->time;
-  add_move(conversation, from, to, writes);
-  if (has_figures && !records.empty()) writes.push_back(index_keys::mark_due(conversation, records.back().seq));
-  return to;
+  if (mark.time && !starts_turn && now - *mark.time < place_precision) to.time = *mark.time;
+  if (!mark.stands || starts_turn || mark.time != to.time || mark.awaits_approval != to.awaits_approval)
+    append.state.push_back(index_keys::mark_recent(append.conversation, to, records.back().seq));
+  mark.time = to.time;
+  mark.awaits_approval = to.awaits_approval;
+  for (const StateWrite& write : append.state) {
+    if (write.key.starts_with(keys::open_prefix)) mark.stands = write.value.has_value();
+  }
 }
 
-Task<> add_index_writes(Store& store, Append& append) {
-  if (append.records.empty()) co_return;
-  std::optional<ListPlace> from;
-  if (append.follows != 0) from = co_await read_place(store, append.conversation);
-  add_move(append.conversation, from, {decode_record(append.records.back()).time}, append.state);
+void add_index_writes(Append& append) {
+  if (append.records.empty()) return;
+  const Record last = decode_record(append.records.back());
+  if (append.follows == 0) {
+    add_move(append.conversation, std::nullopt, {last.time}, append.state);
+  } else {
+    append.state.push_back(index_keys::mark_recent(append.conversation, {last.time}, last.seq));
+  }
 }
 
 }  // namespace confab

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <confab/environment.hpp>
+#include <optional>
 
 namespace confab {
 
@@ -12,6 +13,15 @@ struct ListPlace {
   bool is_stored = true;
 
   bool operator==(const ListPlace&) const = default;
+};
+
+/// What the holder of a conversation knows of the mark that it last wrote; see recent_marks.hpp.
+struct OwnMark {
+  /// Nothing before its first.
+  std::optional<Time> time;
+  bool awaits_approval = false;
+  /// The turn has been open ever since, so the mark is still there.
+  bool stands = false;
 };
 
 }  // namespace confab

@@ -5,7 +5,6 @@
 
 #include "base/strings.hpp"
 #include "log/conversations/conversations.hpp"
-#include "log/conversations/index_keys.hpp"
 #include "log/conversations/indexing.hpp"
 #include "log/conversations/labels.hpp"
 #include "log/conversations/named_scopes.hpp"
@@ -82,8 +81,8 @@ Task<ConversationInfo> read_heading(Store& store, Scope conversation) {
     if (error.code() != Errc::store_unreadable) throw;
     info.is_damaged = true;
   }
-  const std::optional<std::string> place = co_await store.read_state(info.scope, index_keys::place);
-  if (place && has_records) info.updated = index_keys::decode_place(*place).time;
+  const std::optional<ListPlace> place = co_await read_stored_place(store, info.scope);
+  if (place && has_records) info.updated = place->time;
   info.title = co_await read_title(store, info.scope);
   info.is_fork = !info.is_damaged && co_await store.read_state(info.scope, keys::inherited);
   info.is_pinned = co_await is_pinned(store, info.scope);

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <confab/error.hpp>
 #include <set>
 #include <utility>
@@ -38,18 +39,21 @@ class Pager {
     if (!within_.owner.empty() && !is_past_pinned) co_await add_pinned(std::exchange(after, {}));
 
     const bool is_indexed = co_await read_backfill(store_, bot_.bot) != Backfill::none;
+    if (is_indexed) co_await read_marks(after);
     for (bool has_more = true; has_more && !page_.next;) {
       // Without the index each round reads everything, so one should be enough.
-      const std::size_t wanted = limit_ + (is_indexed ? 1 : 256);
+      const std::size_t wanted = limit_ + (is_indexed ? 1 + std::min<std::size_t>(marked_.size(), 256) : 256);
       const std::set<std::string> ranks =
           co_await (is_indexed ? listed_after(after, wanted) : found_after(after, wanted));
       has_more = is_indexed ? !ranks.empty() : ranks.size() == wanted;
       for (const std::string& rank : ranks) {
+        co_await add_marked_before(rank);
         if (page_.next) break;
         if (!is_indexed || co_await is_true(rank)) co_await add(among_others, rank);
         after = rank;
       }
     }
+    co_await add_marked_before("~");
     co_return std::move(page_);
   }
 
@@ -66,6 +70,25 @@ class Pager {
     }
     for (auto rank = ranks.upper_bound(after); rank != ranks.end() && !page_.next; ++rank)
       co_await add(among_pinned, *rank);
+  }
+
+  /// Before the list, since a mark that is settled in between is then found twice rather than never.
+  Task<> read_marks(const std::string& after) {
+    const std::string& all = index_keys::recent_prefix;
+    StateReader marks(store_, bot_, within_.owner.empty() ? all : all + index_keys::names_of(within_));
+    while (const StateEntry* mark = co_await marks.next()) {
+      const std::string& name = *marked_.insert(mark->key.substr(all.size())).first;
+      const ListPlace place = index_keys::decode_place(mark->value);
+      if (is_of_parked() && !place.awaits_approval) continue;
+      if (std::string rank = index_keys::rank_of(name, place.time); rank > after) marked_ranks_.insert(std::move(rank));
+    }
+  }
+
+  Task<> add_marked_before(std::string end) {
+    while (!page_.next && !marked_ranks_.empty() && *marked_ranks_.begin() < end) {
+      const std::string rank = std::move(marked_ranks_.extract(marked_ranks_.begin()).value());
+      co_await add(among_others, rank);
+    }
   }
 
   Task<std::set<std::string>> listed_after(const std::string& after, std::size_t most) {
@@ -89,8 +112,10 @@ class Pager {
     co_return ranks;
   }
 
-  /// False for an entry that a crash or an earlier release has left. One that has gone since it was read was true.
+  /// False for an entry that a mark overrides, or that a crash or an earlier release has left. One that has gone since
+  /// it was read was true.
   Task<bool> is_true(const std::string& rank) {
+    if (marked_.contains(rank.substr(rank.find('[')))) co_return false;
     const Scope conversation = index_keys::conversation_in(bot_.bot, rank);
     const std::optional<std::string> place = co_await store_.read_state(conversation, index_keys::place);
     if (!place || !is_within(conversation, within_)) co_return false;
@@ -126,6 +151,9 @@ class Pager {
   ConversationPage page_;
   ListCursor last_;
   std::set<Scope> seen_;
+  /// The names of those that have a mark, and the ranks that are still to be added.
+  std::set<std::string> marked_;
+  std::set<std::string> marked_ranks_;
 };
 
 }  // namespace

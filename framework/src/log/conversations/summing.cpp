@@ -45,9 +45,9 @@ class DueBatch {
       claim = co_await claim_erasure(environment_, store_, conversation);
     }
     claims_.push_back(std::move(claim));
-    marks_.push_back(std::move(mark));
+    if (mark.key.starts_with(index_keys::due_prefix)) marks_.push_back(std::move(mark));
     if (!co_await is_draft(store_, conversation)) co_await add_records(conversation);
-    if (writes_.size() + marks_.size() >= most_writes) co_await write();
+    if (writes_.size() + claims_.size() >= most_writes) co_await write();
   }
 
   Task<> write() {
@@ -75,7 +75,7 @@ class DueBatch {
                        StateWrite::Expected{std::move(stored)}});
   }
 
-  /// One that a turn has renewed stays. Leaving more than those only costs another look.
+  /// One that has been renewed stays. Leaving more than those only costs another look.
   Task<> remove_marks() {
     constexpr int most_tries = 3;
     std::vector<StateEntry> marks = std::exchange(marks_, {});
@@ -114,13 +114,16 @@ Task<> sum_records(Store& store, Scope conversation, CallCursor& cursor, DailySu
 
 Task<> sum_what_is_due(Environment& environment, Store& store, std::string bot) {
   const Scope everyone{.bot = std::move(bot)};
-  const KeyRange any{.prefix = index_keys::due_prefix, .limit = 1};
-  if ((co_await store.list_state(everyone, any)).empty()) co_return;
-  const std::unique_ptr<Claim> alone = co_await wait_for_claim(environment, store, everyone, "figures");
-  DueBatch batch(environment, store, everyone);
-  StateReader marks(store, everyone, index_keys::due_prefix);
-  while (const StateEntry* mark = co_await marks.next()) co_await batch.add(*mark);
-  co_await batch.write();
+  // In this order, since a mark of the first kind may turn into one of the second.
+  for (const std::string& kind : {index_keys::recent_prefix, index_keys::due_prefix}) {
+    const KeyRange any{.prefix = kind, .limit = 1};
+    if ((co_await store.list_state(everyone, any)).empty()) continue;
+    const std::unique_ptr<Claim> alone = co_await wait_for_claim(environment, store, everyone, "figures");
+    DueBatch batch(environment, store, everyone);
+    StateReader marks(store, everyone, kind);
+    while (const StateEntry* mark = co_await marks.next()) co_await batch.add(*mark);
+    co_await batch.write();
+  }
 }
 
 Task<> take_out_of_sums(Store& store, Scope conversation) {

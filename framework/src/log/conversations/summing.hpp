@@ -7,7 +7,7 @@
 #include "log/conversations/counts.hpp"
 #include "log/conversations/own_calls.hpp"
 
-/// The bot's daily sums. A turn only marks its conversation as due, and the records are added later. Each conversation
+/// The bot's daily sums. A turn only marks its conversation, and the records are added later. Each conversation
 /// keeps what it has added, in the same write, so that nothing counts twice and all can be taken away again.
 namespace confab {
 

@@ -9,6 +9,7 @@
 #include "log/conversations/index_keys.hpp"
 #include "log/conversations/labels.hpp"
 #include "log/conversations/named_scopes.hpp"
+#include "log/conversations/recent_marks.hpp"
 #include "log/conversations/summing.hpp"
 #include "log/transcript/keys.hpp"
 
@@ -44,6 +45,7 @@ Task<> settle_going(Store& store, const Scope& conversation) {
 
 Task<> erase_indexed_conversation(Store& store, const Scope& conversation) {
   co_await settle_going(store, conversation);
+  co_await settle_marks_for_erasure(store, conversation);
   co_await take_out_of_sums(store, conversation);
   const std::optional<std::string> place = co_await store.read_state(conversation, index_keys::place);
   if (place || co_await is_pinned(store, conversation)) {
@@ -106,6 +108,7 @@ Task<> erase_stale_spent_marks(Store& store, const Scope& within, std::optional<
 Task<> erase_indexed(Store& store, Scope scope) {
   if (!scope.conversation.empty()) co_return co_await erase_indexed_conversation(store, scope);
   if (!scope.owner.empty()) {
+    co_await settle_marks_for_erasure(store, scope);
     NamedScopeReader scopes(store, scope);
     while (const std::optional<Scope> below = co_await scopes.next()) {
       if (!below->conversation.empty()) co_await take_out_of_sums(store, *below);

@@ -9,6 +9,7 @@
 #include "log/conversations/backfill.hpp"
 #include "log/conversations/index_keys.hpp"
 #include "log/conversations/named_scopes.hpp"
+#include "log/conversations/recent_marks.hpp"
 #include "log/conversations/summing.hpp"
 #include "log/explain/tally.hpp"
 
@@ -121,6 +122,8 @@ Task<DailyFigures> read_figures(Environment& environment, Store& store, std::str
                                 std::function<std::string(const std::string&)> person) {
   const auto catch_up = [&]() -> Task<> {
     co_await backfill_index(environment, store, bot, Backfill::listed);
+    // So the next call need not look at them again.
+    co_await settle_marks(environment, store, bot);
     co_await sum_what_is_due(environment, store, bot);
   };
   const std::optional<Error> failure = co_await attempt(catch_up());

@@ -113,7 +113,7 @@ Task<> TurnWriter::write() {
   ledger_.write_to(batch_);
   if (std::exchange(has_new_checkpoint_, false))
     batch_.add(StateWrite{conversation_, keys::checkpoint, checkpoint_.encode()});
-  co_await add_index_writes(store_, batch_.append);
+  add_index_writes(batch_.append);
   co_await batch_.write(store_);
 }
 

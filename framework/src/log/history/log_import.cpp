@@ -241,7 +241,7 @@ class LogImport {
       earlier_mark = mark.key;
       batch.add(StateWrite{target_, mark.key, mark.value});
       batch.add(StateWrite{target_, keys::checkpoint, checkpoint.encode()});
-      co_await add_index_writes(store_, batch.append);
+      add_index_writes(batch.append);
       co_await batch.write(store_);
     }
   }

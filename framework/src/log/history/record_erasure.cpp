@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "log/conversations/end_users.hpp"
+#include "log/conversations/index_keys.hpp"
 #include "log/conversations/indexing.hpp"
 #include "log/conversations/pauses.hpp"
 #include "log/conversations/retractions.hpp"
@@ -187,7 +188,7 @@ Task<> cancel_unfinished_turn(Store& store, const Scope& conversation, const std
   Append closing{conversation, revision, {encode_record(record)}, {keys::mark_closed(conversation)}};
   if (checkpoint.apply(record)) closing.state.push_back({conversation, keys::checkpoint, checkpoint.encode()});
   const std::optional<ListPlace> place = co_await read_place(store, conversation);
-  add_index_writes(conversation, place, {&record, 1}, place ? place->time : record.time, closing.state);
+  closing.state.push_back(index_keys::mark_recent(conversation, {place ? place->time : record.time}, record.seq));
   co_await store.append(closing);
 }
 
@@ -246,7 +247,7 @@ Task<> erase_doomed(Store& store, const Scope& conversation, const Doomed& doome
   if (doomed.has_open_turn) {
     batch.add(keys::mark_closed(conversation));
     if (const std::optional<ListPlace> place = co_await read_place(store, conversation); place && place->is_stored)
-      add_move(conversation, place, {place->time}, batch.append.state);
+      batch.add(index_keys::mark_recent(conversation, {place->time}, 0));
   }
   StateReader state(store, conversation);
   while (const StateEntry* entry = co_await state.next()) {
