@@ -9,7 +9,8 @@ confab_library(confab_stores
   json/entry.cpp json/index.cpp json/journal.cpp json/json_engine.cpp json/lines.cpp json/log.cpp json/log_folder.cpp
   json/runs.cpp
   memory/memory_engine.cpp memory/memory_store.cpp
-  rocksdb/database.cpp rocksdb/disk.cpp rocksdb/log_check.cpp rocksdb/rocksdb_engine.cpp rocksdb/tuning.cpp
+  rocksdb/database.cpp rocksdb/disk.cpp rocksdb/log_check.cpp rocksdb/rocksdb_engine.cpp rocksdb/tombstones.cpp
+  rocksdb/tuning.cpp
   scratch/scratch_store.cpp scratch/spilled_logs.cpp
   search/embedded_index.cpp search/index_file.cpp search/quick_matches.cpp search/sqlite.cpp search/word_tables.cpp
   USES SQLite::SQLite3 OpenSSL::Crypto)

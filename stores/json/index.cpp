@@ -93,12 +93,21 @@ std::optional<std::string> Index::get(std::string_view key) {
 
 void Index::scan(const KeySpan& span, const Visit& visit) {
   const std::shared_lock guard(changing_);
+  std::uint64_t removed_bytes = 0;
   merge(runs_, recent_, span.from, [&](std::string_view key, std::optional<std::string_view> value) {
+    if (!value) removed_bytes += key.size();
     return key < span.below && (!value || visit(key, *value));
   });
+  // So many may be in the journal alone.
+  if (removed_bytes > max_journal_bytes) stepped_over_bytes_ += removed_bytes;
 }
 
 void Index::prepare() {
+  // Only a merge with the oldest run drops all removals. It is made once scans have lost about the time that it takes.
+  if (!runs_.empty() && pinned_runs_ == 0 && stepped_over_bytes_ > runs_.front().size) {
+    stepped_over_bytes_ = 0;
+    fold(0);
+  }
   if (disk_in_doubt_ || journal_end_ > max_journal_bytes) fold(runs_worth_keeping());
 }
 

@@ -52,6 +52,8 @@ class Index {
   /// During a scrub: the number of the run that it is writing, and how many of the oldest runs that will replace.
   std::atomic<std::uint64_t> scrubbed_run_ = 0;
   std::atomic<std::size_t> pinned_runs_ = 0;
+  /// Of the removed keys that scans have met in large numbers.
+  std::atomic<std::uint64_t> stepped_over_bytes_ = 0;
 
   /// The writing thread reads these without the lock.
   std::shared_mutex changing_;

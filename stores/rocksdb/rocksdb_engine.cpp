@@ -4,13 +4,15 @@
 
 #include "rocksdb/database.hpp"
 #include "rocksdb/recent_values.hpp"
+#include "rocksdb/tombstones.hpp"
 
 namespace confab::stores {
 namespace {
 
 class RocksdbEngine : public Engine {
  public:
-  RocksdbEngine(Files& files, Folder folder, bool compression) : database_(files, std::move(folder), compression) {}
+  RocksdbEngine(Files& files, Folder folder, bool compression)
+      : can_write_(folder.access == Access::write), database_(files, std::move(folder), compression) {}
 
   std::optional<std::string> get(const std::string& key) override {
     std::optional<std::string> value(std::in_place);
@@ -101,11 +103,16 @@ class RocksdbEngine : public Engine {
     bounded.iterate_upper_bound = &below;
     const bool forward = direction == Direction::forward;
     database_.read([&](rocksdb::DB& db) {
+      const std::uint64_t before = Tombstones::stepped_over();
       const std::unique_ptr<rocksdb::Iterator> entry(db.NewIterator(bounded));
       forward ? entry->SeekToFirst() : entry->SeekToLast();
       while (entry->Valid() && visit(entry->key().ToStringView(), entry->value().ToStringView())) {
         forward ? entry->Next() : entry->Prev();
       }
+      const rocksdb::Slice reached = entry->Valid() ? entry->key() : (forward ? below : from);
+      if (can_write_ && entry->status().ok())
+        tombstones_.note_walk(db, Tombstones::stepped_over() - before, forward ? from : reached,
+                              forward ? reached : below);
       return entry->status();
     });
   }
@@ -122,7 +129,9 @@ class RocksdbEngine : public Engine {
     if (++erased_ranges_ % ranges_per_flush == 0) database_.start_flush();
   }
 
+  bool can_write_;
   Database database_;
+  Tombstones tombstones_;
   rocksdb::WriteBatch batch_;
   RecentValues recent_;
   std::uint64_t erased_ranges_ = 0;
