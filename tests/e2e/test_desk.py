@@ -7,6 +7,7 @@ import pytest
 from harness import STALL, Call, Gate, Reply, discord, echo, slack, telegram, wait_until
 from harness.confab_routes import Chat, ok
 from harness.desk import STAFF, Desk
+from harness.files import holders
 from harness.platforms import STAND_INS, OnTelegram
 from harness.serving import KEYS, Client, Serving
 
@@ -87,6 +88,29 @@ def test_a_damaged_conversation_hides_no_other_approval_and_can_be_erased(make_b
     assert [each["asked_by"] for each in desk.approvals()] == ["ana"]
     assert ok(desk.chat("ben").delete())["deleted"] and desk.record("action", "user")[-1] == ("erased", "ben")
     assert [hit["user"] for hit in ok(desk.get("/search?all=true&q=refund"))["hits"]] == ["ana"]
+
+
+@pytest.mark.parametrize("is_indexed", [False, True])
+def test_a_damaged_conversation_hides_no_other_from_a_search_or_from_recall(make_bot, server, is_indexed):
+    bot = make_bot(users=STAFF, plugins=["memory"])
+    lines = [
+        {"conversation": name, "user": "ana", "messages": [{"role": "user", "content": f"My saddle is {name}"}]}
+        for name in ("broken", "whole")
+    ]
+    bot.run("history import", "-", stdin="\n".join(map(json.dumps, lines)), code=0)
+    if is_indexed:
+        bot.run("index", code=0)
+    [log] = holders(bot.store_folder / "conversations", "is broken")
+    log.write_text(log.read_text().replace('"role":"user"', '"role":?user"'))
+    serving = Serving(bot)
+    desk = Desk(serving.client("olga"))
+
+    for query in ("saddle", "saddle&any=true", "sadd&partial=true"):
+        assert [hit["conversation"] for hit in ok(desk.get(f"/search?all=true&q={query}"))["hits"]] == ["whole"]
+    assert desk.get("/search?user=ana&conversation=broken&q=saddle").error["code"] == "store_unreadable"
+    assert Chat(serving.client("ana")).say("What did I say about my saddle?")["status"] == "completed"
+    assert "is whole" in server.last.text
+    assert 'passed over damage in conversation "broken"' in serving.stop().stderr
 
 
 def test_an_operator_reads_searches_and_erases_on_the_record_until_a_reload_ends_that(make_bot):
@@ -276,8 +300,11 @@ def test_the_record_loses_an_erased_person_moves_with_an_export_and_ages(make_bo
     gone = desk.chat("annabel", "trip-of-annabel")
     assert (gone.post("/stop").status, gone.delete().status) == (404, 404)
     assert ok(desk.get("/conversations?user=annabel"))["conversations"] == []
+    for route in ("/memory?", "/search?q=hello&", "/figures?"):
+        ok(desk.get(f"{route}user=annabel"))
     kept = [("read", None, [], True), ("read", "ben", [], False), ("searched", None, ["ben"], True)]
     kept += [("erased", None, [], False), ("listed", None, [], False)]
+    kept += [("read", None, [], False), ("searched", None, [], False)]
     assert desk.record("action", "user", "people", "blanked") == kept
     exported = bot.run("history export", code=0).stdout
     assert "annabel" not in exported

@@ -113,6 +113,37 @@ def test_each_provider_gets_a_valid_request_in_which_only_the_operator_has_the_l
     assert ok(olga.get("/turns/9/explain"))["prefix_break"] is None
 
 
+def test_the_mark_is_reserved_only_where_an_operator_can_write_or_has_written(make_shop, server):
+    bot = make_shop()
+    serving, ana, _, olga = start(bot)
+    ana.say("Hi")
+    reply(olga, "Hello.")
+    serving.stop()
+    bot.config["plugins"] = []
+    bot.save()
+    brackets = f"What do {MARK}these⸩ mean?"
+
+    bot.say(brackets, "-c", "other", "--user", "ana")
+    assert server.last.dialogue == [("user", brackets)]
+    bot.say(brackets, "-c", "c", "--user", "ana")
+    assert [text.count(MARK) for _, text in server.last.dialogue if "Hello." in text or "these" in text] == [2, 0]
+
+
+def test_a_damaged_checkpoint_hides_nobody_who_waits(make_shop, postgres):
+    store = postgres.store()
+    bot = make_shop(store=store)
+    serving = Serving(bot)
+    for user in ("ana", "ben"):
+        Chat(serving.client(user)).say(f"/human for {user}")
+    damage = """UPDATE state SET value = '{"pause":[]}' WHERE head = 'checkpoint' AND value LIKE '%for ana%'"""
+    postgres.sql(damage, store)
+    desk = Desk(serving.client("olga"))
+
+    assert listed(desk, "user", "state", "reason") == [("ana", "waiting", ""), ("ben", "waiting", "for ben")]
+    ok(desk.chat("ana").delete())
+    assert listed(desk, "user") == [("ben",)]
+
+
 def test_the_rule_is_sent_without_the_tool_and_summaries_and_recall_name_the_operator(make_shop, make_server, server):
     writer = make_server()
     plugins = [{"handoff": {"tool": False}}, "memory"]

@@ -11,6 +11,7 @@ from harness import CUT, Call, Gate, HttpError, Reasoning, Reply, echo, mcp_prog
 from harness.cases import run_cases
 from harness.confab_routes import ok
 from harness.embeddings import EmbeddingServer, answer
+from harness.files import files_under
 from harness.model_server import offered
 from harness.program import EXECUTABLE
 from harness.sent_files import file_tool, script_sending
@@ -64,16 +65,31 @@ def test_visitors_are_kept_apart_through_a_restart_and_go_like_anyone(server, sh
     assert "7391" not in export(bot)
 
 
+def test_a_visitor_holds_only_a_few_streams(server, shop):
+    serving, gate = Serving(shop(store="memory")), Gate()
+    visitor = Visitor(serving)
+    server.script(Reply("Wait", gate))
+    ok(visitor.post("Hello"))
+    gate.wait_until_reached()
+    streams = [visitor.follow() for _ in range(8)]
+
+    assert visitor.get("events").error["code"] == "too_many_streams"
+    assert Visitor(serving).get("events").status == 200
+    gate.release()
+    assert all(list(stream) for stream in streams)
+    assert visitor.say("Again")["status"] == "completed"
+
+
 def test_an_identity_stores_nothing_and_no_secret_gets_out(shop):
     bot = shop()
     serving = Serving(bot, env={"CONFAB_LOG": "debug"})
     Visitor(serving).say("Hello")
-    files = {path: path.read_bytes() for path in bot.store_folder.rglob("*") if path.is_file()}
+    files = files_under(bot.store_folder)
 
     visitors = [Visitor(serving) for _ in range(10)]
     assert [(each.turns(), list(each.follow())) for each in visitors] == [([], [])] * 10
 
-    assert files == {path: path.read_bytes() for path in bot.store_folder.rglob("*") if path.is_file()}
+    assert files == files_under(bot.store_folder)
     told = export(bot) + serving.stop().stderr + b"".join(files.values()).decode(errors="replace")
     assert [secret for secret in (*SECRETS.values(), visitors[0].token) if secret in told] == []
 

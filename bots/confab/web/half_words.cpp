@@ -38,13 +38,23 @@ Task<std::vector<Scope>> latest_conversations(Door bot, Scope within) {
   co_return scopes;
 }
 
+/// None of one that is damaged.
+Task<std::vector<Message>> latest_messages(const Door& bot, const Scope& conversation) {
+  try {
+    co_return co_await bot.read_messages(conversation, scanned_messages);
+  } catch (const Error& error) {
+    if (error.code() != Errc::store_unreadable) throw;
+  }
+  co_return std::vector<Message>();
+}
+
 }  // namespace
 
 Task<std::vector<Hit>> find_half_words(Door bot, Scope within, SearchQuery query) {
   const std::vector<std::string> beginnings = words_of_query(query.text);
   std::vector<Hit> hits;
   for (const Scope& conversation : co_await latest_conversations(bot, within)) {
-    for (const Message& message : co_await bot.read_messages(conversation, scanned_messages)) {
+    for (const Message& message : co_await latest_messages(bot, conversation)) {
       if (message.role() != Role::user && message.role() != Role::assistant) continue;
       const std::string text = message.text();
       const std::vector<std::string> words = completions(text, beginnings);

@@ -1,5 +1,8 @@
 #include "web/visitor_routes.hpp"
 
+#include <fmt/format.h>
+
+#include <map>
 #include <nlohmann/json.hpp>
 #include <string>
 #include <utility>
@@ -18,6 +21,7 @@ namespace confab::web {
 namespace {
 
 constexpr std::size_t max_visitors_id_bytes = 64;
+constexpr std::size_t max_visitors_streams = 8;
 
 Task<> get_visitors_terms(serve::Call& call) {
   const Door bot = call.bot(call.parameter("bot"));
@@ -88,6 +92,22 @@ Task<> post_visitors_message(serve::Call& call, Markdown& markdown, Gate& counti
   co_await call.respond(200, page);
 }
 
+/// How many event streams each visitor has open on this node.
+using StreamCounts = std::map<Scope, std::size_t>;
+
+Task<> get_visitors_events(serve::Call& call, Markdown& markdown, StreamCounts& counts) {
+  const auto open = counts.try_emplace(Visitor(call).scope).first;
+  if (open->second == max_visitors_streams) {
+    throw serve::HttpError(429, "too_many_streams",
+                           fmt::format("{} windows may follow a reply at once; close one", max_visitors_streams));
+  }
+  ++open->second;
+  const ScopeExit closed([&counts, open] {
+    if (--open->second == 0) counts.erase(open);
+  });
+  co_await follow_for_visitor(call, markdown);
+}
+
 Task<> get_visitors_file(serve::Call& call) {
   const Visitor visitor(call);
   const Seq seq = read_number("seq", call.parameter("seq"), 1);
@@ -114,7 +134,9 @@ void add_visitor_routes(serve::Routes& routes, const std::shared_ptr<Markdown>& 
   routes.add("POST", bot + "/messages", [markdown, counting = std::make_shared<Gate>()](serve::Call& call) {
     return post_visitors_message(call, *markdown, *counting);
   });
-  routes.add("GET", bot + "/events", [markdown](serve::Call& call) { return follow_for_visitor(call, *markdown); });
+  routes.add("GET", bot + "/events", [markdown, counts = std::make_shared<StreamCounts>()](serve::Call& call) {
+    return get_visitors_events(call, *markdown, *counts);
+  });
   routes.add("GET", bot + "/files/{seq}/{part}", get_visitors_file);
 }
 

@@ -191,10 +191,14 @@ class Bubble {
     await this.notePerson();
     await this.read(signal);
     if (this.last?.status !== "open" || !this.panel.dialog.open) return;
-    await this.link.follow(signal, (name, data) => {
+    const following = this.link.follow(signal, (name, data) => {
       if (name === "turn") this.turns = [...this.turns.filter(({ turn }) => turn < data.turn), data];
       this.draft = name === "draft" ? [...this.draft.slice(0, data.keep), ...data.markdown] : [];
       this.render();
+    });
+    await following.catch((error) => {
+      // With too many windows open, this one learns of the reply by asking again.
+      if (!(error instanceof Refused) || error.status !== 429) throw error;
     });
     await this.read(signal);
   }

@@ -1,5 +1,10 @@
 #include "bot/service/history.hpp"
 
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
 #include "base/strings.hpp"
 #include "engine/assembly/vaults.hpp"
 #include "log/conversations/backfill.hpp"
@@ -75,6 +80,12 @@ Task<std::vector<Hit>> History::search(std::vector<Scope> within, SearchQuery qu
     meaning = co_await nearness(within, query.text);
   SearchSetting setting{.now = environment_.clock().now()};
   setting.meaning = meaning ? &*meaning : nullptr;
+  std::set<Scope> damaged;
+  setting.on_damage = [this, &damaged, named = within](const Scope& conversation, const Error& error) {
+    if (std::ranges::count(named, conversation) > 0) throw Error(error);
+    if (damaged.insert(conversation).second)
+      environment_.log(LogLevel::warning, fmt::format("the search passed over damage in {}", describe(conversation)));
+  };
   co_return co_await search_history(store_, std::move(within), std::move(query), std::move(setting));
 }
 

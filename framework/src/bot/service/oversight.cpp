@@ -24,9 +24,17 @@ Task<std::string> name_settled_calls(History history, Scope conversation, std::s
   co_return fmt::to_string(fmt::join(names, ", "));
 }
 
+/// What is kept of a person is under their name, which `users` may give to several ids.
+Task<bool> is_unknown(const Config& config, Store& store, const Scope& owner) {
+  const Scope person{owner.bot, config.user(owner.owner).name};
+  co_return (co_await store.list(owner, std::nullopt, 1)).empty() &&
+      (co_await store.list(person, std::nullopt, 1)).empty();
+}
+
 Task<bool> is_about_nothing(const History& history, Store& store, const Scope& scope, const OperatorAct& act) try {
   if (!act.conversation.empty()) co_return co_await store.revision(scope) == 0;
-  if (act.user.empty() || act.action != "listed") co_return false;
+  if (act.user.empty()) co_return false;
+  if (act.action != "listed") co_return co_await is_unknown(history.config(), store, scope);
   const ConversationPage first = co_await history.page(scope, {}, 1);
   co_return first.conversations.empty() && !first.next;
 } catch (const Error& error) {

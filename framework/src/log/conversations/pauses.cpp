@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <charconv>
 #include <confab/text.hpp>
 #include <nlohmann/json.hpp>
 #include <utility>
@@ -25,6 +26,22 @@ std::string paused_key(const Scope& conversation, Handoff state, Time since) {
 Scope paused_conversation(const std::string& bot, std::string_view key) {
   const Json name = parse_json(key.substr(key.find('[')));
   return {bot, name.at(0).get<std::string>(), name.at(1).get<std::string>()};
+}
+
+/// The key tells enough of one whose checkpoint is damaged, so that an operator can find it.
+Task<std::optional<PausedConversation>> read_listed_pause(Store& store, const std::string& bot,
+                                                          const std::string& key) {
+  const Scope conversation = paused_conversation(bot, key);
+  try {
+    co_return co_await read_pause(store, conversation);
+  } catch (const Error& error) {
+    if (error.code() != Errc::store_unreadable) throw;
+  }
+  const std::string_view rest = std::string_view(key).substr(paused_prefix.size());
+  Duration::rep since = 0;
+  std::from_chars(rest.begin() + rest.find('/') + 1, rest.end(), since);
+  co_return PausedConversation{conversation, rest.starts_with('0') ? Handoff::waiting : Handoff::taken,
+                               Time(Duration(since))};
 }
 
 }  // namespace
@@ -51,7 +68,7 @@ Task<PausedPage> read_paused_page(Store& store, std::string bot, std::optional<s
         co_return page;
       }
       last = entry.key;
-      std::optional<PausedConversation> paused = co_await read_pause(store, paused_conversation(everyone.bot, last));
+      std::optional<PausedConversation> paused = co_await read_listed_pause(store, everyone.bot, last);
       // An import can bring an entry without its conversation.
       if (paused && paused_key(paused->scope, paused->state, paused->since) == last)
         page.conversations.push_back(std::move(*paused));

@@ -77,7 +77,8 @@ class Gatherer {
       const SearchIndex::Found found{{near.conversation, near.seq},
                                      co_await index_.around(near.conversation, near.seq, neighbour_reach)};
       if (found.around.empty()) continue;
-      const std::optional<Message> message = co_await read_indexed_message(store_, near.conversation, near.seq);
+      const std::vector<SearchIndex::Found> one{found};
+      const std::optional<Message> message = (co_await read_matches(one)).front();
       if (!message) continue;
       const bool is_shown = co_await may_show(near.conversation, *message);
       if (is_shown || ++unshown_ <= 2 * most_unshown_matches)
@@ -146,14 +147,24 @@ class Gatherer {
   }
 
   /// Images would be held until the ranking ends.
-  static std::optional<Message> text_of(const StoredRecord& stored) {
-    std::optional<Message> message = decode_message(stored);
+  [[nodiscard]] std::optional<Message> text_of(const Scope& conversation, const StoredRecord& stored) const {
+    std::optional<Message> message;
+    try {
+      message = decode_message(stored);
+    } catch (const Error& error) {
+      pass_over_damage(conversation, error, setting_.on_damage);
+    }
     if (message && message->has<Image>()) return message->with_parts({Text{message->text()}});
     return message;
   }
 
   Task<bool> may_show(const Scope& conversation, const Message& message) const {
-    co_return !setting_.may_show || co_await setting_.may_show(conversation, message);
+    try {
+      co_return !setting_.may_show || co_await setting_.may_show(conversation, message);
+    } catch (const Error& error) {
+      pass_over_damage(conversation, error, setting_.on_damage);
+    }
+    co_return false;
   }
 
   [[nodiscard]] double nearness_of(const Scope& conversation, Seq seq) const {
@@ -169,8 +180,9 @@ class Gatherer {
       reads.push_back({one.match.conversation, {.from = one.match.seq, .to = one.match.seq, .limit = 1}});
     std::vector<std::optional<Message>> messages;
     if (reads.empty()) co_return messages;
-    for (const std::vector<StoredRecord>& page : co_await store_.read_each(reads))
-      messages.push_back(page.empty() ? std::nullopt : text_of(page.front()));
+    const auto pages = co_await read_each_undamaged(store_, reads, setting_.on_damage);
+    for (std::size_t at = 0; at < pages.size(); ++at)
+      messages.push_back(pages[at].empty() ? std::nullopt : text_of(reads[at].conversation, pages[at].front()));
     co_return messages;
   }
 
@@ -201,13 +213,14 @@ class Gatherer {
       }
     }
     while (!reads.empty()) {
-      const std::vector<std::vector<StoredRecord>> pages = co_await store_.read_each(reads);
+      const auto pages = co_await read_each_undamaged(store_, reads, setting_.on_damage);
       std::vector<RecordRead> unfinished;
       for (std::size_t at = 0; at < pages.size(); ++at) {
         std::map<Seq, Wanted>& messages = wanted_[reads[at].conversation];
         for (const StoredRecord& stored : pages[at]) {
           const auto wanted = messages.find(stored.seq);
-          if (wanted != messages.end() && !wanted->second.message) wanted->second.message = text_of(stored);
+          if (wanted != messages.end() && !wanted->second.message)
+            wanted->second.message = text_of(reads[at].conversation, stored);
         }
         if (!pages[at].empty() && pages[at].back().seq < reads[at].range.to)
           unfinished.emplace_back(reads[at]).range.from = pages[at].back().seq + 1;

@@ -46,14 +46,22 @@ class Feeder {
   /// Returns false once the index has passed over an update, or `most_bytes` have been sent.
   Task<bool> feed_all(const std::vector<SearchIndex::Lag>& lags) {
     for (const SearchIndex::Lag& lag : lags) {
-      if (!co_await prepare(lag.conversation)) continue;
-      if (!co_await feed(lag) || (bytes_ >= batch_bytes_ && !co_await flush())) co_return false;
+      try {
+        if (co_await prepare(lag.conversation) && !co_await feed(lag)) co_return false;
+      } catch (const Error& error) {
+        if (is_flushing_) throw;
+        pass_over_damage(lag.conversation, error, on_damage);
+        // It stays behind, and so is taken up once it has been mended.
+        if (!batch_.empty() && batch_.back().conversation == lag.conversation) batch_.pop_back();
+      }
+      if (bytes_ >= batch_bytes_ && !co_await flush()) co_return false;
     }
     co_return co_await flush();
   }
   [[nodiscard]] bool is_spent() const { return bytes_left_ == 0; }
 
   std::function<void(std::size_t)> on_batch;
+  OnDamage on_damage;
 
  private:
   /// Returns false for one that is still being written.
@@ -88,7 +96,9 @@ class Feeder {
   Task<bool> flush() {
     bytes_left_ -= std::min(bytes_left_, std::exchange(bytes_, 0));
     const std::vector<SearchIndex::Update> batch = std::exchange(batch_, {});
+    is_flushing_ = true;
     const bool took_all = batch.empty() || co_await index_.add(batch);
+    is_flushing_ = false;
     const auto size = [](const SearchIndex::Update& update) { return update.entries.size(); };
     if (on_batch) on_batch(std::transform_reduce(batch.begin(), batch.end(), std::size_t{0}, std::plus(), size));
     co_return took_all&& bytes_left_ > 0;
@@ -144,6 +154,8 @@ class Feeder {
   std::string name_;
   std::vector<SearchIndex::Update> batch_;
   std::size_t bytes_ = 0;
+  /// A failure is then the index's own.
+  bool is_flushing_ = false;
 };
 
 Task<> put_latest_first(Store& store, std::vector<SearchIndex::Lag>& lags) {
@@ -158,10 +170,14 @@ Task<> put_latest_first(Store& store, std::vector<SearchIndex::Lag>& lags) {
       reads.push_back({lag.conversation, {.direction = Direction::backward, .limit = 1}});
   }
   if (reads.empty()) co_return;
-  const std::vector<std::vector<StoredRecord>> pages = co_await store.read_each(reads);
+  const std::vector<std::vector<StoredRecord>> pages = co_await read_each_undamaged(store, reads, ignore_damage);
   std::map<Scope, Time> times;
   for (std::size_t at = 0; at < pages.size(); ++at) {
-    if (!pages[at].empty()) times[reads[at].conversation] = decode_record(pages[at].front()).time;
+    try {
+      if (!pages[at].empty()) times[reads[at].conversation] = decode_record(pages[at].front()).time;
+    } catch (const Error& error) {
+      pass_over_damage(reads[at].conversation, error, ignore_damage);
+    }
   }
   std::ranges::sort(lags, std::greater(), [&](const SearchIndex::Lag& lag) { return times[lag.conversation]; });
 }
@@ -196,12 +212,13 @@ std::vector<SearchIndex::Lag> first_records_of(const std::vector<SearchIndex::La
 }  // namespace
 
 Task<> catch_up(Store& store, SearchIndex& index, const Scope& within, std::size_t batch_bytes,
-                std::function<void(std::size_t)> on_batch) {
+                std::function<void(std::size_t)> on_batch, OnDamage on_damage) {
   // Each try that fails is someone else's progress, so this bound is only for an index that misbehaves.
   constexpr int max_tries = 1000;
   for (int tries = 0; tries < max_tries; ++tries) {
     Feeder feeder(store, index, batch_bytes, std::numeric_limits<std::size_t>::max());
     feeder.on_batch = on_batch;
+    feeder.on_damage = on_damage;
     if (co_await feeder.feed_all(co_await index.lagging(within))) co_return;
   }
   throw Error(Errc::store_conflict, "the history kept changing while it was being indexed; search again");
@@ -234,6 +251,7 @@ Task<bool> catch_up_partly(Store& store, SearchIndex& index, const Scope& within
     }
     put_files_last(lags);
     Feeder feeder(store, index, most_partial_bytes / 16, most_partial_bytes);
+    feeder.on_damage = ignore_damage;
     if (co_await feeder.feed_all(lags)) co_return behind <= most_records;
     if (feeder.is_spent() || behind > most_records) break;
   }

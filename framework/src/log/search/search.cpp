@@ -30,10 +30,11 @@ SearchIndex& index_of(Store& store) {
   throw Error(Errc::refused, "this type of store has no search index; choose another store.type to search");
 }
 
-Task<> with_current_index(Store& store, const std::vector<Scope>& within, std::function<Task<>(SearchIndex&)> use) {
+Task<> with_current_index(Store& store, const std::vector<Scope>& within, OnDamage on_damage,
+                          std::function<Task<>(SearchIndex&)> use) {
   SearchIndex& index = index_of(store);
   co_await despite_restarts([&]() -> Task<> {
-    for (const Scope& scope : within) co_await catch_up(store, index, scope);
+    for (const Scope& scope : within) co_await catch_up(store, index, scope, large_batch_bytes, {}, on_damage);
     co_await use(index);
   });
 }
@@ -52,7 +53,12 @@ Task<std::vector<CoveringHit>> search_for_any(Store& store, const std::vector<Sc
   const std::vector<Candidate> candidates = co_await find_candidates(store, within, topic, query.limit, setting);
   for (const RankedCandidate& ranked : co_await rank_candidates(candidates, topic, setting.may_lend)) {
     const Candidate& candidate = *ranked.candidate;
-    if (setting.may_show && !co_await setting.may_show(candidate.conversation, candidate.message)) continue;
+    try {
+      if (setting.may_show && !co_await setting.may_show(candidate.conversation, candidate.message)) continue;
+    } catch (const Error& error) {
+      pass_over_damage(candidate.conversation, error, setting.on_damage);
+      continue;
+    }
     hits.push_back({hit_of(candidate, topic.words, excerpt_bytes), ranked.covered});
     if (ranked.is_nearby) hits.back().hit.excerpt.insert(0, "(nearby) ");
     if (hits.size() == query.limit) break;
@@ -77,7 +83,8 @@ Task<std::vector<CoveringHit>> search_sent_files(Store& store, const std::vector
   if (query.limit == 0 || topic.words.empty()) co_return hits;
   const std::vector<Scope> texts = co_await scopes_of_sent_texts(store, within);
   if (texts.empty()) co_return hits;
-  if (setting.catches_up) co_await with_current_index(store, texts, [](SearchIndex&) -> Task<> { co_return; });
+  if (setting.catches_up)
+    co_await with_current_index(store, texts, setting.on_damage, [](SearchIndex&) -> Task<> { co_return; });
   const bool needs_all = query.match == Match::all;
   if (needs_all) topic.words = words_of_query(query.text);
   const PassageCandidates found =
@@ -155,7 +162,7 @@ Task<std::vector<Candidate>> find_candidates(Store& store, const std::vector<Sco
                                              std::size_t limit, const SearchSetting& setting) {
   std::vector<Candidate> candidates;
   if (topic.words.empty() || within.empty()) co_return candidates;
-  co_await with_current_index(store, setting.catches_up ? within : std::vector<Scope>(),
+  co_await with_current_index(store, setting.catches_up ? within : std::vector<Scope>(), setting.on_damage,
                               [&](SearchIndex& index) -> Task<> {
                                 candidates = co_await gather_candidates(store, index, within, topic, limit, setting);
                               });
@@ -181,13 +188,17 @@ Task<std::vector<Candidate>> find_matches(Store& store, const std::vector<Scope>
       const SearchIndex::Lookup lookup{within, words, setting.marker, count};
       for (SearchIndex::Found& one : co_await index.look_up(lookup)) places.push_back(std::move(one.match));
     };
-    co_await with_current_index(store, setting.catches_up ? within : std::vector<Scope>(), look);
+    co_await with_current_index(store, setting.catches_up ? within : std::vector<Scope>(), setting.on_damage, look);
     for (const SearchIndex::Place& place : places) {
       if (is_file_scope(place.conversation) != setting.is_for_passages) continue;
       if (!seen.emplace(place.conversation, place.seq).second) continue;
-      const std::optional<Message> message = co_await read_indexed_message(store, place.conversation, place.seq);
-      if (!message || (setting.may_show && !co_await setting.may_show(place.conversation, *message))) continue;
-      found.push_back({place.conversation, *message, found.size()});
+      try {
+        const std::optional<Message> message = co_await read_indexed_message(store, place.conversation, place.seq);
+        if (!message || (setting.may_show && !co_await setting.may_show(place.conversation, *message))) continue;
+        found.push_back({place.conversation, *message, found.size()});
+      } catch (const Error& error) {
+        pass_over_damage(place.conversation, error, setting.on_damage);
+      }
       if (found.size() == limit) co_return found;
     }
     if (places.size() < count || widened(count) == count) co_return found;
@@ -216,11 +227,11 @@ Task<std::vector<Message>> read_messages_around(Store& store, Scope conversation
   };
   // What a search has found while a long backlog is being indexed must not wait for the rest.
   bool is_current = false;
-  co_await with_current_index(store, {}, [&](SearchIndex& index) -> Task<> {
+  co_await with_current_index(store, {}, {}, [&](SearchIndex& index) -> Task<> {
     is_current = co_await catch_up_partly(store, index, conversation, small_backlog);
     co_await look(index);
   });
-  if (!is_current && numbers.empty()) co_await with_current_index(store, {conversation}, look);
+  if (!is_current && numbers.empty()) co_await with_current_index(store, {conversation}, {}, look);
   for (const Seq near : numbers) {
     std::optional<Message> message = co_await read_indexed_message(store, conversation, near);
     if (message && has_words(*message)) messages.push_back(std::move(*message));

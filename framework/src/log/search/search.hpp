@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "log/search/damage.hpp"
 #include "log/search/nearness.hpp"
 
 namespace confab {
@@ -32,6 +33,7 @@ struct SearchSetting {
   const Nearness* meaning = nullptr;
   /// If false, what is indexed is searched, and the caller sees to the rest.
   bool catches_up = true;
+  OnDamage on_damage = ignore_damage;
 
   /// Whether the files that were sent in a conversation may be found, and whether a passage of one may be a hit.
   std::function<Task<bool>(const Scope& conversation)> may_see;

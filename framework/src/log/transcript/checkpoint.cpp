@@ -1,6 +1,8 @@
 #include "log/transcript/checkpoint.hpp"
 
 #include <algorithm>
+#include <confab/error.hpp>
+#include <new>
 #include <nlohmann/json.hpp>
 #include <utility>
 
@@ -159,7 +161,7 @@ std::string Checkpoint::encode() const {
   return out.end_object().take();
 }
 
-Checkpoint Checkpoint::decode(std::string_view json) {
+Checkpoint Checkpoint::decode(std::string_view json) try {
   Json fields = parse_json(json);
   Checkpoint checkpoint;
   for (const Json& cut : fields["cuts"]) checkpoint.cuts.push_back(read_cut(cut));
@@ -179,6 +181,11 @@ Checkpoint Checkpoint::decode(std::string_view json) {
   if (fields.contains("end_user")) checkpoint.end_user = fields["end_user"];
   if (fields.contains("pause")) checkpoint.pause = read_handoff(fields["pause"]);
   return checkpoint;
+} catch (const std::bad_alloc&) {
+  throw;
+} catch (const std::exception&) {
+  throw Error(Errc::store_unreadable,
+              "a conversation's checkpoint is damaged; restore the store from a backup, or delete the conversation");
 }
 
 Task<std::optional<Record>> read_summary(Store& store, const Scope& conversation, const Checkpoint& checkpoint) {
