@@ -218,7 +218,13 @@ HttpRequest RequestForm::fill(const ToolContext& context) const {
   const std::string end_user = context.end_user();
   values[user_place] = context.user().name + (end_user.empty() ? "" : '~' + end_user);
   values[conversation_place] = context.conversation().conversation;
+  HttpRequest request = fill_with(values);
+  add_unless_given(request.headers, "Idempotency-Key", context.call_key());
+  for (const auto& [name, value] : context.trace().fields()) add_unless_given(request.headers, name, value);
+  return request;
+}
 
+HttpRequest RequestForm::fill_with(const Json& values) const {
   HttpRequest request = base_;
   std::vector<std::string> pieces;
   pieces.reserve(segments_.size());
@@ -239,9 +245,7 @@ HttpRequest RequestForm::fill(const ToolContext& context) const {
     if (std::optional<std::string> value = pattern.fill(values, escape))
       request.headers.emplace_back(name, std::move(*value));
   }
-  add_unless_given(request.headers, "Idempotency-Key", context.call_key());
   add_unless_given(request.headers, "User-Agent", "confab");
-  for (const auto& [name, value] : context.trace().fields()) add_unless_given(request.headers, name, value);
   if (body_.is_null()) return request;
 
   const Json body = filled_body(body_, values).value_or(Json::object());

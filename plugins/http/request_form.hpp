@@ -21,6 +21,8 @@ class RequestForm {
 
   /// Throws `invalid_input`, in words for the model, for an argument that cannot stand in its place.
   [[nodiscard]] HttpRequest fill(const ToolContext& context) const;
+  /// The same for an object with a value for each place, but without the headers that tell of the call.
+  [[nodiscard]] HttpRequest fill_with(const Json& values) const;
 
  private:
   using Fields = std::vector<std::pair<std::string, Pattern>>;

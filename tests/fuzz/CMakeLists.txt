@@ -2,11 +2,12 @@ confab_test(fuzz_replay_test replay_test.cpp USES confab_fuzz_targets)
 
 confab_optimize_what_follows()
 add_library(confab_fuzz_targets OBJECT
-  channel_targets.cpp file_targets.cpp network_targets.cpp program_targets.cpp provider_targets.cpp store_targets.cpp
-  target.cpp text_targets.cpp)
+  channel_targets.cpp file_targets.cpp front_targets.cpp network_targets.cpp program_targets.cpp provider_targets.cpp
+  service_targets.cpp store_targets.cpp target.cpp text_targets.cpp)
 target_include_directories(confab_fuzz_targets
   PUBLIC .. PRIVATE "${PROJECT_SOURCE_DIR}/plugins" "${PROJECT_SOURCE_DIR}/stores")
-target_link_libraries(confab_fuzz_targets PUBLIC confab_chat confab_commands confab_gateway confab_internals confab_openai confab_testing)
+target_link_libraries(confab_fuzz_targets
+  PUBLIC confab_cases confab_chat confab_commands confab_gateway confab_internals confab_openai confab_testing confab_web)
 target_precompile_headers(confab_fuzz_targets REUSE_FROM confab_pch)
 confab_join_sources(confab_fuzz_targets)
 confab_build_quickly(confab_fuzz_targets)

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
 #include <confab/registry.hpp>
 #include <confab/testing/fake_environment.hpp>
@@ -8,6 +9,7 @@
 #include "config/config.hpp"
 #include "config/dot_env.hpp"
 #include "fuzz/target.hpp"
+#include "log/conversations/listing.hpp"
 #include "log/foreign/foreign_import.hpp"
 #include "log/history/export.hpp"
 #include "tokenizer/rank_file.hpp"
@@ -75,6 +77,17 @@ class Importer {
     return file;
   }
 
+  /// The ids in the list from `cursor` on, which is read `limit` at a time.
+  std::vector<std::string> listed(std::string_view cursor, std::size_t limit) {
+    std::vector<std::string> ids;
+    for (std::optional<ListCursor> next = ListCursor{std::string(cursor)}; next;) {
+      const ConversationPage page = environment_.run(read_page(*store_, {.bot = "bot"}, *next, limit));
+      for (const ConversationInfo& info : page.conversations) ids.push_back(info.scope.conversation);
+      next = page.next;
+    }
+    return ids;
+  }
+
  private:
   testing::FakeEnvironment environment_;
   std::unique_ptr<Store> store_ = make_memory_store();
@@ -93,6 +106,19 @@ bool fuzz_import(std::string_view input) {
   Importer restored;
   require(restored.take(exported, Cut::whole) && restored.exported() == exported, "an export is restored exactly");
   return true;
+}
+
+bool fuzz_list_cursor(std::string_view input) {
+  Importer importer;
+  importer.take(R"({"conversation":"a","messages":[{"role":"user","content":"Hi","time":1767225600}]}
+{"conversation":"b","messages":[{"role":"user","content":"Hi","time":1767312000}]}
+{"conversation":"c","messages":[{"role":"user","content":"Hi","time":1767312000}]})",
+                Cut::whole);
+  const std::vector<std::string> all = importer.listed("", 10);
+  const std::vector<std::string> rest = importer.listed(input, 1);
+  require(all.size() == 3 && std::mismatch(rest.rbegin(), rest.rend(), all.rbegin(), all.rend()).first == rest.rend(),
+          "any cursor gives the rest of the list, and each conversation once");
+  return !rest.empty();
 }
 
 /// A rank file needs every single byte, and then the input follows.
@@ -115,8 +141,9 @@ bool fuzz_rank_file(std::string_view input) {
 }  // namespace
 
 Targets file_targets() {
-  return {{"config", fuzz_config}, {"dot_env", fuzz_dot_env},     {"chat_log", fuzz_import},
-          {"export", fuzz_import}, {"other_export", fuzz_import}, {"rank_file", fuzz_rank_file}};
+  return {{"config", fuzz_config},          {"dot_env", fuzz_dot_env},     {"chat_log", fuzz_import},
+          {"export", fuzz_import},          {"other_export", fuzz_import}, {"rank_file", fuzz_rank_file},
+          {"list_cursor", fuzz_list_cursor}};
 }
 
 }  // namespace confab::fuzz

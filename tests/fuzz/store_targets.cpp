@@ -3,9 +3,11 @@
 #include <memory>
 #include <nlohmann/json.hpp>
 
+#include "bot/commands/typed_paths.hpp"
 #include "fuzz/target.hpp"
 #include "json/journal.hpp"
 #include "json/log.hpp"
+#include "log/conversations/index_keys.hpp"
 #include "log/transcript/checkpoint.hpp"
 #include "log/transcript/images.hpp"
 #include "log/transcript/record.hpp"
@@ -106,10 +108,50 @@ bool fuzz_json_log(std::string_view input) {
   return !before->empty();
 }
 
+/// The input's first line is an owner, and the rest the id of a conversation.
+bool fuzz_index_keys(std::string_view input) {
+  const std::string text = valid_utf8(std::string(input));
+  const std::size_t end = text.find('\n');
+  const Scope conversation{"bot", text.substr(0, end), text.substr(end + 1)};
+  const Time time(Duration((static_cast<std::int64_t>(input.size() % 100) - 10) * 99'999'999'999));
+  const std::string rank = index_keys::rank_of(conversation, time);
+  require(index_keys::conversation_in("bot", index_keys::owned_prefix(conversation) + rank) == conversation &&
+              index_keys::time_in(rank) == time,
+          "a key reads as it was written");
+  require(index_keys::rank_of(Scope{"bot", "~", "~"}, time + Duration(1)) < rank, "the newer comes first");
+  require(index_keys::name_of(conversation).starts_with(index_keys::names_of({"bot", "ana"})) ==
+              (conversation.owner == "ana"),
+          "an owner's keys are nobody else's");
+  return true;
+}
+
+class TwoFiles : public OneFile {
+ public:
+  TwoFiles() : OneFile("") {}
+
+  Kind kind(const std::filesystem::path& path) override {
+    return path == "/home/my notes.txt" || path == "b" ? Kind::file : Kind::missing;
+  }
+};
+
+bool fuzz_typed_paths(std::string_view input) {
+  TwoFiles files;
+  const TypedPaths typed = read_typed_paths(files, "/home", input);
+  require(!typed.paths.empty() && input.find(typed.text) != std::string_view::npos,
+          "the words stay as they were typed");
+  for (std::size_t at = 1; at < typed.paths.size(); ++at)
+    require(typed.text.empty() && files.kind(typed.paths[at]) == Files::Kind::file, "no word is taken for a file");
+  return files.kind(typed.paths.front()) == Files::Kind::file;
+}
+
 }  // namespace
 
 Targets store_targets() {
-  return {{"record", fuzz_record}, {"json_journal", fuzz_json_journal}, {"json_log", fuzz_json_log}};
+  return {{"record", fuzz_record},
+          {"json_journal", fuzz_json_journal},
+          {"json_log", fuzz_json_log},
+          {"index_keys", fuzz_index_keys},
+          {"typed_paths", fuzz_typed_paths}};
 }
 
 }  // namespace confab::fuzz

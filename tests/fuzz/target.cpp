@@ -9,8 +9,8 @@ namespace confab::fuzz {
 
 Targets all_targets() {
   Targets all;
-  for (const Targets& some : {channel_targets(), file_targets(), network_targets(), program_targets(),
-                              provider_targets(), store_targets(), text_targets()}) {
+  for (const Targets& some : {channel_targets(), file_targets(), front_targets(), network_targets(), program_targets(),
+                              provider_targets(), service_targets(), store_targets(), text_targets()}) {
     all.insert(all.end(), some.begin(), some.end());
   }
   return all;

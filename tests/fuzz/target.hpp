@@ -29,9 +29,11 @@ Targets all_targets();
 
 Targets channel_targets();
 Targets file_targets();
+Targets front_targets();
 Targets network_targets();
 Targets program_targets();
 Targets provider_targets();
+Targets service_targets();
 Targets store_targets();
 Targets text_targets();
 
