@@ -52,6 +52,24 @@ std::string broken_promise(const StyledText& piece, std::size_t max_length) {
   return length > max_length || piece.spans.size() > 100 ? "too long" : "";
 }
 
+TEST_CASE("Markdown that would take the parser quadratic time or memory stays text") {
+  const auto times = [](std::size_t count, std::string_view piece) {
+    std::string text;
+    while (count-- > 0) text += piece;
+    return text;
+  };
+  const std::string table = "|a|b|\n|-|-|\n" + times(2000, "|[1](https://e.example)|ana@e.example|\n");
+  CHECK(from_markdown(table).spans.at(0).style == StyledText::Style::code_block);
+  for (const std::string& text : {times(1000, "|a") + "|\n" + times(1000, "|-") + "|\n" + times(1000, "a\n") + "a",
+                                  times(2000, "a\n:-|:-\n") + "a", times(8000, "www._"), times(8000, "![[]()"),
+                                  times(8000, "- ") + "a" + times(8000, "\n") + "a",
+                                  "[a]: x:" + times(8000, "a") + "\n\n" + times(2000, "[a]")}) {
+    CAPTURE(text.substr(0, 20));
+    const StyledText styled = from_markdown(text);
+    CHECK((styled.text == text && styled.spans.empty()));
+  }
+}
+
 TEST_CASE("a Windows path keeps its backslashes, and other escapes still work") {
   for (const char* path : {R"(C:\Users\kim\.config)", R"(C:\.config)", R"(\\server\share\$logs\)", R"(%APPDATA%\.ssh)",
                            R"(C:\Users\Kim Lee\_old\(1))", R"(src\pkg\__init__.py)", R"(D:\a\*.txt or E:\b\*.log)"}) {

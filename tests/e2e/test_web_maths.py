@@ -7,6 +7,7 @@ from harness.serving import Serving
 FORMULAS = {
     r"So $a_1 * b_2 * c$, and \(\{x\}\).": r"So ⟨a_1 * b_2 * c⟩, and ⟨\{x\}⟩.",
     "$$\na \\\\\n= b\n- c\n$$": "⟦a \\\\\n= b\n- c⟧",
+    "$x$ &#xfDD2;0&#64978;": "$x$ \ufdd20\ufdd2",
     "Then:\n\\[\nx\n\\]\nDone \\[ y^2 \\]": "Then:⟦x⟧Done ⟦y^2⟧",
     "> $$\n> x > 1\n> $$": "⟦x > 1⟧",
     "**$x$** is the $n$th of $ y^2 $ and $2x + 1$ or $5$": "⟨x⟩ is the ⟨n⟩th of ⟨y^2⟩ and ⟨2x + 1⟩ or ⟨5⟩",

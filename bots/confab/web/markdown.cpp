@@ -11,6 +11,7 @@
 
 #include "base/json_document.hpp"
 #include "base/limits.hpp"
+#include "base/markdown_cost.hpp"
 #include "base/windows_paths.hpp"
 #include "web/maths.hpp"
 
@@ -19,7 +20,6 @@ namespace {
 
 constexpr std::size_t max_markdown_bytes = 64 * limits::kib;
 constexpr std::size_t plain_block_bytes = 16 * limits::kib;
-constexpr std::size_t max_table_cells = 100'000;
 constexpr int max_depth = 24;
 
 Json element(std::string_view tag, Json children = Json::array()) {
@@ -107,20 +107,6 @@ Json convert(cmark_node* node, int depth) {
   return element(tag != plain_tags.end() ? tag->second : "span", std::move(children));
 }
 
-/// The parser pads each row to the header's width, so a short text could make millions of cells.
-bool has_room_for_tables(std::string_view text) {
-  std::size_t lines = 1;
-  std::size_t widest = 0;
-  std::size_t bars = 0;
-  for (const char c : text) {
-    if (c == '|') widest = std::max(widest, ++bars);
-    if (c != '\n' && c != '\r') continue;
-    ++lines;
-    bars = 0;
-  }
-  return lines * widest <= max_table_cells;
-}
-
 /// In pieces, so that only the last one changes as the text grows.
 Json plain_blocks(std::string_view text) {
   Json blocks = Json::array();
@@ -140,7 +126,7 @@ MarkdownDocument parse_document(std::string_view text) {
       cmark_parser_new(CMARK_OPT_VALIDATE_UTF8 | CMARK_OPT_STRIKETHROUGH_DOUBLE_TILDE), cmark_parser_free);
   for (const char* name : {"autolink", "strikethrough", "tasklist"})
     cmark_parser_attach_syntax_extension(parser.get(), cmark_find_syntax_extension(name));
-  if (has_room_for_tables(text))
+  if (affordable_markdown(text) == Affordable::all)
     cmark_parser_attach_syntax_extension(parser.get(), cmark_find_syntax_extension("table"));
   const std::string shielded = shield_windows_paths(text);
   cmark_parser_feed(parser.get(), shielded.data(), shielded.size());
@@ -166,11 +152,12 @@ Json blocks_of(std::string_view text) {
     block["language"] = "json";
     return Json::array({std::move(block)});
   }
-  if (text.size() > max_markdown_bytes) return plain_blocks(text);
+  if (text.size() > max_markdown_bytes || affordable_markdown(text) == Affordable::nothing) return plain_blocks(text);
   MarkdownDocument document = parse_document(text);
   Formulas formulas;
   if (Formulas::may_be_in(text)) {
     const std::string rest = formulas.take_out(text, lines_of_code(document.get()));
+    if (affordable_markdown(rest) == Affordable::nothing) return plain_blocks(text);
     if (rest != text) document = parse_document(rest);
   }
   Json blocks = children_of(document.get(), 0);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/predicate.hpp>
 #include <cctype>
 #include <charconv>
 #include <nlohmann/json.hpp>
@@ -114,14 +115,19 @@ std::string unquoted(std::string_view tex) {
 }  // namespace
 
 bool Formulas::may_be_in(std::string_view markdown) {
-  return (holds(markdown, "$") || holds(markdown, "\\(") || holds(markdown, "\\[")) && !holds(markdown, stand_in);
+  // Markdown can also spell the stand-in as an entity, and so repeat a long formula thousands of times.
+  const auto has_stand_in = [markdown] {
+    return holds(markdown, stand_in) || holds(markdown, "64978;") || boost::icontains(markdown, "fdd2;");
+  };
+  return (holds(markdown, "$") || holds(markdown, "\\(") || holds(markdown, "\\[")) && !has_stand_in();
 }
 
 std::string Formulas::take_out(std::string_view markdown, const std::vector<bool>& is_code) {
   std::string rest;
   std::size_t prose = 0;
   for (std::size_t line = 0, start = 0; start < markdown.size(); ++line) {
-    const std::size_t end = std::min(markdown.find('\n', start), markdown.size() - 1) + 1;
+    std::size_t end = std::min(markdown.find_first_of("\r\n", start), markdown.size() - 1) + 1;
+    if (markdown.substr(end - 1).starts_with("\r\n")) ++end;
     if (line < is_code.size() && is_code[line]) {
       take_from_prose(markdown.substr(prose, start - prose), rest);
       rest += markdown.substr(start, end - start);
@@ -156,8 +162,9 @@ void Formulas::take_from_prose(std::string_view prose, std::string& rest) {
       }
     }
     rest += mark;
+    // Without its indentation, which each formula on the line would pass over again.
+    if (mark.ends_with('\n') || (line == at && is_blank(mark))) line = from;
     at = from;
-    if (mark.ends_with('\n')) line = at;
   }
 }
 
@@ -202,7 +209,9 @@ void Formulas::put_back(Json& children) const {
       continue;
     }
     const bool is_address = node.contains("href") && node["children"] == Json::array({node["href"]});
-    if (node.contains("href")) node["href"] = as_written(node["href"].get_ref<const std::string&>());
+    for (const char* key : {"href", "language"}) {
+      if (node.contains(key)) node[key] = as_written(node[key].get_ref<const std::string&>());
+    }
     if (node["tag"] == "code" || node["tag"] == "pre" || is_address) {
       node["children"][0] = as_written(node["children"][0].get_ref<const std::string&>());
     } else {

@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "base/json_document.hpp"
+#include "base/markdown_cost.hpp"
 #include "base/strings.hpp"
 #include "base/windows_paths.hpp"
 #include "bot/channels/styled_text.hpp"
@@ -82,11 +83,15 @@ class Typesetter {
 
   void add_markdown(std::string_view written) {
     if (is_json_document(written)) return write_code(Style::code_block, trimmed(written), "json");
+    const Affordable affordable = affordable_markdown(written);
+    if (affordable == Affordable::nothing) return write(written);
     const std::string markdown = shield_windows_paths(written);
     cmark_gfm_core_extensions_ensure_registered();
     const auto parser = owned<cmark_parser_free>(cmark_parser_new(CMARK_OPT_STRIKETHROUGH_DOUBLE_TILDE));
-    for (const char* extension : {"autolink", "strikethrough", "table"})
+    for (const char* extension : {"autolink", "strikethrough"})
       cmark_parser_attach_syntax_extension(parser.get(), cmark_find_syntax_extension(extension));
+    if (affordable == Affordable::all)
+      cmark_parser_attach_syntax_extension(parser.get(), cmark_find_syntax_extension("table"));
     cmark_parser_feed(parser.get(), markdown.data(), markdown.size());
     const auto document = owned<cmark_node_free>(cmark_parser_finish(parser.get()));
     const auto walk = owned<cmark_iter_free>(cmark_iter_new(document.get()));
