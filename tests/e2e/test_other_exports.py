@@ -45,6 +45,19 @@ def texts(bot, title):
     return [text for _, text in dialogue(bot, title)]
 
 
+def test_json_within_a_text_may_be_nested_without_end(bot):
+    deep = '{"a":' + "[" * 500_000 + "]" * 500_000 + ',"content":"x"}'
+    messages = {
+        "a": "Where to?",
+        "canvas": gpt_message("assistant", deep, recipient="canmore.create_textdoc"),
+        "b": gpt_message("assistant", f"Porto.\ue200entity\ue202{deep}\ue201"),
+    }
+
+    bring(bot, [chatgpt("Trip", messages)])
+
+    assert texts(bot, "Trip") == ["Where to?", "Porto."]
+
+
 def test_chatgpt_keeps_the_branch_on_screen_with_its_times_and_nothing_private(bot):
     cited = (
         'Go to \ue200entity\ue202["city","Porto","in Portugal"]\ue201. \ue200cite\ue202turn0search1\ue201 '

@@ -6,6 +6,7 @@
 #include <confab_stores/stores.hpp>
 #include <nlohmann/json.hpp>
 
+#include "base/json_document.hpp"
 #include "base/strings.hpp"
 #include "models/request/output_check.hpp"
 
@@ -75,7 +76,7 @@ Task<std::optional<Failure>> Judge::ask(Take& take, Options question, const Json
                 {"fix", "see that it works, or name another model under `judge`"}}});
     co_return std::nullopt;
   }
-  const Json verdict = Json::parse(answer.text(), nullptr, false);
+  const Json verdict = json_or_null(answer.text());
   if (verdict.is_object() && verdict.value("answer", "") == "yes") co_return std::nullopt;
   co_return Failure{position_of(question),
                     fmt::format("the judge says no (model-labelled, by {})", model_),

@@ -9,6 +9,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error_codes.hpp"
+#include "base/json_document.hpp"
 #include "base/strings.hpp"
 #include "cases/shared_file.hpp"
 
@@ -32,7 +33,7 @@ Error damaged(const fs::path& file, std::string_view fault) {
 
 /// The reasoning that a message stands for without showing it; see docs/formats/records.md.
 std::int64_t unseen_tokens(const Opaque& opaque) {
-  const Json data = Json::parse(opaque.json, nullptr, false);
+  const Json data = json_or_null(opaque.json);
   const Json count = data.is_object() ? data.value("reasoning_tokens", Json()) : Json();
   return count.is_number_integer() ? count.get<std::int64_t>() : 0;
 }

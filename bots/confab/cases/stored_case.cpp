@@ -6,6 +6,7 @@
 #include <set>
 #include <span>
 
+#include "base/json_document.hpp"
 #include "base/strings.hpp"
 #include "base/time.hpp"
 #include "cases/recording.hpp"
@@ -34,13 +35,13 @@ struct LoggedTurn {
 
 /// As data if that is sent as the same text.
 Json data_or_text(const std::string& text) {
-  const Json data = Json::parse(text, nullptr, false);
+  const Json data = json_or_null(text);
   return data.is_structured() && dump_json(data) == text ? data : Json(text);
 }
 
 Json call_entry(const ToolCall& call) {
   Json entry{{"name", call.name}};
-  if (const Json arguments = Json::parse(call.arguments, nullptr, false); arguments.is_object() && !arguments.empty())
+  if (const Json arguments = json_or_null(call.arguments); arguments.is_object() && !arguments.empty())
     entry["arguments"] = arguments;
   return entry;
 }
@@ -155,7 +156,7 @@ class CaseMaker {
     }
     step["say"] = std::move(said);
     if (!fields.author.empty() && fields.author != conversation_.owner) step["author"] = fields.author;
-    if (const Json metadata = Json::parse(fields.metadata, nullptr, false); metadata.is_object() && !metadata.empty())
+    if (const Json metadata = json_or_null(fields.metadata); metadata.is_object() && !metadata.empty())
       step["metadata"] = metadata;
   }
 

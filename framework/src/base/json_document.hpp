@@ -1,5 +1,7 @@
 #pragma once
 
+#include <confab/error.hpp>
+#include <confab/text.hpp>
 #include <nlohmann/json.hpp>
 #include <string_view>
 
@@ -11,6 +13,15 @@ namespace confab {
 inline bool is_json_document(std::string_view text) {
   text = trimmed(text);
   return (text.starts_with('{') || text.starts_with('[')) && Json::accept(text);
+}
+
+/// Null for what `parse_json` refuses. `Json::parse` has no limit on depth, and can overflow the stack.
+inline Json json_or_null(std::string_view text) {
+  try {
+    return parse_json(text);
+  } catch (const Error&) {
+    return nullptr;
+  }
 }
 
 }  // namespace confab

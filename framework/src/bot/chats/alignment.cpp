@@ -28,7 +28,7 @@ bool is_same_exchange(const Exchange& sent, const Exchange& stored) {
 
 /// As when it was first sent inside a template, with the passages that the client had retrieved.
 bool was_wrapped(const Exchange& sent, const Exchange& stored) {
-  return !sent.prompt.empty() && stored.prompt.find(sent.prompt) != std::string::npos;
+  return !sent.prompt.empty() && find_long(stored.prompt, sent.prompt) != std::string::npos;
 }
 
 /// As when the client stopped reading it, or had it continued.

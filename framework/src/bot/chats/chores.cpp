@@ -42,7 +42,8 @@ bool is_task_template(const std::string& instructions, const std::string& prompt
 constexpr std::size_t telling_quote_bytes = 32;
 
 std::size_t find_quoted(std::string_view text, const std::string& words, std::size_t from, bool needs_label) {
-  for (std::size_t at = text.find(words, from); at != std::string_view::npos; at = text.find(words, at + 1)) {
+  for (std::size_t at = find_long(text, words, from); at != std::string_view::npos;
+       at = find_long(text, words, at + 1)) {
     const std::string_view before = text.substr(0, at);
     if (!needs_label || before.ends_with("：") || (at > 0 && std::string_view(":>\"").find(before.back()) < 3))
       return at;

@@ -4,6 +4,7 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <cstring>
 #include <iterator>
 #include <variant>
 
@@ -34,6 +35,13 @@ std::string without_white_space(std::string_view text) {
   std::ranges::copy_if(text, std::back_inserter(rest),
                        [](char each) { return each != ' ' && (each < '\t' || each > '\r'); });
   return rest;
+}
+
+std::size_t find_long(std::string_view text, std::string_view part, std::size_t from) {
+  if (from >= text.size() || part.empty()) return text.find(part, from);
+  const void* found = memmem(text.data() + from, text.size() - from, part.data(), part.size());
+  return found == nullptr ? std::string_view::npos
+                          : static_cast<std::size_t>(static_cast<const char*>(found) - text.data());
 }
 
 std::string Exchange::prompt_words() const { return fmt::format("user {} {}", fmt::join(files, ","), prompt); }

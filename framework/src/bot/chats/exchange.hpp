@@ -50,6 +50,8 @@ struct Exchange {
 };
 
 std::string without_white_space(std::string_view text);
+/// As `text.find`, whose time is quadratic if both are long and repeat themselves.
+std::size_t find_long(std::string_view text, std::string_view part, std::size_t from = 0);
 
 /// `items` are messages. It reads each file, so it is work for a worker.
 std::vector<Exchange> exchanges_of(const std::vector<openai::Input::Item>& items);

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "base/hidden_names.hpp"
+#include "base/json_document.hpp"
 #include "base/strings.hpp"
 
 namespace confab {
@@ -63,7 +64,7 @@ Json decode_token_part(std::string_view part) {
   std::ranges::replace(padded, '-', '+');
   std::ranges::replace(padded, '_', '/');
   padded.append((4 - padded.size() % 4) % 4, '=');
-  Json object = Json::parse(decode_base64(padded).value_or(""), nullptr, false);
+  Json object = json_or_null(decode_base64(padded).value_or(""));
   if (!object.is_object()) refuse_site_token("is no JWT, since a part of it is no JSON object");
   return object;
 }

@@ -5,6 +5,7 @@
 #include <boost/algorithm/string/iter_find.hpp>
 #include <nlohmann/json.hpp>
 
+#include "base/json_document.hpp"
 #include "log/foreign/format.hpp"
 #include "log/foreign/values.hpp"
 #include "log/history/log_message.hpp"
@@ -89,7 +90,7 @@ class ChatGpt final : public Format {
         said.files.push_back(pointed_to(part));
     }
     if (text_at(message, "recipient") == "canmore.create_textdoc")
-      said.text = text_at(Json::parse(arguments, nullptr, false), "content");
+      said.text = text_at(json_or_null(arguments), "content");
   }
 
   static FileSource pointed_to(const Json& part) {
@@ -116,7 +117,7 @@ class ChatGpt final : public Format {
     boost::algorithm::iter_split(fields, widget, boost::algorithm::first_finder("\uE202"));
     fields.resize(3);
     if (fields[0].ends_with("entity")) {
-      const Json values = Json::parse(fields[1], nullptr, false);
+      const Json values = json_or_null(fields[1]);
       return values.is_array() && values.size() > 1 && values[1].is_string() ? values[1].get<std::string>() : "";
     }
     if (fields[0] == "url" && fields[2].starts_with("http")) return fmt::format("[{}]({})", fields[1], fields[2]);
