@@ -26,7 +26,8 @@ class Reader {
   Task<std::optional<Incoming>> read_message(const Json& message, Room room);
   /// For an event of the type `message`, which may be an edit.
   Task<std::optional<Incoming>> read_event(const Json& event);
-  /// `/confab undo` is `/undo`. Nothing if the bot is not in that channel.
+  /// `/confab undo` is `/undo`. Nothing if the bot is not in that channel. There it answers only in threads, which take
+  /// no slash commands, so one about the last reply goes to its sender's latest thread.
   Task<std::optional<Incoming>> read_command(const Json& command);
   Task<std::optional<Incoming>> read_press(const Json& interaction);
 
@@ -46,6 +47,8 @@ class Reader {
   void note(Thread& thread, const Json& message, const Room& room) const;
   /// Null for a thread that cannot concern the bot.
   Task<const Thread*> follow_thread(const Json& reply, const Room& room);
+  /// Of those in the channel that both the person and the bot are in, the one with the newest message; or empty.
+  Task<std::string> latest_thread(std::string room, std::string person);
   Task<> learn_names(const Json& message);
   Task<std::string> name_of(std::string person);
 

@@ -94,8 +94,10 @@ Task<> Receiver::take(Inbox& inbox, WebSocket& socket, const Json& envelope) {
 
   Json receipt{{"envelope_id", envelope["envelope_id"]}};
   // A command leaves no message behind, so its sender is shown it.
-  if (field(envelope, {"type"}) == "slash_commands")
-    receipt["payload"]["text"] = message ? write_text(message->text) : "Invite me to this channel first.";
+  if (field(envelope, {"type"}) == "slash_commands") {
+    const char* place = message && !message->chat.topic.empty() ? " (in your latest thread)" : "";
+    receipt["payload"]["text"] = message ? write_text(message->text) + place : "Invite me to this channel first.";
+  }
   if (field(event, {"hidden"}) != true) after_ = std::max(after_, ts_of(event));
   std::vector<Incoming> messages;
   if (message) messages.push_back(std::move(*message));

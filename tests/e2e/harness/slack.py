@@ -280,6 +280,7 @@ class Slack(ChatPlatform):
         message = {"type": "message", "channel": room, "ts": self._new_ts()} | fields
         if root := self._find(room, message.get("thread_ts")):
             root.update(thread_ts=root["ts"], latest_reply=message["ts"], reply_count=root.get("reply_count", 0) + 1)
+            root["reply_users"] = list(dict.fromkeys([*root.get("reply_users", []), message["user"]]))[:5]
             message["parent_user_id"] = root["user"]
         self._history[room].append(message)
         self.deliver(message)
