@@ -13,6 +13,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
   set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+  # The build type that is built soonest.
+  set(CMAKE_CXX_FLAGS_QUICK "-O0 -DNDEBUG")
   if(NOT CMAKE_BUILD_TYPE)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "The build type" FORCE)
   endif()
@@ -21,7 +23,7 @@ endif()
 # The program finds its CMake package and its modules in ../lib, in a build folder and under any prefix alike.
 set(CMAKE_INSTALL_LIBDIR lib)
 
-find_package(Boost 1.81 REQUIRED)
+find_package(Boost 1.81 REQUIRED COMPONENTS url)
 find_package(OpenSSL 3 REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)

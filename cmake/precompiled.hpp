@@ -65,6 +65,7 @@ Task<T> hold_and_await(T& value) {
   copy_and_move(value);
   std::optional<T> maybe = value;
   copy_and_move(maybe);
+  if (maybe) value = *maybe;
   std::vector<T> many{value};
   copy_and_move(many);
   many.reserve(1);
@@ -98,9 +99,11 @@ inline void use_json(Json& json, std::string& text, std::string_view view) {
 }
 
 inline Task<> use_the_rest(std::string& text, std::map<std::string, std::string>& map, std::set<std::string>& set) {
-  instantiate_for<std::string, std::uint64_t, Json, Error, Message, Part, Attachment, ToolResult, StateWrite,
-                  StoredRecord, std::optional<std::string>, std::optional<Error>, std::optional<Json>>();
-  map[text] = fmt::format("{}{}{}{}{}", text, std::string_view(text), 1, 1UL, 1.0);
+  instantiate_for<bool, std::uint64_t, std::string, Json, Error, Message, Part, Attachment, ToolResult, ToolSpec, Scope,
+                  StateEntry, StateWrite, StoredRecord, std::optional<std::string>, std::optional<Error>,
+                  std::optional<Json>>();
+  boost::replace_all(text, "", boost::iequals(text, text) ? "" : boost::to_lower_copy(text));
+  map[text] = fmt::format("{}{}{}{}{}{}", text, std::string_view(text), 1, 1UL, 1.0, fmt::join(set, ""));
   set.insert(text);
   copy_and_move(map);
   copy_and_move(set);

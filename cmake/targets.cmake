@@ -24,6 +24,10 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   endif()
 endif()
 
+if(CMAKE_BUILD_TYPE STREQUAL Quick AND CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  set(CONFAB_SHARES_INLINE_CODE ON)
+endif()
+
 set(CONFAB_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 if(CONFAB_SANITIZE)
   add_compile_options(-fsanitize=${CONFAB_SANITIZE} -fno-sanitize-recover=all -gline-tables-only -O1)
@@ -34,11 +38,31 @@ endif()
 add_compile_definitions(BOOST_ASIO_SEPARATE_COMPILATION BOOST_BEAST_SEPARATE_COMPILATION FMT_SHARED
                         SPDLOG_COMPILED_LIB SPDLOG_FMT_EXTERNAL SPDLOG_SHARED_LIB USE_OS_TZDB=1 ONLY_C_LOCALE=1)
 
-set(CONFAB_COMMON_HEADERS "${CMAKE_CURRENT_LIST_DIR}/precompiled.hpp")
-file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/empty.cpp" CONTENT "")
-add_library(confab_pch OBJECT "${PROJECT_BINARY_DIR}/empty.cpp")
-target_link_libraries(confab_pch PRIVATE confab_api)
-target_precompile_headers(confab_pch PRIVATE ${CONFAB_COMMON_HEADERS})
+# confab_precompile(NAME [HEADERS…]): a precompiled header of precompiled.hpp and HEADERS.
+#
+# Where nothing is inlined, the code of its inline functions and templates is compiled once too, into the library NAME.
+function(confab_precompile name)
+  file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/empty.cpp" CONTENT "")
+  add_library(${name} STATIC EXCLUDE_FROM_ALL "${PROJECT_BINARY_DIR}/empty.cpp")
+  target_link_libraries(${name} PRIVATE confab_api $<LINK_ONLY:Boost::url> fmt::fmt re2)
+  target_precompile_headers(${name} PRIVATE "${PROJECT_SOURCE_DIR}/cmake/precompiled.hpp" ${ARGN})
+  if(CONFAB_SHARES_INLINE_CODE AND NOT name STREQUAL confab_unoptimized_pch)
+    target_compile_options(${name} PRIVATE "SHELL:-Xclang -fmodules-codegen" "SHELL:-Xclang -building-pch-with-obj")
+    set_target_properties(${name} PROPERTIES CONFAB_HAS_CODE ON)
+  endif()
+endfunction()
+
+function(confab_use_precompiled target name)
+  target_precompile_headers(${target} REUSE_FROM ${name})
+  get_target_property(has_code ${name} CONFAB_HAS_CODE)
+  if(has_code)
+    target_link_libraries(${target} PRIVATE $<LINK_ONLY:${name}>)
+  endif()
+endfunction()
+
+confab_precompile(confab_pch)
+confab_precompile(confab_unoptimized_pch)
+target_compile_options(confab_unoptimized_pch PRIVATE -O0)
 
 # Adds each folder in the current one that has a CMakeLists.txt.
 function(confab_add_subdirectories)
@@ -61,12 +85,16 @@ function(confab_build_quickly)
   endforeach()
 endfunction()
 
-# confab_library(NAME SOURCES… [USES targets…]): a part of libconfab, which sees the public API and what it USES.
+# confab_library(NAME SOURCES… [USES targets…] [PRECOMPILED name]): a part of libconfab, which sees the public API and
+# what it USES.
 function(confab_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" USES)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" PRECOMPILED USES)
+  if(NOT arg_PRECOMPILED)
+    set(arg_PRECOMPILED confab_pch)
+  endif()
   add_library(${name} OBJECT ${arg_UNPARSED_ARGUMENTS})
   target_link_libraries(${name} PUBLIC confab_api fmt::fmt ${arg_USES})
-  target_precompile_headers(${name} REUSE_FROM confab_pch)
+  confab_use_precompiled(${name} ${arg_PRECOMPILED})
   set_property(GLOBAL APPEND PROPERTY CONFAB_PARTS ${name})
 endfunction()
 
@@ -82,8 +110,10 @@ function(confab_folder path)
   if(arg_FRONT)
     add_library(${name} STATIC ${sources})
     target_link_libraries(${name} PUBLIC confab_api fmt::fmt OpenSSL::SSL PRIVATE ${arg_LINKS})
-    target_precompile_headers(${name} REUSE_FROM confab_pch)
+    confab_use_precompiled(${name} confab_pch)
     set_target_properties(${name} PROPERTIES CONFAB_IS_FRONT ON)
+  elseif(log/transcript IN_LIST arg_USES)
+    confab_library(${name} ${sources} USES ${arg_LINKS} PRECOMPILED confab_log_pch)
   else()
     confab_library(${name} ${sources} USES ${arg_LINKS})
   endif()

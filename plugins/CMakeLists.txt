@@ -1,5 +1,4 @@
 # Each folder is a plugin, but for common/, which is what several share. They see the public API alone.
-find_package(Boost 1.81 REQUIRED COMPONENTS url)
 
 confab_library(confab_plugins plugins.cpp)
 target_include_directories(confab_plugins PUBLIC include)

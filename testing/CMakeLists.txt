@@ -7,6 +7,7 @@ add_library(confab_testing STATIC
 target_include_directories(confab_testing PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>"
   PRIVATE src $<TARGET_PROPERTY:confab_internals,INTERFACE_INCLUDE_DIRECTORIES>)
 target_link_libraries(confab_testing PUBLIC confab_shared)
-target_precompile_headers(confab_testing REUSE_FROM confab_pch)
+# Its time goes into the code that it tests.
+target_compile_options(confab_testing PRIVATE -O0)
+confab_use_precompiled(confab_testing confab_unoptimized_pch)
 confab_join_sources(confab_testing)
-confab_build_quickly(confab_testing)

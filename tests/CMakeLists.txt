@@ -8,14 +8,15 @@ function(confab_optimize_what_follows)
   set_directory_properties(PROPERTIES COMPILE_OPTIONS "${options}")
 endfunction()
 
-add_library(confab_test_pch OBJECT "${PROJECT_BINARY_DIR}/empty.cpp")
-target_link_libraries(confab_test_pch PRIVATE confab_api)
-target_precompile_headers(confab_test_pch PRIVATE ${CONFAB_COMMON_HEADERS} <doctest/doctest.h>)
+set(test_pch confab_unoptimized_pch)
+if(CONFAB_SHARES_INLINE_CODE)
+  set(test_pch confab_pch)
+endif()
 
 add_library(confab_test_support STATIC support/main.cpp)
 target_include_directories(confab_test_support PUBLIC .)
 target_link_libraries(confab_test_support PUBLIC confab_internals confab_testing)
-target_precompile_headers(confab_test_support REUSE_FROM confab_test_pch)
+confab_use_precompiled(confab_test_support ${test_pch})
 set_source_files_properties(support/main.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 
 # confab_test(NAME SOURCES… USES targets…): a doctest program, run with an empty environment.
@@ -23,7 +24,7 @@ function(confab_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" USES)
   add_executable(${name} ${arg_UNPARSED_ARGUMENTS})
   target_link_libraries(${name} PRIVATE ${arg_USES} confab_test_support)
-  target_precompile_headers(${name} REUSE_FROM confab_test_pch)
+  confab_use_precompiled(${name} ${test_pch})
   confab_join_sources(${name})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
   add_test(NAME ${name} COMMAND env -i PATH=/usr/bin:/bin

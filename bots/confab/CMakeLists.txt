@@ -1,6 +1,5 @@
 # The fronts and what they share, from the bottom up.
 
-find_package(Boost 1.81 REQUIRED COMPONENTS url)
 find_package(CLI11 REQUIRED)
 find_package(spdlog REQUIRED)
 pkg_check_modules(cmark_gfm REQUIRED IMPORTED_TARGET libcmark-gfm)
@@ -61,4 +60,4 @@ set_source_files_properties("${CMAKE_CURRENT_BINARY_DIR}/page_files.cpp" PROPERT
 add_executable(confab main.cpp)
 confab_use_folders(confab base ${below} arguments commands)
 confab_build_in(confab)
-target_precompile_headers(confab REUSE_FROM confab_pch)
+confab_use_precompiled(confab confab_pch)

@@ -1,6 +1,5 @@
 # The layers, from the bottom up. docs/architecture.md says what each folder is for.
 
-find_package(Boost 1.81 REQUIRED COMPONENTS url)
 find_package(simdjson REQUIRED)
 find_package(yaml-cpp REQUIRED)
 pkg_check_modules(cmark_gfm REQUIRED IMPORTED_TARGET libcmark-gfm)
@@ -34,6 +33,8 @@ configure_file(config/known_models_table.hpp.in generated/known_models_table.hpp
 target_include_directories(confab_config PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")
 
 confab_folder(log/transcript)
+confab_precompile(confab_log_pch "${PROJECT_SOURCE_DIR}/cmake/precompiled_log.hpp")
+confab_use_folders(confab_log_pch base log/transcript)
 confab_folder(log/outcome USES log/transcript LINKS re2)
 confab_folder(log/conversations USES log/transcript)
 set(log log/transcript log/outcome log/conversations)

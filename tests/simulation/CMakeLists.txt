@@ -16,7 +16,7 @@ confab_build_in(simulation)
 # See rocksdb_jobs.cpp.
 target_link_options(simulation PRIVATE LINKER:--wrap=pthread_cond_wait LINKER:--wrap=nanosleep
   LINKER:--wrap=_ZN7rocksdb2DB4OpenERKNS_7OptionsERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEEPPS0_)
-target_precompile_headers(simulation REUSE_FROM confab_pch)
+confab_use_precompiled(simulation confab_pch)
 confab_join_sources(simulation)
 confab_build_quickly(simulation)
 set_target_properties(simulation PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")

@@ -2,7 +2,7 @@
 add_library(confab_store_contract OBJECT contract/suite.cpp)
 target_include_directories(confab_store_contract PUBLIC "${PROJECT_SOURCE_DIR}/testing/src")
 target_link_libraries(confab_store_contract PUBLIC confab_test_support)
-target_precompile_headers(confab_store_contract REUSE_FROM confab_test_pch)
+confab_use_precompiled(confab_store_contract ${test_pch})
 
 add_executable(busy_writer busy_writer.cpp)
 target_link_libraries(busy_writer PRIVATE confab_internals confab_shared)

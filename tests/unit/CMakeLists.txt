@@ -1,6 +1,6 @@
 add_library(confab_test_bot STATIC test_bot.cpp)
 target_link_libraries(confab_test_bot PUBLIC confab_test_support)
-target_precompile_headers(confab_test_bot REUSE_FROM confab_test_pch)
+confab_use_precompiled(confab_test_bot ${test_pch})
 
 confab_test(core_tests
   commands_test.cpp file_forms_test.cpp final_pass_test.cpp hooks_test.cpp providers_test.cpp text_test.cpp turn_test.cpp window_test.cpp
