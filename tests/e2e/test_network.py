@@ -3,6 +3,8 @@
 import contextlib
 import gzip
 import socket
+import time
+from types import SimpleNamespace
 
 import pytest
 from harness import CUT, STALL, Call, Gate, HttpError, Raw, Reply, echo, sse, wait_until
@@ -48,6 +50,43 @@ def server_and_bot(request, server, make_bot):
 def make_proxy(tls_server):
     with contextlib.ExitStack() as stack:
         yield lambda **options: stack.enter_context(contextlib.closing(ConnectProxy(tls_server.port, **options)))
+
+
+def trickle(words):
+    """Pieces some 5 ms apart, as a model's are, of which confab then reads several at a time."""
+    pause = Gate()
+    pause.released = SimpleNamespace(wait=lambda _seconds: not time.sleep(0.005))
+    return [piece for word in words for piece in (word, pause)]
+
+
+def test_a_trickling_reply_is_whole_and_leaves_its_connection_usable(server_and_bot):
+    server, bot = server_and_bot
+    words = [f" wörd{number}" for number in range(40)]
+    server.script(Reply("So", *trickle(words)))
+
+    assert [outcome["text"] for outcome in bot.batch(["One", "Two"])] == ["So" + "".join(words), echo("Two")]
+    assert len(server.connections) == 1
+
+
+def test_the_last_words_before_a_silence_are_shown(server_and_bot):
+    server, bot = server_and_bot
+    silence = Gate()
+    server.script(Reply("So", *trickle([" and"] * 20), " then", silence, " it ended."))
+
+    asking = bot.start("ask", "Go on")
+    wait_until(lambda: "and then" in asking.stdout, "the words before the silence")
+    silence.release()
+
+    assert asking.wait().stdout.endswith("and then it ended.\n")
+
+
+def test_a_trickling_reply_that_is_cut_keeps_all_its_words(server_and_bot):
+    server, bot = server_and_bot
+    server.script(Reply("So", *trickle([" on"] * 20), " and", CUT))
+
+    outcome = bot.ask("Go on")
+
+    assert (outcome["error"]["code"], outcome["text"]) == ("stream_broken", "So" + " on" * 20 + " and")
 
 
 def test_turns_share_one_connection(server_and_bot):

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "base/quick.hpp"
 #include "serve/http_error.hpp"
 #include "serve/node.hpp"
 #include "serve/relay.hpp"
@@ -56,9 +57,23 @@ Task<> read_unstored_files(serve::Call& call, Response& response) {
   }
 }
 
+/// The events that end a response hold its whole text several times over.
+bool has_long_ending(const Response& response) {
+  return std::ranges::any_of(response.output, [](const Item& item) { return item.text.size() > quick_bytes; });
+}
+
+/// `live` is null or has ended, so that nothing changes meanwhile.
+Task<std::string> catch_up_aside(serve::Call& call, const Response& response, const Progress* live,
+                                 EventWriter& events) {
+  std::string due;
+  co_await call.node().environment().workers().run([&] { due = events.catch_up(response, live); });
+  co_return due;
+}
+
 Task<bool> flush(serve::Call& call, const Response& response, EventWriter& events) {
   for (;;) {
-    const std::string due = events.catch_up(response, nullptr);
+    const std::string due = has_long_ending(response) ? co_await catch_up_aside(call, response, nullptr, events)
+                                                      : events.catch_up(response, nullptr);
     if (due.empty()) co_return true;
     if (!co_await call.write(due)) co_return false;
   }
@@ -81,22 +96,30 @@ Task<bool> stream_from(serve::Call& call, const Response& response, std::string 
   co_return is_done;
 }
 
-/// `after` follows what has been sent.
-Task<> stream_to_the_end(serve::Call& call, Response& response, std::shared_ptr<Progress> live,
-                         std::optional<std::uint64_t>& after) {
-  const auto write_events = [&](std::shared_ptr<Progress> running) -> Task<bool> {
-    ResponseEvents events(after);
-    const bool has_stayed =
-        co_await (running ? stream_live_turn(call, response, running, events) : flush(call, response, events));
-    after = events.position();
-    co_return !has_stayed || events.is_done();
+/// Returns whether there is no more to send. `after` follows what has been sent, and `live` may be null.
+Task<bool> stream_here(serve::Call& call, Response& response, std::shared_ptr<Progress> live,
+                       std::optional<std::uint64_t>& after) {
+  ResponseEvents events(after);
+  const bool has_stayed =
+      co_await (live ? stream_live_turn(call, response, live, events) : flush(call, response, events));
+  after = events.position();
+  co_return !has_stayed || events.is_done();
+}
+
+Task<> stream_from_anywhere(serve::Call& call, Response& response, std::optional<std::uint64_t>& after) {
+  const auto write_events = [&](std::shared_ptr<Progress> live) {
+    return stream_here(call, response, std::move(live), after);
   };
   const auto relay_events = [&](std::string url) -> Task<bool> {
     co_return co_await write_events(nullptr) || co_await stream_from(call, response, std::move(url), after);
   };
-  if (!live && response.has_stopped() && co_await write_events(nullptr)) co_return;
-  co_await pursue(call, response,
-                  {write_events, relay_events, [&](bool) { return write_events(nullptr); }, std::move(live)});
+  co_await pursue(call, response, {write_events, relay_events, [&](bool) { return write_events(nullptr); }});
+}
+
+Task<> stream_to_the_end(serve::Call& call, Response& response, std::shared_ptr<Progress> live,
+                         std::optional<std::uint64_t>& after) {
+  if ((live || response.has_stopped()) && co_await stream_here(call, response, std::move(live), after)) co_return;
+  co_await stream_from_anywhere(call, response, after);
 }
 
 }  // namespace
@@ -122,12 +145,14 @@ Task<bool> stream_live_turn(serve::Call& call, Response& response, std::shared_p
       continue;
     }
     // Nothing has been awaited since `add`, so the records and the draft agree.
-    const std::string due = events.catch_up(response, live.get());
+    const bool goes_aside = live->ended.is_set() && has_long_ending(response);
+    const std::string due = goes_aside ? co_await catch_up_aside(call, response, live.get(), events)
+                                       : events.catch_up(response, live.get());
     if (!due.empty()) {
       if (!co_await call.write(due)) co_return false;
     } else if (events.is_done() || live->ended.is_set()) {
       co_return true;
-    } else if (!co_await call.wait_for(live->changed)) {
+    } else if (!co_await call.wait_for(live->changed())) {
       co_return false;
     }
   }

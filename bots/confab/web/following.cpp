@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "base/quick.hpp"
 #include "log/outcome/outcome.hpp"
 #include "serve/node.hpp"
 #include "serve/relay.hpp"
@@ -13,8 +14,19 @@
 namespace confab::web {
 namespace {
 
+std::size_t text_bytes_in(const Json& value) {
+  if (value.is_string()) return value.get_ref<const std::string&>().size();
+  std::size_t bytes = 0;
+  if (!value.is_structured()) return bytes;
+  for (const Json& item : value) bytes += text_bytes_in(item);
+  return bytes;
+}
+
 Task<bool> write_json(serve::Call& call, std::string_view name, Json data) {
-  co_return co_await call.write_event(name, dump_json(data));
+  std::string text;
+  const auto dump = [&] { text = dump_json(std::exchange(data, {})); };
+  text_bytes_in(data) > quick_bytes ? co_await call.node().environment().workers().run(dump) : dump();
+  co_return co_await call.write_event(name, text);
 }
 
 /// Each draft is parsed whole, so a longer one is sent less often.
@@ -111,7 +123,9 @@ Task<bool> pass_on_events(serve::Call& call, Scope conversation, std::string url
 Json outcome_as_json(const serve::Call& call, std::optional<Outcome> outcome) {
   if (!outcome) return {};
   if (outcome->error) outcome->error = failure_for(call.bot(call.parameter("bot")), *outcome->error);
+  std::string text = std::exchange(outcome->text, {});
   Json json = parse_json(outcome_line(*outcome));
+  json["text"] = std::move(text);
   json["turn"] = outcome->turn;
   return json;
 }
@@ -128,7 +142,7 @@ Task<bool> follow_turn(serve::Call& call, Markdown* markdown, std::shared_ptr<Pr
     if (!co_await follower.catch_up()) co_return false;
     if (seen != progress->changes) continue;
     if (progress->ended.is_set()) co_return true;
-    if (!co_await call.wait_for(progress->changed)) co_return false;
+    if (!co_await call.wait_for(progress->changed())) co_return false;
   }
 }
 

@@ -84,7 +84,7 @@ Task<> stream_for_visitor(serve::Call& call, Markdown& markdown, Door bot, std::
     } else if (progress->ended.is_set()) {
       co_return;
     } else {
-      co_await call.wait_for(progress->changed);
+      co_await call.wait_for(progress->changed());
     }
   }
 }

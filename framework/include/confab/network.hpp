@@ -40,6 +40,8 @@ class HttpResponse {
   /// The next piece of the body, valid until the next call; empty at the end.
   /// Throws `timeout` after `patience` without a byte, and `stream_broken` if the connection ends early.
   virtual Task<std::string_view> read(Duration patience) = 0;
+  /// Waits up to `longest` while more of the body arrives, which costs far less than a `read` of each piece.
+  virtual Task<> let_gather(Duration /*longest*/) { co_return; }
 
   /// The rest of the body, or its first `max_bytes`.
   Task<std::string> read_all(std::size_t max_bytes, Duration patience);

@@ -86,6 +86,9 @@ class ModelCall {
   /// Says, in words for people, that the request goes without something that the model cannot take, such as a
   /// `temperature`. The same words may come again.
   virtual void passed_over(std::string_view /*what*/) {}
+  /// How long the service's next words may lie unread: not at all until the first have been streamed, and longest
+  /// while nobody listens.
+  [[nodiscard]] virtual Duration tolerated_delay() const { return {}; }
 
   /// Null for a call outside a turn, such as a plugin's side call.
   [[nodiscard]] virtual Continuity* continuity() { return nullptr; }

@@ -42,6 +42,7 @@ class TurnState : public CallObserver, public std::enable_shared_from_this<TurnS
   void on_request(const FittedRequest& fitted, const Target& target) override;
   void on_remark(const std::string& what) override { note_change("confab", what); }
   [[nodiscard]] bool has_shown_text() const override;
+  [[nodiscard]] bool has_audience() const override;
 
   BotCore& bot;
   const std::shared_ptr<Conversation> conversation;

@@ -26,7 +26,20 @@ constexpr auto no_throw = asio::as_tuple(asio::use_awaitable);
 constexpr Duration longest_connect = std::chrono::seconds(15);
 
 using PlainStream = StreamOver<tcp::socket>;
-using TlsStream = StreamOver<asio::ssl::stream<tcp::socket>>;
+
+class TlsStream : public StreamOver<asio::ssl::stream<tcp::socket>> {
+ public:
+  using StreamOver::StreamOver;
+
+  /// A read gives one record, and a stream has one for each of its pieces. The next read meets any failure again.
+  std::size_t read_at_hand(std::span<char> into) override {
+    std::size_t size = 0;
+    for (std::size_t more = 0; size < into.size(); size += more) {
+      if (SSL_read_ex(layer.native_handle(), &into[size], into.size() - size, &more) != 1) break;
+    }
+    return size;
+  }
+};
 
 bool is_address(const std::string& host) {
   error_code error;

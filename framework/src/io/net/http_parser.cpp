@@ -60,7 +60,15 @@ class ResponseParser::Impl : public http::basic_parser<false> {
   }
 
   void on_response_impl(int code, string_view, int, error_code&) override { status_code = code; }
-  void on_field_impl(http::field, string_view name, string_view value, error_code&) override {
+  void on_field_impl(http::field field, string_view name, string_view value, error_code&) override {
+    // A server may give each way to log in a line of its own, and `HttpResponse::header` has only the first.
+    if (field == http::field::www_authenticate) {
+      const auto first = std::ranges::find(fields, "www-authenticate", &Headers::value_type::first);
+      if (first != fields.end()) {
+        first->second.append(", ").append(value);
+        return;
+      }
+    }
     std::string& lower = fields.emplace_back(name, value).first;
     std::ranges::transform(lower, lower.begin(), [](char c) { return c >= 'A' && c <= 'Z' ? c + ('a' - 'A') : c; });
   }
@@ -84,7 +92,7 @@ ResponseParser::ResponseParser(std::vector<char>& buffer, bool head_only, std::s
 ResponseParser::~ResponseParser() = default;
 
 std::span<char> ResponseParser::free_space() {
-  if (filled_ == buffer_.size()) buffer_.resize(room_);
+  if (filled_ == buffer_.size()) buffer_.resize(std::min(2 * filled_, room_));
   std::memmove(buffer_.data(), buffer_.data() + parsed_, filled_ - parsed_);
   filled_ -= std::exchange(parsed_, 0);
   if (filled_ == buffer_.size()) throw Error(Errc::bad_response, "the server's HTTP headers are too large");

@@ -18,7 +18,8 @@ std::string request_head(std::string_view method, std::string_view target, std::
 /// Reads one HTTP/1.1 response from a buffer that the caller fills. Does no I/O.
 class ResponseParser {
  public:
-  /// `buffer` holds no bytes yet, and grows to `room` if a read fills it. The larger size limits the response's head.
+  /// `buffer` holds no bytes yet, and doubles up to `room` when a read fills it. The larger size limits the response's
+  /// head.
   ResponseParser(std::vector<char>& buffer, bool head_only, std::size_t room = 0);
   ~ResponseParser();
 

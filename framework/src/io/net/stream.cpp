@@ -35,7 +35,8 @@ Task<std::optional<std::size_t>> transfer(ByteStream& stream, Clock& clock, Dura
 
 Task<std::size_t> ByteStream::read_some(std::span<char> into, Clock& clock, Duration patience) {
   const auto start = [&](auto handler) { start_read_some(asio::buffer(into.data(), into.size()), std::move(handler)); };
-  co_return (co_await transfer(*this, clock, patience, start)).value_or(0);
+  const std::size_t size = (co_await transfer(*this, clock, patience, start)).value_or(0);
+  co_return size == 0 ? 0 : size + read_at_hand(into.subspan(size));
 }
 
 Task<bool> ByteStream::write_all(std::string_view head, std::string_view body, Clock& clock, Duration patience) {

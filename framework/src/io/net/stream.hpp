@@ -25,6 +25,10 @@ class ByteStream {
   virtual void start_write_all(Pieces pieces, Handler handler) = 0;
   /// Ends the operations under way with an error.
   virtual void close() = 0;
+  /// While muted, bytes that arrive do not wake the process. No read may be under way.
+  virtual void mute(bool /*is_muted*/) {}
+  /// What has arrived beyond the last read, if that can be had without the system.
+  virtual std::size_t read_at_hand(std::span<char> /*into*/) { return 0; }
 
   /// Returns 0 once the connection has ended, in whatever way. Throws `timeout`, having closed the stream.
   Task<std::size_t> read_some(std::span<char> into, Clock& clock, Duration patience);

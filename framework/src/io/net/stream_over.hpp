@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/asio/socket_base.hpp>
 #include <boost/asio/write.hpp>
 
 #include "io/net/stream.hpp"
@@ -22,6 +23,13 @@ class StreamOver : public ByteStream {
   void close() override {
     boost::system::error_code ignored;
     layer.lowest_layer().close(ignored);  // NOLINT(bugprone-unused-return-value)
+  }
+  void mute(bool is_muted) override {
+    constexpr int many_bytes = 32768;
+    boost::system::error_code ignored;
+    // NOLINTNEXTLINE(bugprone-unused-return-value)
+    layer.lowest_layer().set_option(boost::asio::socket_base::receive_low_watermark(is_muted ? many_bytes : 1),
+                                    ignored);
   }
 
   Layer layer;

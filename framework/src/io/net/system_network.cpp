@@ -7,7 +7,9 @@
 #include <map>
 #include <optional>
 
+#include "base/scope_exit.hpp"
 #include "base/strings.hpp"
+#include "io/net/beats.hpp"
 #include "io/net/http_parser.hpp"
 #include "io/net/stream.hpp"
 #include "io/net/websocket.hpp"
@@ -71,9 +73,10 @@ class Pool {
 
 class Exchange : public HttpResponse {
  public:
-  Exchange(std::unique_ptr<Connection> connection, Pool& pool, Clock& clock, bool head_only)
+  Exchange(std::unique_ptr<Connection> connection, Pool& pool, Beats& beats, Clock& clock, bool head_only)
       : connection_(std::move(connection)),
         pool_(pool),
+        beats_(beats),
         clock_(clock),
         parser_(connection_->buffer, head_only, max_read_bytes) {}
 
@@ -105,10 +108,19 @@ class Exchange : public HttpResponse {
     while (true) {
       const std::string_view piece = parser_.take_body();
       if (!piece.empty() || parser_.is_done()) co_return piece;
-      const std::size_t size = co_await connection_->stream->read_some(parser_.free_space(), clock_, patience);
+      const std::span<char> space = parser_.free_space();
+      const std::size_t size = co_await connection_->stream->read_some(space, clock_, patience);
       if (size == 0 && !parser_.closed()) throw broken();
+      is_behind_ = size == space.size();
       parser_.received(size);
     }
+  }
+
+  Task<> let_gather(Duration longest) override {
+    if (longest < Beats::shortest || is_behind_ || parser_.is_done()) co_return;
+    connection_->stream->mute(true);
+    const ScopeExit unmute([this] { connection_->stream->mute(false); });
+    co_await beats_.next(longest);
   }
 
  private:
@@ -119,14 +131,18 @@ class Exchange : public HttpResponse {
 
   std::unique_ptr<Connection> connection_;
   Pool& pool_;
+  Beats& beats_;
   Clock& clock_;
   ResponseParser parser_;
   bool request_sent_ = false;
+  /// The last read filled the buffer, so more is probably there.
+  bool is_behind_ = false;
 };
 
 class SystemNetwork : public Network {
  public:
-  explicit SystemNetwork(Environment& environment) : environment_(environment), connector_(environment) {}
+  explicit SystemNetwork(Environment& environment)
+      : environment_(environment), connector_(environment), beats_(environment.clock()) {}
 
   Task<std::unique_ptr<HttpResponse>> send(const HttpRequest& request) override {
     const Url url = parsed(request.url);
@@ -142,7 +158,7 @@ class SystemNetwork : public Network {
         connection =
             std::make_unique<Connection>(co_await connector_.connect(url, request.ca_file, request.idle_timeout));
       }
-      auto exchange = std::make_unique<Exchange>(std::move(connection), pool, clock, request.method == "HEAD");
+      auto exchange = std::make_unique<Exchange>(std::move(connection), pool, beats_, clock, request.method == "HEAD");
       if (co_await exchange->begin(head, request.body, request.idle_timeout)) co_return exchange;
       if (!pooled) {
         throw Error(Errc::network, fmt::format("{} closed the connection without an answer; check the URL's scheme "
@@ -178,6 +194,7 @@ class SystemNetwork : public Network {
 
   Environment& environment_;
   Connector connector_;
+  Beats beats_;
   std::optional<std::pair<std::string, Url>> last_url_;
   std::map<std::tuple<bool, std::string, std::uint16_t, std::string>, Pool> pools_;
 };

@@ -129,8 +129,8 @@ void Progress::start_afresh() {
 
 void Progress::announce() {
   ++changes;
-  changed.set();
-  changed.reset();
+  changed_.set();
+  changed_.reset();
 }
 
 }  // namespace confab

@@ -54,6 +54,12 @@ class Progress {
   void end();
   /// Cancels the turn, and waits for its end.
   Task<> cancel();
+  /// For a follower to wait on. It is set at each change, and at once reset.
+  Signal& changed() {
+    is_followed_ = true;
+    return changed_;
+  }
+  [[nodiscard]] bool is_followed() const { return is_followed_; }
   /// What to store before a reply with this text. Nothing if there is nothing to tell.
   [[nodiscard]] std::optional<Delivery> delivery_of(std::string_view stored_text) const;
 
@@ -76,9 +82,8 @@ class Progress {
 
   /// Rises when `text` and `reasoning` start afresh.
   std::uint64_t drafts = 0;
-  /// Rises with every change, and `changed` is then set and at once reset.
+  /// Rises with every change.
   std::uint64_t changes = 0;
-  Signal changed;
 
   /// Cancels this turn, and no later one.
   const std::shared_ptr<StopSource> stop;
@@ -94,6 +99,8 @@ class Progress {
   void start_afresh();
   void announce();
 
+  Signal changed_;
+  bool is_followed_ = false;
   bool notes_thinking_ = false;
 };
 

@@ -10,6 +10,7 @@
 #include "base/time.hpp"
 #include "io/net/http_parser.hpp"
 #include "io/net/url.hpp"
+#include "models/providers/pace.hpp"
 #include "models/providers/service_error.hpp"
 
 namespace confab {
@@ -37,8 +38,13 @@ constexpr int silences_between_events = 10;
 Task<Progress> read_events(HttpResponse& response, EventDecoder& decoder, Clock& clock, Duration patience) {
   Time last_event = clock.now();
   EventFeed feed(decoder);
+  Pace pace(clock);
   try {
     while (feed.progress() != Progress::ended) {
+      if (feed.progress() == Progress::unfinished) {
+        if (const Duration rest = pace.rest(decoder.tolerated_delay()); rest > Duration())
+          co_await response.let_gather(rest);
+      }
       const Duration longest =
           feed.progress() == Progress::whole ? patience_for_usage : patience * silences_between_events;
       const Duration left = longest - (clock.now() - last_event);
@@ -50,6 +56,7 @@ Task<Progress> read_events(HttpResponse& response, EventDecoder& decoder, Clock&
       }
       const std::string_view piece = co_await response.read(std::min(patience, left));
       if (piece.empty()) co_return feed.finish();
+      pace.note_piece();
       if (feed.take(piece)) last_event = clock.now();
     }
     co_await response.read(patience_for_end);
@@ -138,7 +145,7 @@ Task<Error> Endpoint::read_refusal(HttpResponse& response, Duration patience) co
 }
 
 Task<> Endpoint::stream(HttpRequest request, EventDecoder& decoder, TraceContext trace) const {
-  for (auto& [name, value] : trace.fields()) set_header(request.headers, name, std::move(value));
+  pass_on(trace, request);
   const auto response = co_await send(request);
   // It holds the whole window, and the reply may stream for minutes.
   std::string().swap(request.body);
@@ -153,6 +160,10 @@ Task<> Endpoint::stream(HttpRequest request, EventDecoder& decoder, TraceContext
   if (progress == Progress::unfinished) {
     throw Error(Errc::stream_broken, fmt::format("{} ended its answer before the reply was finished", host_));
   }
+}
+
+void pass_on(const TraceContext& trace, HttpRequest& request) {
+  for (auto& [name, value] : trace.fields()) set_header(request.headers, name, std::move(value));
 }
 
 Json extra_request_fields(const Options& options, std::initializer_list<std::string_view> reserved) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <confab/environment.hpp>
 #include <confab/sse.hpp>
 #include <cstdint>
 #include <string>
@@ -25,6 +26,8 @@ class EventDecoder {
   virtual Progress take_event(const SseParser::Event& event) = 0;
   /// For a server that answers with one JSON body although a stream was asked for.
   virtual Progress take_body(std::string_view json) = 0;
+  /// As in `ModelCall`.
+  [[nodiscard]] virtual Duration tolerated_delay() const { return {}; }
 };
 
 /// Reads an answer that is one JSON body: a reply, or an error in spite of its status.

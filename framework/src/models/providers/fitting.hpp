@@ -67,12 +67,18 @@ class FittedCall final : public ModelCall {
   void stream_reasoning(std::string_view text) override;
   void reset() override;
   void passed_over(std::string_view what) override { call_.passed_over(what); }
+  [[nodiscard]] Duration tolerated_delay() const override { return call_.tolerated_delay(); }
   [[nodiscard]] Continuity* continuity() override { return call_.continuity(); }
   [[nodiscard]] TraceContext trace() const override { return call_.trace(); }
 
   [[nodiscard]] Quirks quirks() const { return quirks_; }
   /// The request's hints, output and required call, as a patch for `changed_fields`; empty if they need none.
   [[nodiscard]] const std::string& field_changes() const { return plan_.changes; }
+
+  /// From a provider that can do without the request's `messages` once the reply has begun to stream.
+  void send_history_once() { sends_history_once_ = true; }
+  /// Then some of them may be gone, and the request must not be sent again.
+  [[nodiscard]] bool lacks_history() const { return lacks_history_; }
 
   /// Changes the call so that it avoids `error`. Returns false if it cannot.
   bool yield_to(const Error& error);
@@ -85,6 +91,7 @@ class FittedCall final : public ModelCall {
   bool learn_from(std::string_view words, bool is_refusal);
   /// The service has taken the request.
   void begin();
+  void let_history_go();
   void show(const ThinkingSplitter::Pieces& pieces);
   void show_untagged(std::string_view text);
   [[nodiscard]] bool was_cut_while_thinking(const Reply& reply) const;
@@ -99,7 +106,7 @@ class FittedCall final : public ModelCall {
   /// Set if the request has an `output` or a `required_call`.
   std::optional<OutputOffer> output_;
   /// Set if the tools or the words had to change.
-  std::optional<Request> refitted_;
+  std::unique_ptr<Request> refitted_;
   std::string wanted_hints_;
   HintSet refused_hints_ = 0;
   HintPlan plan_;
@@ -107,6 +114,8 @@ class FittedCall final : public ModelCall {
   LoneTagFinder finder_;
   /// What comes before a lone tag is shown as reasoning at once.
   bool expects_thinking_;
+  bool sends_history_once_ = false;
+  bool lacks_history_ = false;
   /// Reasoning came apart from the text, or in a whole block, so a lone tag is part of the answer.
   bool has_reasoned_ = false;
   bool has_yielded_ = false;

@@ -86,7 +86,7 @@ class Attempt : public LearningCall {
 
   FittedRequest fitted;
   /// With the content of its files, if it has any. Sizes and remedies go by `fitted`.
-  std::optional<Request> fetched;
+  std::unique_ptr<Request> fetched;
   CallObserver* observer;
   /// Valid while there is an observer.
   HistoryShelf* shelf = nullptr;
@@ -162,14 +162,13 @@ bool blames_extras(const Error& error) {
 
 class Caller {
  public:
-  Caller(Environment& environment, Supervisor& supervisor, const Request& view, CallPlan plan)
-      : environment_(environment), supervisor_(supervisor), view_(view), plan_(std::move(plan)) {}
+  Caller(Environment& environment, Supervisor& supervisor, const Request& view, CallPlan& plan)
+      : environment_(environment), supervisor_(supervisor), view_(view), plan_(plan) {}
 
   Task<CallResult> run() {
     if (may_be_cut_in_silence()) co_await keep_to_silent_room();
-    FittedRequest fitted = first_request();
+    auto call = std::make_shared<Attempt>(first_request(), plan_.observer);
     while (true) {
-      const auto call = std::make_shared<Attempt>(std::move(fitted), plan_.observer);
       call->lessons = plan_.lessons;
       call->shelf = plan_.shelf;
       if (plan_.make_continuity) call->kept = plan_.make_continuity();
@@ -191,23 +190,28 @@ class Caller {
         co_return CallResult{std::move(call->reply),       call->fitted.cut_at, remedy_, plan_.target.room, measure,
                              call->fitted.documents_cut_at};
       }
-      const bool was_seen = call->has_text && plan_.observer->has_shown_text();
-      if (was_seen || error->code() == Errc::cancelled) give_up(*call, *error);
-
-      std::optional<FittedRequest> next;
-      if (error->code() == Errc::context_overflow && plan_.may_cut) next = shorter_than(call->fitted.request);
-      if (error->code() == Errc::request_refused) next = with_next_remedy(call->fitted.request, *error);
-      const std::optional<Duration> delay =
-          next ? std::nullopt : retry_delay(*error, retries_made_++, plan_.model.retries, environment_.random());
-      if (!next && !delay && call->has_text) give_up(*call, *error);
-      if (plan_.observer != nullptr) plan_.observer->on_reset();
-      if (!next && !delay) throw Error(*error);
-      if (delay) co_await wait_to_retry(*error, *delay);
-      fitted = std::move(next ? *next : call->fitted);
+      call = co_await next_try(*call, *error);
     }
   }
 
  private:
+  /// Throws if there is to be none.
+  Task<std::shared_ptr<Attempt>> next_try(Attempt& call, const Error& error) {
+    const bool was_seen = call.has_text && plan_.observer->has_shown_text();
+    if (was_seen || error.code() == Errc::cancelled) give_up(call, error);
+
+    std::optional<FittedRequest> next;
+    if (error.code() == Errc::context_overflow && plan_.may_cut) next = shorter_than(call.fitted.request);
+    if (error.code() == Errc::request_refused) next = with_next_remedy(call.fitted.request, error);
+    const std::optional<Duration> delay =
+        next ? std::nullopt : retry_delay(error, retries_made_++, plan_.model.retries, environment_.random());
+    if (!next && !delay && call.has_text) give_up(call, error);
+    if (plan_.observer != nullptr) plan_.observer->on_reset();
+    if (!next && !delay) throw Error(error);
+    if (delay) co_await wait_to_retry(error, *delay);
+    co_return std::make_shared<Attempt>(std::move(next ? *next : call.fitted), plan_.observer);
+  }
+
   [[nodiscard]] bool may_be_cut_in_silence() const {
     return plan_.model.find_silent_room && plan_.target.scale.of(view_) > always_fitting_tokens;
   }
@@ -225,7 +229,8 @@ class Caller {
   }
 
   Task<> fetch(Attempt& call) const {
-    for (Message& message : call.fetched.emplace(call.fitted.request).messages) {
+    call.fetched = std::make_unique<Request>(call.fitted.request);
+    for (Message& message : call.fetched->messages) {
       if (refers_to_files(message)) message = co_await plan_.fetch_files(message);
     }
   }
@@ -405,7 +410,7 @@ class Caller {
   Environment& environment_;
   Supervisor& supervisor_;
   const Request& view_;
-  CallPlan plan_;
+  CallPlan& plan_;
   int retries_made_ = 0;
   int overflow_cuts_ = 0;
   std::size_t remedies_tried_ = 0;
@@ -417,7 +422,7 @@ class Caller {
 }  // namespace
 
 Task<CallResult> call_model(Environment& environment, Supervisor& supervisor, const Request& view, CallPlan plan) {
-  Caller caller(environment, supervisor, view, std::move(plan));
+  Caller caller(environment, supervisor, view, plan);
   co_return co_await caller.run();
 }
 

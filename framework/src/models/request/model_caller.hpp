@@ -46,6 +46,18 @@ class CallObserver {
   virtual void on_remark(const std::string& /*what*/) {}
   /// Whether any of the current try's text has reached a person or a client.
   [[nodiscard]] virtual bool has_shown_text() const { return true; }
+  /// Whether a person or a client may be reading along.
+  [[nodiscard]] virtual bool has_audience() const { return true; }
+};
+
+/// Can keep a request's earlier messages out of memory while its reply streams.
+class HistoryShelf {
+ public:
+  virtual ~HistoryShelf() = default;
+
+  /// Returns whether it may take messages out of `sent`, and of the view, from now until `put_back`.
+  virtual bool offer(std::vector<Message>& sent) = 0;
+  virtual Task<> put_back() = 0;
 };
 
 /// Told how a try ended: its usage, zero if it surely cost nothing, or nothing if that is unknown. It does not throw.
@@ -72,6 +84,7 @@ struct CallPlan {
   Lessons lessons;
   /// Each try gets a span below it.
   Span span;
+  HistoryShelf* shelf = nullptr;
 };
 
 struct CallResult {

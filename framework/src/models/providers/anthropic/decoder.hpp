@@ -20,6 +20,7 @@ class Decoder : public EventDecoder {
 
   Progress take_event(const SseParser::Event& event) override;
   Progress take_body(std::string_view json) override;
+  [[nodiscard]] Duration tolerated_delay() const override { return call_.tolerated_delay(); }
 
   /// Once a response has ended: adds it to `reply`. Returns false if it was paused, so that another must follow.
   /// Throws if its stop reason leaves nothing to use.

@@ -20,6 +20,7 @@ class Decoder : public EventDecoder {
 
   Progress take_event(const SseParser::Event& event) override;
   Progress take_body(std::string_view json) override;
+  [[nodiscard]] Duration tolerated_delay() const override { return call_.tolerated_delay(); }
   [[nodiscard]] bool has_chunks() const { return has_chunks_; }
   /// Once the reply is whole.
   Reply finish();

@@ -22,6 +22,7 @@ class Decoder : public EventDecoder {
 
   Progress take_event(const SseParser::Event& event) override;
   Progress take_body(std::string_view json) override;
+  [[nodiscard]] Duration tolerated_delay() const override { return call_.tolerated_delay(); }
   /// Goes on with a response of which nothing has been seen here but the event numbered `position`.
   void pick_up(std::string id, std::optional<std::int64_t> position);
   /// Once the reply is whole.
