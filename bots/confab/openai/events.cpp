@@ -21,10 +21,11 @@ constexpr std::uint64_t opening_events = 2;
 constexpr std::size_t batch_bytes = 64 * limits::kib;
 constexpr std::size_t first_words_bytes = 256;
 
-std::string named_event(std::string_view type, std::uint64_t number, const std::function<void(JsonWriter&)>& fill) {
+void append_event(std::string& out, std::string_view type, std::uint64_t number,
+                  const std::function<void(JsonWriter&)>& fill) {
   JsonWriter data(256);
   fill(data.begin_object().field("type", type).field("sequence_number", number));
-  return fmt::format("event: {}\ndata: {}\n\n", type, data.end_object().take());
+  out.append("event: ").append(type).append("\ndata: ").append(data.end_object().take()).append("\n\n");
 }
 
 }  // namespace
@@ -123,12 +124,14 @@ ResponseEvents::ResponseEvents(std::optional<std::uint64_t> after) : after_(afte
 }
 
 std::string ResponseEvents::fail(std::string_view code, std::string_view message) {
-  return named_event("error", after_ ? *after_ + 1 : 0, [&](JsonWriter& out) {
+  std::string event;
+  append_event(event, "error", after_ ? *after_ + 1 : 0, [&](JsonWriter& out) {
     out.field("code", code).field("message", message).key("param").raw("null");
     // OpenAI's own streams nest it too, and its SDKs raise an exception only for that.
     out.key("error").begin_object().field("type", std::string_view("server_error")).field("code", code);
     out.field("message", message).key("param").raw("null").end_object();
   });
+  return event;
 }
 
 std::uint64_t ResponseEvents::number_of(std::uint64_t count) const {
@@ -139,7 +142,7 @@ void ResponseEvents::add(std::string_view type, const std::function<void(JsonWri
   const std::uint64_t number = number_of(count_++);
   if (after_ && number <= *after_) return;
   after_ = number;
-  out_ += named_event(type, number, fill);
+  append_event(out_, type, number, fill);
 }
 
 void ResponseEvents::begin(const Response& response) {
@@ -157,6 +160,7 @@ void ResponseEvents::write(const Response& response, const OutputCursor::Step& s
   if (step.kind == StepKind::item_begins && step.item->id() == reopened_) {
     // The client has the two events that begin it. The later ones get the numbers that they have in any other stream.
     reopened_.clear();
+    text_place_.clear();
     ++count_;
     return write_text({StepKind::piece, step.item, step.index, between_replies});
   }
@@ -230,9 +234,12 @@ void ResponseEvents::write_reasoning(const OutputCursor::Step& step) {
 }
 
 void ResponseEvents::write_text(const OutputCursor::Step& step) {
-  const auto about = [&](JsonWriter& out) -> JsonWriter& {
-    return out.field("item_id", step.item->id()).field("output_index", step.index).field("content_index", 0);
-  };
+  if (step.kind == StepKind::item_begins || text_place_.empty()) {
+    JsonWriter place;
+    text_place_ =
+        place.field("item_id", step.item->id()).field("output_index", step.index).field("content_index", 0).take();
+  }
+  const auto about = [this](JsonWriter& out) -> JsonWriter& { return out.raw(text_place_); };
   if (step.kind == StepKind::item_begins) {
     add("response.content_part.added", [&](JsonWriter& out) { about(out).key("part").raw(text_part_json("")); });
   } else if (step.kind == StepKind::piece) {

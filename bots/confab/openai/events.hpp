@@ -113,6 +113,8 @@ class ResponseEvents : public EventWriter {
   std::uint64_t count_ = 0;
   /// The count when the present item began.
   std::uint64_t item_start_ = 0;
+  /// The members by which each event of the present text names it.
+  std::string text_place_;
   /// The id of an item that was thinking, until the next begins.
   std::string reopened_;
   /// The client has reasoning that was withdrawn, from which the next piece is set apart.

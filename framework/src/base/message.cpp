@@ -56,7 +56,10 @@ Message::Message(MessageFields fields) : shared_(std::make_shared<Shared>()) {
     if (auto* reasoning = part.as<Reasoning>()) make_valid(reasoning->text);
     if (auto* note = part.as<Note>()) make_valid(note->from, note->text);
     if (auto* other = part.as<OtherPart>()) make_valid(other->type);
+    shared_->kinds |= part.kind();
   }
+  shared_->role = fields.role;
+  shared_->seq = fields.seq;
   shared_->tokens = estimate_tokens(fields.parts) + unseen_reasoning_tokens(fields);
   shared_->fields = std::move(fields);
 }
@@ -82,15 +85,17 @@ const std::string& Message::wire_form(const void* encoder,
 }
 
 std::int64_t MessageCache::number(const Message& message, const void* counter, Count count) {
-  auto& counts = message.shared_->counts;
-  for (const auto& [known, number] : counts) {
+  Message::Shared& shared = *message.shared_;
+  for (const auto& [known, number] : shared.counts) {
     if (known == counter) return number;
   }
-  const std::int64_t number = count(counter, message);
-  // Every message that is sent gets a few.
-  counts.reserve(3);
-  counts.emplace_back(counter, number);
-  return number;
+  for (const auto& [known, number] : shared.more_counts) {
+    if (known == counter) return number;
+  }
+  const Message::Shared::Count made{counter, count(counter, message)};
+  auto* const free = std::ranges::find(shared.counts, nullptr, &Message::Shared::Count::first);
+  (free != shared.counts.end() ? *free : shared.more_counts.emplace_back()) = made;
+  return made.second;
 }
 
 std::string Reply::text() const { return joined_text(parts); }

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/algorithm/hex.hpp>
 #include <cctype>
 #include <confab/error.hpp>
 #include <utility>
@@ -62,7 +63,9 @@ std::string digest(std::string_view bytes, std::size_t digits) {
   SHA256_Init(&state);
   SHA256_Update(&state, bytes.data(), bytes.size());
   SHA256_Final(hash.data(), &state);
-  return fmt::format("{:02x}", fmt::join(hash, "")).substr(0, digits);
+  std::string hex;
+  boost::algorithm::hex_lower(hash, std::back_inserter(hex));
+  return hex.substr(0, digits);
 }
 
 std::string base64(std::string_view bytes) {

@@ -8,6 +8,7 @@
 
 namespace confab {
 
+bool is_ascii(std::string_view text);
 /// Without ASCII white space at either end.
 std::string_view trimmed(std::string_view text);
 inline bool is_blank(std::string_view text) { return trimmed(text).empty(); }

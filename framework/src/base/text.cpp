@@ -2,8 +2,9 @@
 #include <utf8proc.h>
 
 #include <confab/text.hpp>
-#include <nlohmann/json.hpp>
+#include <utility>
 
+#include "base/json_strings.hpp"
 #include "base/strings.hpp"
 
 namespace confab {
@@ -11,13 +12,13 @@ namespace {
 
 bool is_continuation(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U; }
 
+}  // namespace
+
 bool is_ascii(std::string_view text) {
   unsigned char all = 0;
   for (const char byte : text) all |= static_cast<unsigned char>(byte);
   return all < 0x80U;
 }
-
-}  // namespace
 
 char32_t take_character(std::string_view& text) {
   utf8proc_int32_t character = 0;
@@ -31,7 +32,7 @@ char32_t take_character(std::string_view& text) {
 }
 
 std::string valid_utf8(std::string bytes) {
-  if (is_ascii(bytes)) return bytes;
+  if (is_valid_utf8(bytes)) return bytes;
   std::string valid;
   const char* kept = bytes.data();
   for (std::string_view rest = bytes; !rest.empty();) {
@@ -62,7 +63,5 @@ std::string excerpt(std::string_view text, std::size_t max_bytes) {
   while (!tail.empty() && is_continuation(tail.front())) tail.remove_prefix(1);
   return fmt::format("{}{}{}", head, mark(text.size() - head.size() - tail.size()), tail);
 }
-
-std::string dump_json(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
 
 }  // namespace confab

@@ -8,6 +8,7 @@
 #include <confab/text.hpp>
 
 #include "base/json_writer.hpp"
+#include "base/quick.hpp"
 #include "base/time.hpp"
 
 namespace confab::server {
@@ -238,7 +239,9 @@ Task<> Exchange::begin_stream(int status, Headers headers, std::string content_t
 Task<bool> Exchange::write(std::string_view piece) {
   if (!is_streaming_ || client_has_gone()) co_return false;
   if (piece.empty() || !parser_->is_http_1_1()) co_return co_await send(piece, {});
-  const std::string chunk = fmt::format("{:x}\r\n{}\r\n", piece.size(), piece);
+  std::string chunk = fmt::format("{:x}\r\n", piece.size());
+  if (piece.size() > quick_bytes) co_return co_await send(chunk, piece) && co_await send("\r\n", {});
+  chunk.append(piece).append("\r\n");
   co_return co_await send(chunk, {});
 }
 

@@ -25,10 +25,7 @@ struct ImageLoad {
   std::size_t count = 0;
 };
 
-/// Asked of the whole window in every turn, so most messages are told by their size alone.
-inline bool has_images(const Message& message) {
-  return message.estimated_tokens() >= tokens_per_image && message.has<Image>();
-}
+inline bool has_images(const Message& message) { return message.has<Image>(); }
 
 /// Whether it holds an image's bytes, rather than a reference to them.
 bool has_inline_images(const Message& message);

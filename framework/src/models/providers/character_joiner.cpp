@@ -4,6 +4,8 @@
 #include <charconv>
 #include <utility>
 
+#include "base/strings.hpp"
+
 namespace confab {
 namespace {
 
@@ -52,9 +54,8 @@ bool has_text(std::string_view json, std::string_view text) { return json.find(t
 
 /// An event that ends a reply is never held, since nothing need follow it.
 bool is_open_delta(std::string_view json) {
-  unsigned rare_bytes = 0;
-  for (const char byte : json) rare_bytes |= (static_cast<unsigned char>(byte) & 0x80U) | (byte == '\\' ? 1U : 0U);
-  return rare_bytes != 0 && has_text(json, "delta") && !open_ends(json).empty();
+  return (!is_ascii(json) || json.find('\\') != std::string_view::npos) && has_text(json, "delta") &&
+         !open_ends(json).empty();
 }
 
 bool is_sign_of_life(const SseParser::Event& event) {

@@ -1,7 +1,6 @@
 #include "models/providers/known_services.hpp"
 
 #include <algorithm>
-#include <boost/algorithm/string/predicate.hpp>
 
 #include "base/limits.hpp"
 
@@ -190,14 +189,21 @@ KnownService as_hosted_at(std::string_view host, KnownService service) {
 ProviderRules with_pdf_limits(ProviderRules rules, Protocol protocol, const KnownService& service, const Model& model,
                               const Options& options) {
   if (!options.has("pdf") && std::ranges::count(service.takes_pdfs_in, protocol) == 0) return rules;
-  // In base64 this is within the 32 MB a request that all of them have taken.
+  // OpenAI takes 50 MB of files a request, and any number of pages. Both sizes leave room for base64.
+  if (service.name == "openai") {
+    rules.max_pdf_bytes = 32 * limits::mib;
+    return rules;
+  }
+  // Anthropic takes 32 MB a request.
   rules.max_pdf_bytes = 20 * limits::mib;
   rules.max_pdf_pages = protocol == Protocol::messages && model.max_context >= 1'000'000 ? 600 : 100;
   return rules;
 }
 
 bool mentions(std::string_view text, const Wordings& wordings) {
-  return std::ranges::any_of(wordings, [text](std::string_view one) { return boost::icontains(text, one); });
+  const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c + ('a' - 'A')) : c; };
+  return std::ranges::any_of(
+      wordings, [&](std::string_view one) { return !std::ranges::search(text, one, {}, lower, lower).empty(); });
 }
 
 bool is_listed(std::string_view word, const Wordings& list) { return std::ranges::find(list, word) != list.end(); }

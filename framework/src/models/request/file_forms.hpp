@@ -12,11 +12,7 @@ namespace confab {
 
 using FileForm = Attachment::Form;
 
-/// Asked of the whole window in every turn, so short messages are told by their size alone.
-inline bool has_attachments(const Message& message) {
-  static const std::int64_t least = estimate_tokens(Attachment{});
-  return message.estimated_tokens() >= least && message.has<Attachment>();
-}
+inline bool has_attachments(const Message& message) { return message.has<Attachment>(); }
 
 /// Whether its bytes are yet to be fetched.
 inline bool is_stored(const Image& image) { return !image.digest.empty() && image.data.empty() && image.url.empty(); }
