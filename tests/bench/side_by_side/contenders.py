@@ -22,6 +22,8 @@ Command = Callable[[str, Path], list[str]]
 FRAMEWORKS = ("vercel", "langgraph", "agents-sdk")
 NATIVE = "eino"
 NAMES = ("floor", "confab", "bare", NATIVE, *FRAMEWORKS)
+RELAYING_PEERS = ("bare", NATIVE)
+RELAYS = ("relay", "confab", *RELAYING_PEERS)
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,15 @@ def prepare(name: str, confab: Path) -> Contender:
         return Contender(name, lambda url, store: [str(confab), "batch", str(write_bot(url, store))])
     start = _INSTALLERS[name]()
     return Contender(name, lambda url, store: [*map(str, start), url, str(store)])
+
+
+def prepare_relay(name: str, confab: Path) -> Contender:
+    """As a server, which prints its address."""
+    if name == "confab":
+        flags = ["--listen", "127.0.0.1:0", "--no-auth", "--requests-per-minute", "10000000"]
+        return Contender(name, lambda url, store: [str(confab), "serve", str(write_bot(url, store)), *flags])
+    start = _INSTALLERS[name]()
+    return Contender(name, lambda url, store: [*map(str, start), url, str(store), "relay"])
 
 
 def write_bot(url: str, store: Path) -> Path:
@@ -64,12 +75,12 @@ def _tool(*names: str) -> str:
     raise Failure(f"{names[0]} is not on PATH. Install it, or leave out the contender that needs it.")
 
 
-def _floor() -> list[Path]:
-    source = DRIVERS / "floor.cpp"
-    folder = _folder_for("floor", [source])
-    compile_it: cache.Command = [_tool("c++", "clang++-19"), "-std=c++20", "-O2", "-o", folder / "floor", source]
-    cache.install(folder, "the floor", [["mkdir", folder], compile_it], {}, "It needs a C++20 compiler.")
-    return [folder / "floor"]
+def _compiled(name: str) -> list[Path]:
+    source = DRIVERS / f"{name}.cpp"
+    folder = _folder_for(name, [source])
+    compile_it: cache.Command = [_tool("c++", "clang++-19"), "-std=c++20", "-O2", "-o", folder / name, source]
+    cache.install(folder, f"the {name}", [["mkdir", folder], compile_it], {}, "It needs a C++20 compiler.")
+    return [folder / name]
 
 
 def _eino() -> list[Path]:
@@ -102,7 +113,8 @@ def _node(driver: str) -> list[Path]:
 
 
 _INSTALLERS: dict[str, Callable[[], list[Path]]] = {
-    "floor": _floor,
+    "floor": lambda: _compiled("floor"),
+    "relay": lambda: _compiled("relay"),
     "bare": lambda: _node("bare.mjs"),
     "eino": _eino,
     "vercel": lambda: _node("vercel.mjs"),

@@ -10,6 +10,7 @@ import subprocess
 import time
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from contenders import WINDOW, Contender
 from stage import Execution, Stage
@@ -20,6 +21,12 @@ Figures = dict[str, float]
 
 def run_checked(stage: Stage, command: Sequence[str | Path], workload: Workload, history: int = 0) -> Execution:
     """`history` is how many messages each conversation has already."""
+    return run_checked_with_stats(stage, command, workload, history)[0]
+
+
+def run_checked_with_stats(
+    stage: Stage, command: Sequence[str | Path], workload: Workload, history: int = 0
+) -> tuple[Execution, dict[str, Any]]:
     stage.stats()
     run = stage.execute(command, workload.lines)
     stats = stage.stats()
@@ -34,7 +41,7 @@ def run_checked(stage: Stage, command: Sequence[str | Path], workload: Workload,
     expected = (workload.turns, workload.conversations * messages)
     if (sent := (stats["requests"], stats["messages"])) != expected:
         raise stage.failure(f"the model got {sent} requests and messages, not {expected}")
-    return run
+    return run, stats
 
 
 def idle_cpu_seconds(stage: Stage, contender: Contender) -> float:

@@ -12,8 +12,9 @@ const REPLIES = JSON.parse(readFileSync(process.argv[2], "utf8")).map((text) => 
 const DELAY_MS = Number(process.argv[3]);
 const TOOL_TRIGGER = "use the tool";
 
-// `first_ms` is on the system's monotonic clock.
-const fresh = () => ({ requests: 0, messages: 0, first_ms: null, last_messages: [] });
+// Times are on the system's monotonic clock. With a delay, `sent_ms` has that of each chunk, by the reply's number.
+const nowMs = () => Number(process.hrtime.bigint()) / 1e6;
+const fresh = () => ({ requests: 0, messages: 0, first_ms: null, last_messages: [], sent_ms: {} });
 let totals = fresh();
 
 const textOf = ({ content }) =>
@@ -26,15 +27,17 @@ function replyTo({ messages, tools }, serial) {
     const call = { index: 0, id: `call_${serial}`, type: "function", function: target };
     return { deltas: [{ role: "assistant", tool_calls: [call] }], reason: "tool_calls" };
   }
-  const [first, ...rest] = REPLIES[parseInt(text.slice(1), 10) % REPLIES.length];
-  return { deltas: [{ role: "assistant", content: first }, ...rest.map((content) => ({ content }))], reason: "stop" };
+  const number = parseInt(text.slice(1), 10);
+  const [first, ...rest] = REPLIES[number % REPLIES.length];
+  const deltas = [{ role: "assistant", content: first }, ...rest.map((content) => ({ content }))];
+  return { deltas, reason: "stop", number };
 }
 
 async function complete(req, res) {
-  totals.first_ms ??= Number(process.hrtime.bigint()) / 1e6;
+  totals.first_ms ??= nowMs();
   const body = Buffer.concat(await req.toArray());
   const request = JSON.parse(body);
-  const { deltas, reason } = replyTo(request, ++totals.requests);
+  const { deltas, reason, number } = replyTo(request, ++totals.requests);
   totals.messages += request.messages.length;
   totals.last_messages = request.messages;
 
@@ -53,7 +56,10 @@ async function complete(req, res) {
   res.writeHead(200, { "content-type": "text/event-stream", "cache-control": "no-cache" });
   for (const delta of deltas) {
     send(choice(delta, null));
-    if (DELAY_MS > 0) await sleep(DELAY_MS);
+    if (DELAY_MS > 0) {
+      (totals.sent_ms[number] ??= []).push(nowMs());
+      await sleep(DELAY_MS);
+    }
     if (res.destroyed) return;
   }
   send(choice({}, reason));

@@ -2,7 +2,7 @@
 
 import json
 import statistics
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -80,7 +80,7 @@ def shown(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
-def _table(results: Results, columns: dict[str, str], rows: dict[str, str]) -> list[list[str]]:
+def table(results: Results, columns: dict[str, str], rows: dict[str, str]) -> list[list[str]]:
     medians = {title: found for figure, title in columns.items() if (found := results.medians(figure))}
     body = [
         [label, *(shown(found[name]) if name in found else "" for found in medians.values())]
@@ -90,15 +90,19 @@ def _table(results: Results, columns: dict[str, str], rows: dict[str, str]) -> l
     return [["", *medians], *body]
 
 
-def markdown(results: Results) -> str:
-    verdicts = [[g.what, shown(g.value), shown(g.limit), "met" if g.is_met else "missed"] for g in goals(results)]
-    tables = [
-        _table(results, COLUMNS, {name: f"`{name}`" for name in NAMES}),
-        _table(results, LARGE_COLUMNS, LARGE_STORES),
-        [["confab", "Measured", "Goal, at most", ""], *verdicts],
-    ]
+def verdicts(checked: Iterable[Goal]) -> list[list[str]]:
+    rows = [[g.what, shown(g.value), shown(g.limit), "met" if g.is_met else "missed"] for g in checked]
+    return [["confab", "Measured", "Goal, at most", ""], *rows]
+
+
+def render(tables: list[list[list[str]]]) -> str:
     return "\n".join(
         "".join(f"| {' | '.join(row)} |\n" for row in [head, ["---"] * len(head), *body])
         for head, *body in tables
         if body
     )
+
+
+def markdown(results: Results) -> str:
+    contenders = table(results, COLUMNS, {name: f"`{name}`" for name in NAMES})
+    return render([contenders, table(results, LARGE_COLUMNS, LARGE_STORES), verdicts(goals(results))])

@@ -5,7 +5,7 @@ Contenders are installed in the cache folder on first use. docs/performance.md h
 
 Messages are prose that does not repeat, and every reply is checked. CPU is user and system time, less that of a run
 without turns. `strace` counts the syncs in one run of 640 turns. The kill comes at turn 3,000. With `--results FILE`,
-`chart.py FILE` draws the chart.
+`chart.py FILE` draws the chart. paced.py has the replies come slowly.
 """
 
 import argparse
@@ -76,7 +76,6 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--conversations", type=int, default=64)
     parser.add_argument("--turns", type=int, default=50, help="in each conversation")
-    parser.add_argument("--delay-ms", type=float, default=0, help="between the chunks of a reply")
     parser.add_argument("--results", type=Path, help="a file to keep the samples in, with any that it has already")
     arguments = parser.parse_args()
     if min(arguments.runs, arguments.conversations, arguments.turns) < 1:
@@ -89,7 +88,7 @@ def main(arguments: argparse.Namespace) -> int:
     results = report.Results.read(kept) if kept and kept.exists() else report.Results()
     contenders = [prepare(name, arguments.program.resolve()) for name in arguments.contenders]
     workload, node = Workload(arguments.conversations, arguments.turns), node_tools.find_node()
-    with open_stage(node, workload.replies, arguments.delay_ms) as stage:
+    with open_stage(node, workload.replies) as stage:
         # A server that is still compiling its code would be slow, and make the first contender's batches small.
         with stage.new_store() as store:
             measures.run_checked(stage, stage.command(prepare("floor", arguments.program), store), workload)

@@ -1,6 +1,6 @@
 // No framework: node:http and better-sqlite3, with every commit synced.
 import http from "node:http";
-import { MODEL, SYSTEM, baseURL, serve } from "./common.mjs";
+import { MODEL, SYSTEM, baseURL, options, relay, serve } from "./common.mjs";
 import * as store from "./store.mjs";
 
 store.syncEachCommit();
@@ -16,7 +16,7 @@ function post(body) {
   });
 }
 
-await serve(async (conversation, text) => {
+await (options.includes("relay") ? relay : serve)(async (conversation, text, show) => {
   store.append(conversation, "user", text);
   const response = await post({
     model: MODEL,
@@ -32,7 +32,9 @@ await serve(async (conversation, text) => {
     pending = events.pop();
     for (const event of events) {
       const payload = event.slice("data: ".length);
-      if (payload !== "[DONE]") reply += JSON.parse(payload).choices[0]?.delta.content ?? "";
+      const delta = payload === "[DONE]" ? "" : (JSON.parse(payload).choices[0]?.delta.content ?? "");
+      reply += delta;
+      if (delta) show?.(delta);
     }
   }
   store.append(conversation, "assistant", reply);

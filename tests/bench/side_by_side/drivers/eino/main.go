@@ -1,4 +1,4 @@
-// Eino's OpenAI chat model, with both of a turn's commits appended to one plain file and synced: `eino URL DIR`.
+// Eino's OpenAI chat model, with both of a turn's commits appended to one plain file and synced: `eino URL DIR [relay]`.
 package main
 
 import (
@@ -80,7 +80,7 @@ func (b *bot) commit(c *conversation, role schema.RoleType, text string) error {
 	return syscall.Fdatasync(int(b.file.Fd()))
 }
 
-func (b *bot) turn(c *conversation, text string) (string, error) {
+func (b *bot) turn(c *conversation, text string, show func(string)) (string, error) {
 	if err := b.commit(c, schema.User, text); err != nil {
 		return "", err
 	}
@@ -100,6 +100,9 @@ func (b *bot) turn(c *conversation, text string) (string, error) {
 			return "", err
 		}
 		reply.WriteString(chunk.Content)
+		if show != nil && chunk.Content != "" {
+			show(chunk.Content)
+		}
 	}
 }
 
@@ -112,6 +115,9 @@ func main() {
 		conversations: map[string]*conversation{},
 	}
 	eachRecord(b.file, func(r record) { b.conversation(r.Conversation).remember(r.Role, r.Text) })
+	if len(os.Args) > 3 {
+		b.relay()
+	}
 
 	var turns sync.WaitGroup
 	slots := make(chan struct{}, maxConcurrent)
@@ -126,7 +132,7 @@ func main() {
 			}
 			slots <- struct{}{}
 			defer func() { <-slots }()
-			reply, err := b.turn(c, request.Text)
+			reply, err := b.turn(c, request.Text, nil)
 			outcome := record{Conversation: c.name, Status: "completed", Text: reply}
 			if err != nil {
 				outcome.Status, outcome.Text = "failed", err.Error()
