@@ -27,6 +27,9 @@ constexpr std::size_t sample_size = 128;
 constexpr std::size_t spare_entries = 64;
 constexpr std::size_t most_bytes_scored = std::size_t{1} << 20;
 
+/// FTS5 takes half as long again to go backwards.
+enum class Order : std::uint8_t { oldest_first, newest_first };
+
 struct Term {
   std::string word;
   std::string stem;
@@ -73,13 +76,15 @@ class Matcher {
   }
 
  private:
-  /// Visits the entries from `first` on that hold all of `words`, newest first, until `visit` returns false.
+  /// Visits the entries from `first` on that hold all of `words`, until `visit` returns false.
   template <class Visit>
-  void scan(const Stretch& stretch, std::uint64_t first, std::vector<std::string> words, Visit visit) {
+  void scan(const Stretch& stretch, std::uint64_t first, std::vector<std::string> words, Visit visit,
+            Order order = Order::newest_first) {
     words.insert(words.end(), stretch.required.begin(), stretch.required.end());
     const std::string expression = fmt::format("\"{}\"", fmt::join(words, "\" AND \""));
     sqlite::Statement found =
-        connection_.kept("SELECT rowid FROM words WHERE words MATCH ? AND rowid BETWEEN ? AND ? ORDER BY rowid DESC");
+        connection_.kept(fmt::format("SELECT rowid FROM words WHERE words MATCH ? AND rowid BETWEEN ? AND ? {}",
+                                     order == Order::newest_first ? "ORDER BY rowid DESC" : "ORDER BY rowid"));
     found.with(expression, first, stretch.last);
     while (found.next() && visit(found.number(0))) {
     }
@@ -156,21 +161,28 @@ class Matcher {
       const double meetings = rarer * terms_[other].entries / std::max(entries_, 1.0);
       const double share = std::min(1.0, left / cost);
       left -= postings_per_query + cost * std::min(share, static_cast<double>(sample_size) / meetings);
-      list_pair(one, other, share);
+      const bool may_take_all = meetings * share < static_cast<double>(sample_size) / 2;
+      for (const Stretch& stretch : stretches_) {
+        if (!may_take_all || !list_pair(stretch, one, other, share, Order::oldest_first))
+          list_pair(stretch, one, other, share, Order::newest_first);
+      }
     }
   }
 
-  /// In the newest `share` of each stretch.
-  void list_pair(std::size_t one, std::size_t other, double share) {
+  /// In the newest `share` of the stretch. Where they meet more often than a sample holds, it returns false, and has
+  /// listed only the newest, if any.
+  bool list_pair(const Stretch& stretch, std::size_t one, std::size_t other, double share, Order order) {
     const std::uint64_t both = (std::uint64_t{1} << one) | (std::uint64_t{1} << other);
-    for (const Stretch& stretch : stretches_) {
-      const auto skipped = static_cast<std::uint64_t>(ids_between(stretch.first, stretch.last) * (1 - share));
-      std::size_t count = 0;
-      scan(stretch, stretch.first + skipped, {terms_[one].word, terms_[other].word}, [&](std::uint64_t id) {
-        candidates_.push_back({id, both});
-        return ++count < sample_size;
-      });
-    }
+    const auto skipped = static_cast<std::uint64_t>(ids_between(stretch.first, stretch.last) * (1 - share));
+    const std::size_t before = candidates_.size();
+    const auto take = [&](std::uint64_t id) {
+      candidates_.push_back({id, both});
+      return candidates_.size() - before < sample_size;
+    };
+    scan(stretch, stretch.first + skipped, {terms_[one].word, terms_[other].word}, take, order);
+    const bool is_all = candidates_.size() - before < sample_size;
+    if (!is_all && order == Order::oldest_first) candidates_.resize(before);
+    return is_all;
   }
 
   /// Leaves the likeliest, each once and best first.
