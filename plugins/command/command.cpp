@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <boost/algorithm/string/case_conv.hpp>
+#include <confab/async.hpp>
 #include <confab/processes.hpp>
 #include <confab/text.hpp>
 #include <memory>
 #include <nlohmann/json.hpp>
 
 #include "common/builtins.hpp"
+#include "common/cut_secrets.hpp"
 #include "common/declared_tool.hpp"
 #include "common/program.hpp"
 
@@ -53,7 +55,15 @@ std::string describe_failure(const Process::Exit& exit, std::string errors, std:
 std::string mark_as_cut(std::string output, std::size_t limit, const Environment& environment) {
   const std::string mark = fmt::format("\n[the output passed the limit of {} bytes, so the program was killed]", limit);
   const std::size_t room = std::min(limit, most_output_bytes - mark.size());
-  return std::string(shorten(environment.redact_content(std::move(output)), room)) + mark;
+  return redacted_start(environment, std::move(output), room) + mark;
+}
+
+Task<> read_until(Process& process, std::size_t bytes, std::string& output) {
+  while (output.size() < bytes) {
+    const auto piece = co_await process.read();
+    if (!piece) break;
+    if (piece->stream != Process::Stream::standard_error) output += piece->bytes;
+  }
 }
 
 /// With a `file_name`, the output is a file of that name.
@@ -80,7 +90,12 @@ Task<std::string> run_program(Program program, std::size_t max_output_bytes, std
     }
     output += piece->bytes;
     if (output.size() <= max_output_bytes) continue;
-    if (file_name.empty()) co_return mark_as_cut(std::move(output), max_output_bytes, environment);
+    if (file_name.empty()) {
+      // The last piece may have ended within a secret.
+      co_await within(environment, std::chrono::milliseconds(200),
+                      [&] { return read_until(*process, max_output_bytes + secret_margin_bytes, output); });
+      co_return mark_as_cut(std::move(output), max_output_bytes, environment);
+    }
     throw Error(Errc::too_large,
                 fmt::format("the file passed the limit of {} bytes, so the program was killed", max_output_bytes));
   }

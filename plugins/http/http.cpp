@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "common/builtins.hpp"
+#include "common/cut_secrets.hpp"
 #include "common/declared_tool.hpp"
 #include "request_form.hpp"
 
@@ -74,12 +75,12 @@ Task<std::unique_ptr<HttpResponse>> send_within_site(Network& network, HttpReque
 Task<std::string> exchange(HttpRequest request, std::size_t max_bytes, ToolContext& context) {
   const Environment& environment = context.environment();
   const std::unique_ptr<HttpResponse> response = co_await send_within_site(context.environment().network(), request);
-  // Some more, so that a secret at the cut is still whole when it is looked for.
-  std::string body = co_await response->read_all(max_bytes + shown_bytes, request.idle_timeout);
+  const std::size_t kept_bytes = std::max(max_bytes, shown_bytes);
+  std::string body = co_await response->read_all(kept_bytes + secret_margin_bytes, request.idle_timeout);
   if (response->status() / 100 != 2) {
+    const std::string words = excerpt(redacted_start(environment, std::move(body), kept_bytes), shown_bytes);
     throw Error(Errc::plugin_failed,
-                fmt::format("the server answered HTTP {}{}{}", response->status(), body.empty() ? "" : ": ",
-                            excerpt(environment.redact_content(std::move(body)), shown_bytes)));
+                fmt::format("the server answered HTTP {}{}{}", response->status(), words.empty() ? "" : ": ", words));
   }
   if (body.empty()) co_return fmt::format("[HTTP {}, with no content]", response->status());
 
@@ -90,7 +91,7 @@ Task<std::string> exchange(HttpRequest request, std::size_t max_bytes, ToolConte
   if (body.size() <= max_bytes && is_text) co_return body;
   if (is_text) {
     co_return fmt::format("{}\n[the answer passed the limit of {} bytes, and is cut]",
-                          shorten(environment.redact_content(std::move(body)), max_bytes), max_bytes);
+                          redacted_start(environment, std::move(body), max_bytes), max_bytes);
   }
   if (body.size() > max_bytes)
     throw Error(Errc::too_large, fmt::format("the server answered with a file past the limit of {} bytes", max_bytes));

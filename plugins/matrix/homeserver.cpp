@@ -8,6 +8,7 @@
 #include <cstdint>
 
 #include "common/chat_words.hpp"
+#include "common/cut_secrets.hpp"
 #include "common/own_hosts.hpp"
 
 namespace confab::matrix {
@@ -16,8 +17,8 @@ namespace {
 Error failure_of(const ApiResponse& response) {
   const Json body = response.json();
   const std::string code = text_field(body, {"errcode"});
-  const std::string words = fmt::format("the homeserver answered {} {} {}", response.status, shorten(code, 100),
-                                        shorten(text_field(body, {"error"}), 300));
+  const std::string words = fmt::format("the homeserver answered {} {} {}", response.status, whole_words(code, 100),
+                                        whole_words(text_field(body, {"error"}), 300));
   if (response.status == 401) return {Errc::unauthorized, words + "; check `token`, or log in again for a new one"};
   // Only the homeserver's own word on this very request is final, and not that of a proxy before it.
   const bool is_bad_request =

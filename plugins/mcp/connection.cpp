@@ -31,8 +31,8 @@ bool lists(const Json& versions, std::string_view version) {
 
 const Json& error_code(const Json& response) { return member(member(response, "error"), "code"); }
 
-void throw_if_refused(const Json& response) {
-  if (!member(response, "error").is_null()) throw Refusal(response["error"]);
+void throw_if_refused(const Json& response, const Environment& environment) {
+  if (!member(response, "error").is_null()) throw Refusal(response["error"], environment);
 }
 
 /// Nobody is there to fill in a form, so each is declined.
@@ -50,9 +50,11 @@ void add_continuation(const Json& result, Json& params) {
 
 }  // namespace
 
-Refusal::Refusal(const Json& error)
-    : Error(Errc::request_refused,
-            excerpt(error.contains("message") ? text_of(error, "message") : dump_json(error), 2000)) {}
+Refusal::Refusal(const Json& error, const Environment& environment)
+    : Error(
+          Errc::request_refused,
+          excerpt(environment.redact(error.contains("message") ? text_of(error, "message") : dump_json(error)), 2000)) {
+}
 
 Task<Json> Connection::exchange(std::string method, Json params, Headers headers) {
   if (is_modern_) {
@@ -96,7 +98,7 @@ Task<bool> Connection::discover() {
     co_await probe();
   }
   if (error_code(response) == header_mismatch || error_code(response) == capability_missing)
-    throw Refusal(response["error"]);
+    throw Refusal(response["error"], environment_);
   is_modern_ = lists(member(member(response, "result"), "supportedVersions"), modern_version);
   if (is_modern_) take_capabilities(response["result"]);
   co_return is_modern_;
@@ -107,7 +109,7 @@ Task<bool> Connection::initialize() {
       {"protocolVersion", legacy_versions.front()}, {"capabilities", Json::object()}, {"clientInfo", client_info()}};
   const Json response = co_await exchange("initialize", params);
   if (error_code(response) == unsupported_version) co_return false;
-  throw_if_refused(response);
+  throw_if_refused(response, environment_);
   const std::string version = text_of(member(response, "result"), "protocolVersion");
   if (std::ranges::count(legacy_versions, version) == 0) {
     throw Error(Errc::bad_response,
@@ -155,7 +157,7 @@ Task<std::map<std::string, Json>> Connection::list_tools() {
   Json params = Json::object();
   while (true) {
     const Json response = co_await exchange("tools/list", params);
-    throw_if_refused(response);
+    throw_if_refused(response, environment_);
     const Json& page = member(response, "result");
     for (const Json& tool : member(page, "tools")) take_tool(tool, tools);
     if (tools.size() > max_tools || cursors.size() >= max_pages) {
@@ -196,7 +198,7 @@ Task<Json> Connection::call(std::string tool, Json arguments, TraceContext trace
       transport_->tools_changed = true;
       continue;
     }
-    throw_if_refused(response);
+    throw_if_refused(response, environment_);
     Json& result = response["result"];
     const std::string type = text_of(result, "resultType");
     if (result.is_object() && (type.empty() || type == "complete")) co_return std::move(result);

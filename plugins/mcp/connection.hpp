@@ -10,7 +10,7 @@ namespace confab::mcp {
 
 /// The server answered with a JSON-RPC error, so the outcome is known.
 struct Refusal : Error {
-  explicit Refusal(const Json& error);
+  Refusal(const Json& error, const Environment& environment);
 };
 
 /// Speaks the protocol to one run of a server, in the era that it has: modern (stateless) or legacy (a handshake).

@@ -9,6 +9,7 @@
 #include <boost/url/parse.hpp>
 
 #include "account.hpp"
+#include "common/cut_secrets.hpp"
 #include "connection.hpp"
 #include "discovery.hpp"
 #include "grant.hpp"
@@ -209,7 +210,7 @@ class LoginFlow {
     throw Error(
         Errc::unauthorized,
         fmt::format("the login was not granted: {:?}",
-                    excerpt(parameter_in(query, "error").value_or("no code") + (words ? ": " + *words : ""), 500)));
+                    whole_words(parameter_in(query, "error").value_or("no code") + (words ? ": " + *words : ""), 500)));
   }
 
   Environment& environment_;

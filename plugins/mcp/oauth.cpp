@@ -12,6 +12,8 @@
 #include <iterator>
 #include <sstream>
 
+#include "common/cut_secrets.hpp"
+
 namespace confab::mcp {
 namespace {
 
@@ -99,7 +101,7 @@ std::string refusal_in(const ApiResponse& response) {
   const std::string code = text_field(body, {"error"});
   const std::string words = text_field(body, {"error_description"});
   if (code.empty()) return fmt::format("HTTP {}", response.status);
-  return fmt::format("{:?}", excerpt(words.empty() ? code : code + ": " + words, 500));
+  return fmt::format("{:?}", whole_words(words.empty() ? code : code + ": " + words, 500));
 }
 
 }  // namespace confab::mcp

@@ -5,6 +5,7 @@
 #include <boost/asio/use_awaitable.hpp>
 #include <map>
 
+#include "common/cut_secrets.hpp"
 #include "transport.hpp"
 
 namespace confab::mcp {
@@ -81,7 +82,10 @@ class StdioTransport : public Transport {
     if (!co_await within(environment_, time_to_exit, [&]() -> Task<> { exit = co_await process_->wait(); })) {
       throw Error(Errc::stream_broken, "it closed its output");
     }
-    const std::string log = excerpt(boost::trim_copy(environment_.redact(log_)), shown_log_bytes);
+    std::string log = environment_.redact(log_);
+    // What is kept of a long one may begin within a secret.
+    if (log_.size() >= kept_log_bytes) log.erase(0, secret_margin_bytes);
+    log = excerpt(valid_utf8(boost::trim_copy(log)), shown_log_bytes);
     throw Error(Errc::stream_broken,
                 fmt::format("it {} {}{}{}", exit.signal != 0 ? "was killed by signal" : "exited with status",
                             exit.signal != 0 ? exit.signal : exit.status, log.empty() ? "" : ": ", log));

@@ -67,7 +67,7 @@ Task<Classifier::Answer> Classifier::ask(TurnContext& turn) const {
     const Reply reply = co_await turn.call_model(model_, std::move(request));
     co_return Answer{reply.stop == Stop::refusal ? std::nullopt : label_in(reply.text()), "named no one label"};
   } catch (const Error& error) {
-    co_return Answer{.fault = "failed: " + excerpt(error.what(), 300)};
+    co_return Answer{.fault = "failed: " + excerpt(turn.environment().redact(error.what()), 300)};
   }
 }
 

@@ -7,6 +7,8 @@
 #include <boost/url/encode.hpp>
 #include <boost/url/rfc/unreserved_chars.hpp>
 
+#include "common/cut_secrets.hpp"
+
 namespace confab::slack {
 namespace {
 
@@ -34,7 +36,7 @@ Error failure_of(const ApiResponse& response, const std::string& method) {
                                       "ratelimited",    "rate_limited",  "team_added_to_org",     "org_login_required",
                                       "accesslimited",  "update_failed", "message_limit_exceeded"};
   const Json body = response.json();
-  const std::string fault(shorten(text_field(body, {"error"}), 100));
+  const std::string fault(whole_words(text_field(body, {"error"}), 100));
   const std::string words = fmt::format("{} got {}", method, fault.empty() ? std::to_string(response.status) : fault);
   const bool is_for_socket = method == open_socket;
   if (std::ranges::count(token_faults, fault) > 0 || (is_for_socket && fault == "missing_scope")) {
@@ -44,7 +46,7 @@ Error failure_of(const ApiResponse& response, const std::string& method) {
   }
   if (fault == "missing_scope") {
     return {Errc::invalid_config, fmt::format("{}; give the app the scope {}, and install it again", words,
-                                              shorten(text_field(body, {"needed"}), 200))};
+                                              whole_words(text_field(body, {"needed"}), 200))};
   }
   if (response.status == 429) {
     Error error(Errc::rate_limited, words);

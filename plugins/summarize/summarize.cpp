@@ -105,15 +105,16 @@ bool is_due(const Snapshot& snapshot, const Backlog& backlog, std::int64_t thres
 }
 
 /// Why `run` failed, if it did. One that is cancelled after a long time has met its deadline, and so has failed too.
-Task<std::optional<std::string>> fault_of(Task<bool> run, const Clock& clock) {
+Task<std::optional<std::string>> fault_of(Task<bool> run, Environment& environment) {
   constexpr Duration long_time = std::chrono::minutes(5);
+  const Clock& clock = environment.clock();
   const Time start = clock.now();
   try {
     co_await std::move(run);
     co_return std::nullopt;
   } catch (...) {
     const Error error = Error::from(std::current_exception());
-    if (error.code() != Errc::cancelled) co_return excerpt(error.what(), 500);
+    if (error.code() != Errc::cancelled) co_return excerpt(environment.redact(error.what()), 500);
     if (clock.now() - start < long_time) throw;
   }
   co_await boost::asio::this_coro::reset_cancellation_state();
@@ -154,7 +155,7 @@ class Summarizer {
 
     const std::optional<std::string> fault =
         co_await fault_of(summarize_in_pieces(turn, snapshot, std::move(backlog), commission_for(turn, turn.model())),
-                          turn.environment().clock());
+                          turn.environment());
     place.line().summarized_through = snapshot.summarized_through();
     if (fault) {
       pause = pause.doubled_at(turn.message().turn());

@@ -136,6 +136,14 @@ def test_a_secret_given_to_the_program_does_not_reach_the_model(result_of):
     assert "bad key [redacted]" in result_of(entry, env={"WEATHER_TOKEN": "tok-123456789"})
 
 
+def test_no_part_of_a_secret_is_left_where_the_output_is_cut(result_of):
+    entry = command('yes "$KEY" | head -c 22000', env={"KEY": "${WEATHER_TOKEN}"}, max_output_bytes=20_000)
+
+    result = result_of(entry, env={"WEATHER_TOKEN": "Qz" * 50})
+
+    assert ("[redacted]" in result, "passed the limit" in result, "Q" in result) == (True, True, False)
+
+
 def test_output_up_to_the_limit_is_whole(result_of):
     assert result_of(command(["printf", "12345"], max_output_bytes=5)) == "12345"
 

@@ -231,6 +231,17 @@ def test_failures_limits_and_files(shop, results_of):
     assert "timed out after 500ms" in results[5]
 
 
+def test_no_part_of_a_secret_is_left_where_an_answer_is_cut(shop, results_of):
+    key = "Qz" * 50
+    shop.answers += [answer(f"{key} ".encode() * 500, status) for status in (200, 500)]
+    tool = shop.tool("/", headers={"Authorization": "${SHOP_KEY}"}, max_response_bytes=20_000)
+
+    results = results_of(tool, {}, {}, env={"SHOP_KEY": key})
+
+    assert [result for result in results if "Q" in result] == []
+    assert all("[redacted]" in result for result in results)
+
+
 def test_secrets_are_sent_but_not_shown_and_other_fixed_values_stay(shop, confab, results_of):
     headers = {"Authorization": "Bearer typed-in-the-file", "X-Api-Version": "2026-01-01", "X-Id": "{id}:${SHOP_KEY}"}
     entry = shop.tool("/?api_key=in-the-query&fields=temperature", "id", headers=headers)

@@ -257,12 +257,14 @@ def test_a_file_is_tried_again_once_its_program_is_there(with_faq, server):
 
 
 def test_a_secret_in_a_page_is_not_stored(with_faq, server):
-    key = "sk-wombat-0123456789"
-    bot = with_faq({"keys.txt": f"A wombat permit costs one {key} each."}, model_options={"api_key": key})
+    key = "sk-wombat-QzQzQzQzQzQzQzQzQzQzQz"
+    # With no space between them, a passage would end within one.
+    pages = {"keys.txt": f"A wombat permit costs one {key} each.", "more.txt": f"{key}:" * 60}
+    bot = with_faq(pages, model_options={"api_key": key})
 
     bot.say(ASKED)
 
-    assert "permit costs one" in server.last.text and key not in stored_text(bot)
+    assert "permit costs one" in server.last.text and "zQzQ" not in stored_text(bot)
 
 
 def test_check_names_a_missing_folder_and_one_that_is_listed_twice(make_bot, with_faq):

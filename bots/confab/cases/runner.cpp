@@ -209,9 +209,10 @@ class Runner::Run {
     for (Failure& failure : failures) result_.failures.push_back(with_message(step, std::move(failure)));
   }
 
-  static Failure with_message(const Step& step, Failure failure) {
+  [[nodiscard]] Failure with_message(const Step& step, Failure failure) const {
     failure.turn = step.number;
-    failure.details.insert(failure.details.begin(), {"said", abbreviated(trimmed(step.text), 200)});
+    failure.details.insert(failure.details.begin(),
+                           {"said", abbreviated(trimmed(world_.redact_content(step.text)), 200)});
     return failure;
   }
 

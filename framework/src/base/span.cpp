@@ -9,6 +9,7 @@
 #include <confab/text.hpp>
 #include <utility>
 
+#include "base/limits.hpp"
 #include "base/strings.hpp"
 
 namespace confab {
@@ -19,6 +20,7 @@ using Stopwatch = std::chrono::steady_clock;
 constexpr std::size_t trace_id_bytes = 16;
 constexpr std::size_t span_id_bytes = 8;
 constexpr std::size_t max_tracestate_bytes = 512;
+constexpr std::size_t span_text_bytes = 16 * limits::kib;
 
 struct Parent {
   std::string trace_id;
@@ -57,6 +59,27 @@ bool is_within_share(std::string_view trace_id, double share) {
   for (const char byte : trace_id.substr(trace_id_bytes - 7))
     number = (number << 8U) | static_cast<unsigned char>(byte);
   return share >= 1 || std::ldexp(static_cast<double>(number), -56) < share;
+}
+
+/// Text may have been excerpted on its way to a model. The word on each side of such a cut may be half a secret.
+std::string without_cut_words(std::string_view rest) {
+  constexpr std::string_view mark = "[excerpt: ";
+  constexpr std::size_t longest_word = 256;
+  const auto is_in_word = [](char byte) { return byte > ' ' && byte <= '~'; };
+  std::string kept;
+  for (std::size_t at = 0; (at = rest.find(mark)) != std::string_view::npos;) {
+    std::string_view before = rest.substr(0, at);
+    rest.remove_prefix(at);
+    const std::string_view said = rest.substr(0, std::min(rest.find(']'), rest.size() - 1) + 1);
+    rest.remove_prefix(said.size());
+    if (before.ends_with('\n')) before.remove_suffix(1);
+    if (rest.starts_with('\n')) rest.remove_prefix(1);
+    for (std::size_t n = 0; n < longest_word && !before.empty() && is_in_word(before.back()); ++n)
+      before.remove_suffix(1);
+    for (std::size_t n = 0; n < longest_word && !rest.empty() && is_in_word(rest.front()); ++n) rest.remove_prefix(1);
+    kept.append(before).append("\n").append(said).append("\n");
+  }
+  return kept.append(rest);
 }
 
 std::mt19937_64 seeded_by(Environment& environment) {
@@ -98,6 +121,11 @@ Span Span::child(std::string_view operation, std::string_view subject, SpanKind 
 
 void Span::set(std::string_view key, SpanData::Value value) const {
   if (is_recording()) state_->data.attributes.emplace_back(key, std::move(value));
+}
+
+std::string Span::quoted(std::string_view text) const {
+  if (!takes_content()) return {};
+  return excerpt(without_cut_words(state_->tracer->environment_.redact_content(std::string(text))), span_text_bytes);
 }
 
 void Span::set_content(std::string_view key, std::string text) const {

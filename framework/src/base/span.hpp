@@ -3,6 +3,7 @@
 #include <chrono>
 #include <confab/environment.hpp>
 #include <confab/error.hpp>
+#include <confab/task.hpp>
 #include <confab/trace.hpp>
 #include <cstdint>
 #include <memory>
@@ -56,7 +57,9 @@ class Span {
                            SpanKind kind = SpanKind::internal) const;
   /// `key` must be a literal.
   void set(std::string_view key, SpanData::Value value) const;
-  /// Sets it only if it `takes_content`, and without secrets.
+  /// `text` as a part of its content: without secrets, and only then cut to size. Empty unless it `takes_content`.
+  [[nodiscard]] std::string quoted(std::string_view text) const;
+  /// Sets it only if it `takes_content`, and without secrets. What may be long must have been `quoted`.
   void set_content(std::string_view key, std::string text) const;
   /// An error's message may quote the conversation, so it counts as content. Only the first call counts.
   void end(const std::optional<Error>& error = std::nullopt) const;
@@ -91,6 +94,8 @@ class Tracer {
   /// Starts a span within the caller's trace or, if that is absent or malformed, in a new one.
   [[nodiscard]] Span start(std::string_view operation, std::string_view subject, const TraceContext& caller = {},
                            SpanKind kind = SpanKind::internal);
+  /// Gives the spans that have not left yet one short chance. Later ones are dropped.
+  virtual Task<> close() = 0;
 
  protected:
   virtual void take(const SpanData& span) = 0;

@@ -129,7 +129,7 @@ Task<Cataloged> DocumentBatch::read(Documents::Entry entry, FileBytes bytes) {
   {
     Gate::Ticket ticket(extractors_);
     co_await ticket.wait();
-    extracted = co_await extract_text(environment, type.media_type, bytes);
+    extracted = co_await extract_text(environment, type.media_type, bytes, Secrets::removed);
   }
   if (extracted.passages.empty()) {
     document.entry.fault = environment.redact(std::move(extracted.fault));
@@ -137,7 +137,6 @@ Task<Cataloged> DocumentBatch::read(Documents::Entry entry, FileBytes bytes) {
     document.tried = environment.clock().now();
     co_return document;
   }
-  co_await redact_passages(environment, extracted.passages);
   document.id = next_text_id(document.entry.name, catalog_.find(document.entry.name));
   TextFacts facts{.pages = extracted.pages, .name = document.entry.name};
   co_await keep_text(environment, home_.store, document_scope(collection_, document.id), std::move(extracted.passages),

@@ -16,26 +16,22 @@ namespace {
 
 constexpr std::size_t span_messages_bytes = 128 * limits::kib;
 
-Json text_for_span(std::string_view text, const char* type = "text") {
-  return {{"type", type}, {"content", excerpt(text, span_text_bytes)}};
+Json text_for_span(const Span& span, std::string_view text, const char* type = "text") {
+  return {{"type", type}, {"content", span.quoted(text)}};
 }
 
 /// Null for a part that says nothing.
-Json part_for_span(const Part& part) {
-  if (const auto* text = part.as<Text>()) return text_for_span(text->text);
-  if (const auto* note = part.as<Note>()) return text_for_span(note_as_text(*note));
-  if (const auto* reasoning = part.as<Reasoning>()) return text_for_span(reasoning->text, "reasoning");
-  if (const auto* file = part.as<Attachment>()) return text_for_span(fmt::format("[the file {}]", file->name));
-  if (part.as<Image>() != nullptr) return text_for_span("[an image]");
+Json part_for_span(const Span& span, const Part& part) {
+  if (const auto* text = part.as<Text>()) return text_for_span(span, text->text);
+  if (const auto* note = part.as<Note>()) return text_for_span(span, note_as_text(*note));
+  if (const auto* reasoning = part.as<Reasoning>()) return text_for_span(span, reasoning->text, "reasoning");
+  if (const auto* file = part.as<Attachment>()) return text_for_span(span, fmt::format("[the file {}]", file->name));
+  if (part.as<Image>() != nullptr) return text_for_span(span, "[an image]");
   if (const auto* call = part.as<ToolCall>()) {
-    return {{"type", "tool_call"},
-            {"id", call->id},
-            {"name", call->name},
-            {"arguments", excerpt(call->arguments, span_text_bytes)}};
+    return {{"type", "tool_call"}, {"id", call->id}, {"name", call->name}, {"arguments", span.quoted(call->arguments)}};
   }
   if (const auto* result = part.as<ToolResult>())
-    return {
-        {"type", "tool_call_response"}, {"id", result->call_id}, {"response", excerpt(result->text, span_text_bytes)}};
+    return {{"type", "tool_call_response"}, {"id", result->call_id}, {"response", span.quoted(result->text)}};
   return nullptr;
 }
 
@@ -52,17 +48,17 @@ ModelService ModelService::of(std::string_view provider, const Options& options)
   const bool has_url = url && url->type == Option::Type::url && url->origin != Value::Origin::absent;
   const std::string text = has_url ? options.text("url") : "";
   const bool is_on_the_web = text.starts_with("http") || text.starts_with("ws");
-  return {std::string(provider.starts_with("openai") ? "openai" : provider),
-          is_on_the_web ? Url::parse(text).host : ""};
+  const Url place = is_on_the_web ? Url::parse(text) : Url();
+  return {std::string(provider.starts_with("openai") ? "openai" : provider), place.host, place.port};
 }
 
-std::string messages_for_span(std::span<const Message> messages, std::string_view finish_reason) {
+std::string messages_for_span(const Span& span, std::span<const Message> messages, std::string_view finish_reason) {
   std::vector<std::string> newest_first;
   for (std::size_t bytes = 0; !messages.empty() && bytes < span_messages_bytes;
        messages = messages.first(messages.size() - 1)) {
     Json shown{{"role", to_string(messages.back().role())}, {"parts", Json::array()}};
     for (const Part& part : messages.back().parts()) {
-      Json json = part_for_span(part);
+      Json json = part_for_span(span, part);
       if (json.is_null() || bytes >= span_messages_bytes) continue;
       bytes += dump_json(json).size();
       shown["parts"].push_back(std::move(json));
@@ -79,7 +75,9 @@ void describe_call(const Span& span, std::string_view operation, const Model& mo
   span.set("gen_ai.provider.name", service.provider);
   span.set("gen_ai.request.model", model.id);
   span.set("confab.model", model.name);
-  if (!service.host.empty()) span.set("server.address", service.host);
+  if (service.host.empty()) return;
+  span.set("server.address", service.host);
+  span.set("server.port", service.port);
 }
 
 void describe_request(const Span& span, const Request& request) {
@@ -97,8 +95,8 @@ void describe_request(const Span& span, const Request& request) {
   if (request.output) span.set("gen_ai.output.type", std::string("json"));
   if (!span.takes_content()) return;
   if (!request.system.empty())
-    span.set_content("gen_ai.system_instructions", dump_json(Json::array({text_for_span(request.system)})));
-  span.set_content("gen_ai.input.messages", messages_for_span(request.messages));
+    span.set_content("gen_ai.system_instructions", dump_json(Json::array({text_for_span(span, request.system)})));
+  span.set_content("gen_ai.input.messages", messages_for_span(span, request.messages));
 }
 
 void describe_reply(const Span& span, const Reply& reply) {
@@ -106,7 +104,7 @@ void describe_reply(const Span& span, const Reply& reply) {
   span.set("gen_ai.response.finish_reasons", std::vector<std::string>{finish_reason_of(reply)});
   if (!span.takes_content()) return;
   const Message message(MessageFields{.role = Role::assistant, .parts = reply.parts});
-  span.set_content("gen_ai.output.messages", messages_for_span({&message, 1}, finish_reason_of(reply)));
+  span.set_content("gen_ai.output.messages", messages_for_span(span, {&message, 1}, finish_reason_of(reply)));
 }
 
 void describe_usage(const Span& span, const Usage& usage, const std::optional<Price>& price) {

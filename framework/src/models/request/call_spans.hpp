@@ -2,18 +2,15 @@
 
 #include <confab/model.hpp>
 #include <confab/options.hpp>
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
 
-#include "base/limits.hpp"
 #include "base/span.hpp"
 
 /// The spans of model calls, in the words of OpenTelemetry's conventions for generative AI.
 namespace confab {
-
-/// A longer text is cut in the middle.
-constexpr std::size_t span_text_bytes = 16 * limits::kib;
 
 /// Who serves a model, for its spans.
 struct ModelService {
@@ -22,6 +19,7 @@ struct ModelService {
 
   std::string provider;
   std::string host;
+  std::int64_t port = 0;
 };
 
 /// Fills in what is known when a call starts. `operation` is the convention's, such as "chat".
@@ -31,6 +29,6 @@ void describe_reply(const Span& span, const Reply& reply);
 void describe_usage(const Span& span, const Usage& usage, const std::optional<Price>& price);
 
 /// The conventions' JSON for the newest of these that fit a span, with long texts cut and files only named.
-std::string messages_for_span(std::span<const Message> messages, std::string_view finish_reason = {});
+std::string messages_for_span(const Span& span, std::span<const Message> messages, std::string_view finish_reason = {});
 
 }  // namespace confab
