@@ -42,6 +42,7 @@ Outcome failed_turn(const Address& address, std::optional<std::string> id, const
 }
 
 Task<CommandOutcome> follow_command(const Door& bot, CommandLine line, Listener listener) {
+  if (line.trace.traceparent.empty()) line.trace = listener.trace;
   CommandOutcome outcome{co_await bot.run_command(line)};
   outcome.turn = co_await bot.follow_up(outcome.reply, {.to = line.to, .author = line.author}, std::move(listener));
   outcome.turn = co_await with_file_bytes(bot, std::move(outcome.turn));

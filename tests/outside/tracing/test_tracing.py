@@ -2,14 +2,17 @@
 
 import json
 import sys
+import time
 
 import pytest
 from collector import Collector
 from harness import STALL, Call, HttpError, Raw, Reply, mcp_program, wait_until
 from harness.anthropic import AnthropicMessages
+from harness.embeddings import EmbeddingServer
 from harness.http_server import HttpServer
 from harness.responses_server import ResponsesServer
 from harness.serving import Serving
+from harness.transcription import TranscriptionServer, voice_note
 
 TRACE, PARENT = "4bf92f3577b34da6a3ce929d0e0e4736", "00f067aa0ba902b7"
 CALLER = {"traceparent": f"00-{TRACE}-{PARENT}-01", "tracestate": "shop=7"}
@@ -43,6 +46,7 @@ def test_a_turn_is_one_tree_of_hooks_calls_and_tools_without_any_text(server, ma
     assert turn.raw.start_time_unix_nano <= tool.raw.start_time_unix_nano < tool.raw.end_time_unix_nano
     assert tool.raw.end_time_unix_nano <= answering.raw.start_time_unix_nano < turn.raw.end_time_unix_nano
     assert (turn.parent, turn.attributes["gen_ai.conversation.id"]) == ("", "local/default")
+    assert turn.attributes["gen_ai.provider.name"] == "openai"
     assert (failed.raw.status.code, failed.attributes["error.type"]) == (2, "unavailable")
     assert calling.attributes["gen_ai.response.finish_reasons"] == ["tool_call"]
     assert answering.attributes.pop("gen_ai.response.time_to_first_chunk") > 0
@@ -50,11 +54,13 @@ def test_a_turn_is_one_tree_of_hooks_calls_and_tools_without_any_text(server, ma
         "gen_ai.operation.name": "chat",
         "gen_ai.provider.name": "openai",
         "gen_ai.request.model": "test-model",
+        "gen_ai.request.stream": True,
         "gen_ai.response.finish_reasons": ["stop"],
         "gen_ai.usage.input_tokens": 100,
         "gen_ai.usage.output_tokens": 10,
         "gen_ai.usage.cache_read.input_tokens": 0,
         "server.address": "127.0.0.1",
+        "server.port": server.port,
         "confab.model": "main",
         "confab.cost": pytest.approx(120e-6),
     }
@@ -79,6 +85,25 @@ def test_content_is_sent_when_asked_for_but_never_a_secret(server, make_bot, col
             {"role": "assistant", "parts": [{"type": "text", "content": "Hello."}], "finish_reason": "stop"}
         ]
     assert not any(key.encode() in request.body for request in collector.requests)
+
+
+def test_no_part_of_a_secret_is_sent_from_where_a_long_text_is_cut(server, make_bot, collector):
+    key = "sk-" + "Qz" * 40
+    # So many in a row that one lies across any cut: the span's own, and the one that makes the text fit the model.
+    keys = f"{key} " * 400
+    bot = make_bot(
+        tracing={"url": collector.url, "content": True},
+        tools=[SHOWS_TRACE],
+        model_options={"api_key": key, "max_context": 8000},
+    )
+    server.script(Reply(Call("where", {"text": keys}, id="c1")), keys)
+
+    bot.say(keys * 10)
+
+    assert len(collector.named(CHAT, 2)) == 2
+    sent = b"".join(request.body for request in collector.requests)
+    assert b"bytes omitted" in sent
+    assert b"Qz" not in sent
 
 
 @pytest.mark.parametrize(
@@ -110,6 +135,28 @@ def test_the_other_protocols_pass_it_on_too(make_server, make_bot, collector, op
 
     (chat,) = collector.named(CHAT)
     assert (chat.trace, server.last.headers["traceparent"]) == (TRACE, chat.traceparent)
+
+
+def test_a_socket_gets_the_trace_of_the_call_that_opens_it(make_server, make_bot, collector):
+    server = make_server(ResponsesServer)
+
+    make_bot(server=server, tracing={"url": collector.url}, model_options={"transport": "websocket"}).say("Hi")
+
+    assert server.last.headers["traceparent"] == collector.named(CHAT)[0].traceparent
+
+
+def test_transcription_and_embeddings_get_it_too(make_server, make_bot, collector):
+    ear, embedder = make_server(TranscriptionServer), make_server(EmbeddingServer)
+    bot = make_bot(tracing={"url": collector.url}, transcription=ear.entry(), embeddings=embedder.entry())
+    (bot.folder / "note.ogg").write_bytes(voice_note())
+
+    bot.say("Listen", "--file", "note.ogg", env={"TRACEPARENT": CALLER["traceparent"]})
+    bot.run("doctor")
+
+    heard = collector.named("transcription test-ear", 2)[0]
+    assert (heard.trace, heard.parent, ear.requests[0].headers["traceparent"]) == (TRACE, PARENT, heard.traceparent)
+    embedded = {span.traceparent for span in collector.named("embeddings test-embedder")}
+    assert embedder.requests[-1].headers["traceparent"] in embedded
 
 
 def test_http_and_mcp_tools_get_their_span(server, make_server, make_bot, collector):
@@ -150,6 +197,16 @@ def test_a_command_that_fails_says_so(make_bot, collector):
 
     (command,) = collector.named("command /forget")
     assert (command.raw.status.code, command.attributes["error.type"]) == (2, "invalid_input")
+
+
+def test_a_command_continues_its_callers_trace(make_bot, collector):
+    serving = Serving(make_bot(tracing={"url": collector.url}, plugins=["memory"]))
+
+    assert serving.client().post("/confab/bots/bot/conversations/c/commands", {"line": "/facts"}, CALLER).status == 200
+
+    serving.stop()
+    (command,) = collector.named("command /facts")
+    assert (command.trace, command.parent) == (TRACE, PARENT)
 
 
 def test_a_callers_choice_not_to_sample_holds_and_a_malformed_header_starts_afresh(server, make_bot, collector):
@@ -217,6 +274,21 @@ def test_spans_wait_out_an_outage_and_doctor_names_a_refusal(make_bot, collector
     serving.stop()
     collector.answers += [Raw(b"", status=401)]
     assert "answered HTTP 401" in bot.run("doctor", code=1).stdout
+
+
+def test_a_collector_may_reject_some_spans_and_ask_for_a_pause(make_bot, collector):
+    from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
+
+    bot = make_bot(tracing={"url": collector.url})
+    collector.answers += [Raw(ExportTraceServiceResponse(partial_success={"rejected_spans": 7}).SerializeToString())]
+    assert "7 spans were dropped" in bot.run("ask", "Hi").stderr
+
+    collector.answers += [Raw(b"", status=429, headers={"Retry-After": "2"})]
+    serving = Serving(bot)
+    start = time.monotonic()
+    serving.client().say("Hi")
+    collector.named(TURN)
+    assert time.monotonic() - start >= 2.9, "a second of gathering, and then the pause"
 
 
 def test_a_collector_that_never_answers_holds_up_no_turn_and_the_queue_is_bounded(server, make_bot, collector):

@@ -76,6 +76,7 @@ Task<CommandReply> Door::run_command(CommandLine line) const {
     refuse_visitor(caller());
     vouch(line.to, line.author);
     line.is_from_desk = caller().oversees.has_value();
+    if (line.trace.traceparent.empty()) line.trace = caller().trace;
     // Even at this machine, a browser is no terminal: it gets no command that reads files.
     line.is_local = line.is_local && caller().trust == Caller::Trust::program;
     co_return co_await dispatch_command(*engine_, std::move(line), caller().trust == Caller::Trust::admin);
@@ -91,7 +92,8 @@ Task<std::optional<Outcome>> Door::follow_up(CommandReply reply, Prompt prompt, 
   if (reply.proceed) outcome = co_await proceed(prompt.to, {}, listener);
   if (reply.send.empty()) co_return outcome;
   if (reply.proceed && between) co_await between(std::move(outcome));
-  prompt.parts.insert(prompt.parts.begin(), reply.send.begin(), reply.send.end());
+  prompt.parts.insert(prompt.parts.begin(), std::make_move_iterator(reply.send.begin()),
+                      std::make_move_iterator(reply.send.end()));
   co_return co_await send(std::move(prompt), std::move(listener));
 }
 

@@ -11,6 +11,7 @@ namespace confab {
 /// For whoever holds the file.
 ///
 /// With a `payer`, a recording is transcribed, and the result is what is said in it. Otherwise the result is empty.
-Task<std::string> read_attachment(BotCore& bot, Scope conversation, Attachment& file, std::optional<User> payer);
+Task<std::string> read_attachment(BotCore& bot, Scope conversation, Attachment& file, std::optional<User> payer,
+                                  TraceContext caller = {});
 
 }  // namespace confab

@@ -14,7 +14,8 @@
 namespace confab {
 
 /// See `guards_for`.
-using GuardsFor = std::function<decltype(CallPlan::admit)(const Scope& conversation, const User&, const Model&)>;
+using GuardsFor =
+    std::function<decltype(CallPlan::admit)(const Scope& conversation, const User&, const Model&, const Span&)>;
 
 /// Conversations that may lack vectors, each once.
 class VectorQueue {

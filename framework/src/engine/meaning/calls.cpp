@@ -40,9 +40,10 @@ Task<std::vector<Embedding>> EmbeddingCalls::request(std::vector<std::string> te
     settle = co_await payer.admit(shown, guess);
   }
 
+  const Span span = bot_.span_under(payer.span, "embeddings", model().model.id, SpanKind::client);
   const auto answer = std::make_shared<Embedded>();
-  const auto ask = [this, answer, kind, sent = std::move(texts)]() -> Task<> {
-    *answer = co_await client_.embed(sent, kind);
+  const auto ask = [this, answer, kind, sent = std::move(texts), trace = span.context()]() -> Task<> {
+    *answer = co_await client_.embed(sent, kind, trace);
   };
   const Time start = bot_.environment.clock().now();
   const auto wait = [&]() -> Task<> {
@@ -52,7 +53,6 @@ Task<std::vector<Embedding>> EmbeddingCalls::request(std::vector<std::string> te
     throw Error(Errc::timeout, fmt::format("it gave no answer in {}; if it is just slow, raise `embeddings.timeout`",
                                            format_duration(model().timeout)));
   };
-  const Span span = bot_.span_under(payer.span, "embeddings", model().model.id, SpanKind::client);
   describe_call(span, "embeddings", model().model, service_);
   const std::optional<Error> error = co_await attempt(wait());
   describe_usage(span, answer->usage.value_or(Usage{}), model().model.price);

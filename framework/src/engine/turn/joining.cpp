@@ -96,7 +96,7 @@ Task<bool> Joiners::admit(TurnState& turn) {
     IdClaim claim = IdClaim::free;
     const auto prepare = [&]() -> Task<> {
       if (id) claim = co_await claim_id(turn, *id);
-      if (claim == IdClaim::free) co_await take_in_files(turn.bot, *turn.conversation, commit);
+      if (claim == IdClaim::free) co_await take_in_files(turn.bot, *turn.conversation, commit, {}, turn.span.context());
     };
     const bool has_failed = (co_await attempt(prepare())).has_value();
     if (turn.stop->requested()) break;

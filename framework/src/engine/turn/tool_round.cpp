@@ -79,7 +79,7 @@ Span begin_tool_span(const TurnState& turn, const ToolCall& call) {
   span.set("gen_ai.tool.name", call.name);
   span.set("gen_ai.tool.call.id", call.id);
   span.set("gen_ai.tool.type", std::string("function"));
-  span.set_content("gen_ai.tool.call.arguments", excerpt(call.arguments, span_text_bytes));
+  span.set_content("gen_ai.tool.call.arguments", span.quoted(call.arguments));
   return span;
 }
 

@@ -16,8 +16,7 @@ class Exporter : public Tracer {
 
   /// Sends an empty batch, and throws if the collector does not take it.
   Task<std::string> check();
-  /// Gives what is queued one short chance.
-  Task<> close();
+  Task<> close() override;
 
  private:
   void take(const SpanData& span) override;

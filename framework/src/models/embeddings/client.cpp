@@ -90,13 +90,14 @@ EmbeddingClient::EmbeddingClient(Environment& environment, const Options& option
 
 EmbeddingClient::~EmbeddingClient() = default;
 
-Task<Embedded> EmbeddingClient::embed(const std::vector<std::string>& texts, EmbedAs kind) {
+Task<Embedded> EmbeddingClient::embed(const std::vector<std::string>& texts, EmbedAs kind, TraceContext trace) {
   const std::string& prefix = kind == EmbedAs::query ? model_.query_prefix : model_.passage_prefix;
   JsonWriter out;
   out.begin_object().field("model", model_.model.id).key("input").begin_array();
   for (const std::string& text : texts) out.value(prefix + text);
-  const HttpRequest request =
+  HttpRequest request =
       endpoint_->request("POST", "/embeddings", out.end_array().members_of(extra_fields_).end_object().take());
+  pass_on(trace, request);
 
   std::string body;
   try {

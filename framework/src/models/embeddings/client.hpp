@@ -35,7 +35,7 @@ class EmbeddingClient {
 
   /// Makes one request. Throws `context_overflow` if it is refused as too long, and `bad_response` for an answer that
   /// lacks a sound vector for a text, or whose vectors have another size than before.
-  Task<Embedded> embed(const std::vector<std::string>& texts, EmbedAs kind);
+  Task<Embedded> embed(const std::vector<std::string>& texts, EmbedAs kind, TraceContext trace = {});
 
  private:
   Environment& environment_;

@@ -46,4 +46,7 @@ class Endpoint {
 /// The `options` option as a compact JSON object. Refuses the keys in `reserved`, which the provider sets itself.
 Json extra_request_fields(const Options& options, std::initializer_list<std::string_view> reserved);
 
+/// Sets the headers of a trace, if there is one.
+void pass_on(const TraceContext& trace, HttpRequest& request);
+
 }  // namespace confab

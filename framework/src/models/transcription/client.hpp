@@ -1,6 +1,7 @@
 #pragma once
 
 #include <confab/network.hpp>
+#include <confab/trace.hpp>
 #include <memory>
 #include <optional>
 #include <string>
@@ -27,7 +28,7 @@ class TranscriptionClient {
   ~TranscriptionClient();
 
   /// Makes one request, which needs a deadline. The recording's name is not sent.
-  Task<Transcript> transcribe(Attachment recording) const;
+  Task<Transcript> transcribe(Attachment recording, TraceContext trace) const;
 
  private:
   Environment& environment_;

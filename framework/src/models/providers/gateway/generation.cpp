@@ -122,7 +122,8 @@ Task<Follower::Action> Generation::reconnect() {
   for (Error cause(Errc::network, "the connection keeps dropping");;) {
     co_await back_off(cause);
     try {
-      const gateway::SessionReady ready = co_await client_.sessions.reconnect(*session_, patience_to_reconnect);
+      const gateway::SessionReady ready =
+          co_await client_.sessions.reconnect(*session_, patience_to_reconnect, call_.trace());
       session_->socket->send(gateway::Frames::write(gateway::Resume{follower_.next_seq()}));
       co_return follower_.on_reconnect(ready);
     } catch (const Error& error) {

@@ -102,7 +102,7 @@ class GatewayProvider : public Provider {
     for (int lost = 0;; session = nullptr, was_idle = false) {
       if (!session) {
         ticket.reset();
-        session = co_await sessions_.open();
+        session = co_await sessions_.open(call.trace());
       }
       if (!ticket) {
         ticket = Ticket{session->id, new_request_id(), session->next_seq};

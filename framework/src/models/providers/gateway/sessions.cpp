@@ -42,9 +42,9 @@ Sessions::Loan Sessions::take_idle() {
   return nullptr;
 }
 
-Task<Sessions::Loan> Sessions::open() {
+Task<Sessions::Loan> Sessions::open(TraceContext trace) {
   Session session;
-  const gateway::SessionReady ready = co_await connect(session, Duration::max());
+  const gateway::SessionReady ready = co_await connect(session, Duration::max(), std::move(trace));
   // The id goes into a URL.
   if (!is_plain_name(ready.session_id, max_session_id)) {
     throw Error(Errc::bad_response, fmt::format("{} gave its session no usable id; check url", endpoint_.host()));
@@ -60,15 +60,16 @@ Sessions::Loan Sessions::claim(const std::string& id) {
   return lend({.id = id});
 }
 
-Task<gateway::SessionReady> Sessions::reconnect(Session& session, Duration patience) {
+Task<gateway::SessionReady> Sessions::reconnect(Session& session, Duration patience, TraceContext trace) {
   // The gateway closes the old connection as taken over, and we are no longer there to hear it.
   session.socket.reset();
-  return connect(session, patience);
+  return connect(session, patience, std::move(trace));
 }
 
-Task<gateway::SessionReady> Sessions::connect(Session& session, Duration patience) {
+Task<gateway::SessionReady> Sessions::connect(Session& session, Duration patience, TraceContext trace) {
   HttpRequest request = endpoint_.request("GET", session.id.empty() ? "" : '/' + session.id);
   request.idle_timeout = std::min(request.idle_timeout, patience);
+  pass_on(trace, request);
   std::unique_ptr<WebSocket> socket = co_await endpoint_.open_websocket(request, limits::stream_event_bytes);
 
   const std::optional<std::string_view> greeting = co_await socket->receive(request.idle_timeout);

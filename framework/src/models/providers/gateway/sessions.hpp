@@ -33,11 +33,12 @@ class Sessions {
 
   /// A connected session that runs no turn, or null. The gateway may have erased it all the same.
   Loan take_idle();
-  Task<Loan> open();
+  /// `trace`, here and below, goes into the headers that open the connection.
+  Task<Loan> open(TraceContext trace = {});
   /// The session that a ticket names, not connected; null if another turn has it.
   Loan claim(const std::string& id);
   /// Replaces the session's connection, and gives the greeting. Throws `not_found` if the session is gone.
-  Task<gateway::SessionReady> reconnect(Session& session, Duration patience);
+  Task<gateway::SessionReady> reconnect(Session& session, Duration patience, TraceContext trace = {});
 
   /// Keeps `session`, whose turn is over and whose events are needed no more, for a later turn.
   void give_back(Session& session);
@@ -48,7 +49,7 @@ class Sessions {
 
  private:
   Loan lend(Session session);
-  Task<gateway::SessionReady> connect(Session& session, Duration patience);
+  Task<gateway::SessionReady> connect(Session& session, Duration patience, TraceContext trace);
   Task<> cancel_turn(Session& session, const std::string& request_id);
   void retire(Session session);
   void retire_stale();

@@ -73,10 +73,12 @@ Task<> Generation::record(bool is_stored, Json ticket) {
 }
 
 Task<> Generation::send(const Delivery& delivery) {
+  if (call_.lacks_history()) throw Error(Errc::stream_broken, "the reply broke off, and has to be asked for again");
   std::string body = client_.encoder.encode(call_.request(), delivery, call_.field_changes());
-  return delivery.over_socket ? client_.sockets.create_response(std::move(body), delivery.previous_response, decoder_)
-                              : client_.service.create_response(std::move(body), !delivery.conversation.empty(),
-                                                                decoder_, call_.trace());
+  return delivery.over_socket
+             ? client_.sockets.create_response(std::move(body), delivery.previous_response, decoder_, call_.trace())
+             : client_.service.create_response(std::move(body), !delivery.conversation.empty(), decoder_,
+                                               call_.trace());
 }
 
 Task<> Generation::send_and_follow(const Delivery& delivery) {

@@ -18,9 +18,10 @@ constexpr std::size_t max_idle = 64;
 
 }  // namespace
 
-Task<SocketPool::Line> SocketPool::open() {
+Task<SocketPool::Line> SocketPool::open(TraceContext trace) {
   HttpRequest request = endpoint_.request("GET", "/responses");
   request.url.replace(0, std::string_view("http").size(), "ws");
+  pass_on(trace, request);
   std::unique_ptr<WebSocket> socket = co_await endpoint_.open_websocket(request, limits::stream_event_bytes);
   co_return Line{.socket = std::move(socket), .opened = environment_.clock().now()};
 }
@@ -71,13 +72,13 @@ Task<> SocketPool::converse(Line& line, std::string_view event, Decoder& decoder
   throw Error(Errc::stream_broken, fmt::format("{} closed the socket before the reply was finished", endpoint_.host()));
 }
 
-Task<> SocketPool::create_response(std::string event, std::string previous, Decoder& decoder) {
+Task<> SocketPool::create_response(std::string event, std::string previous, Decoder& decoder, TraceContext trace) {
   Line line = take_idle(previous);
   const bool is_reused = line.socket != nullptr;
-  if (!is_reused) line = co_await open();
+  if (!is_reused) line = co_await open(trace);
   std::optional<Error> error = co_await attempt(converse(line, event, decoder));
   if (error && line.has_expired && is_reused && decoder.id().empty()) {
-    line = co_await open();
+    line = co_await open(trace);
     error = co_await attempt(converse(line, event, decoder));
   }
 

@@ -19,7 +19,8 @@ class SocketPool {
 
   /// Sends a `response.create` event, if it can on the socket whose cache holds the response `previous`, and returns
   /// once the reply is whole. After `stream_broken` the event may or may not have been accepted.
-  Task<> create_response(std::string event, std::string previous, Decoder& decoder);
+  /// The protocol has no place for `trace` but the headers that open a socket.
+  Task<> create_response(std::string event, std::string previous, Decoder& decoder, TraceContext trace);
   Task<> close();
 
  private:
@@ -31,7 +32,7 @@ class SocketPool {
     bool has_expired = false;
   };
 
-  Task<Line> open();
+  Task<Line> open(TraceContext trace);
   /// Without a socket if none is idle.
   Line take_idle(std::string_view previous);
   Task<> converse(Line& line, std::string_view event, Decoder& decoder) const;
