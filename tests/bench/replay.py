@@ -2,15 +2,13 @@
 """Measures how far `confab replay` is from really running the other file, and its time and memory.
 
     python3 tests/bench/replay.py errors     against a scripted service that counts and caches in its own way
-    python3 tests/bench/replay.py scale      100,000 imported turns, beside a tenth of them
-    python3 scripts/local_model --require-llama-server --model HuggingFaceTB/SmolLM2-135M-Instruct --context 2048 \\
-      -- python3 tests/bench/replay.py llama
+    python3 tests/bench/replay.py llama      against llama.cpp, with a server for each model
+    python3 tests/bench/replay.py scale      100,000 imported turns in three shapes, beside a tenth of them
 
 Exits 1 if a change that needs no model's answer is off by more than 5%, or if time or memory grows out of proportion.
 """
 
 import json
-import os
 import subprocess
 import sys
 import tempfile
@@ -21,10 +19,13 @@ from pathlib import Path
 from driver import Json, argument_parser, write_bot
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "e2e"))
+sys.path.append(str(Path(__file__).resolve().parents[2] / "scripts"))
 
 from harness import ModelServer
 from harness.billing import PRICE, Billing, changes, count_pieces, talk, totals, words
 from harness.chat_completions import count_tokens
+from local_model import backends, models
+from local_model import server as llama_server
 
 GOAL = 0.05
 COUNTINGS = {"pieces": count_pieces, "characters": count_tokens}
@@ -37,18 +38,26 @@ def run(program: Path, *arguments: str | Path, stdin: str = "") -> list[Json]:
     return [json.loads(line) for line in done.stdout.splitlines() if line.startswith("{")]
 
 
-def really_run(program: Path, bot: Path, lines: list[Json]) -> Json:
-    run(program, "batch", bot, "--jobs", "1", stdin="".join(json.dumps(line) + "\n" for line in lines))
+def really_run(program: Path, bot: Path, lines: list[Json], *, pauses: bool = False) -> Json:
+    """With `pauses`, each message waits for the summary before it, as a person's would."""
+    for part in [[line] for line in lines] if pauses else [lines]:
+        run(program, "batch", bot, "--jobs", "1", stdin="".join(json.dumps(line) + "\n" for line in part))
     sums: Json = totals(run(program, "usage", bot, "--json"))
     return sums
 
 
 def compare(
-    program: Path, folder: Path, main: Json, lines: list[Json], room: int, reset: Callable[[], None], only: list[str]
+    program: Path,
+    folder: Path,
+    base: Json,
+    lines: list[Json],
+    changed: Json,
+    reset: Callable[[], None],
+    only: list[str],
 ) -> bool:
     def config(number: int, keys: Json) -> Json:
         # A real server remembers the other runs' prompts, so each has its own from the first word on.
-        whole: Json = {"system": "Be kind.", "models": {"main": main}} | keys
+        whole: Json = {"system": "Be kind."} | base | keys
         return whole | {"system": f"{number}. {whole['system']}"}
 
     bot = write_bot(folder, "bot", config(0, {}))
@@ -56,12 +65,14 @@ def compare(
     print(f"{len(lines)} turns, {recorded['input_tokens']:,} input tokens. The replay's error, and the real change:")
     print(f"{'':<16}{'input tokens':>22}{'cost':>22}{'cached share':>22}")
     met = True
-    for number, (name, keys) in enumerate(changes(main, room).items(), 1):
+    for number, (name, keys) in enumerate(changed.items(), 1):
         if only and name not in only:
             continue
         reset()
         other = write_bot(folder, f"other{number}", config(number, keys))
-        real = really_run(program, other, lines)
+        real = really_run(program, other, lines, pauses=name == "summaries")
+        if name == "summaries" and real["calls"] == len(lines):
+            sys.exit("the real run made no summary")
         variants: list[tuple[str, list[str]]] = [(name, [])]
         if name == "summaries":
             sizes = [
@@ -88,19 +99,29 @@ def against_script(program: Path, folder: Path, turns: int, counting: str, only:
 
     reset()
     main = {"provider": "openai-chat", "url": server.url, "model": "m", "max_context": 16_000, "price": PRICE}
+    base = {"models": {"main": main}}
     try:
-        return compare(program, folder, main, talk(4, turns // 4), room=turns // 4 * 150, reset=reset, only=only)
+        return compare(program, folder, base, talk(4, turns // 4), changes(main, turns // 4 * 150), reset, only)
     finally:
         server.close()
 
 
 def against_llama(program: Path, folder: Path, turns: int, only: list[str]) -> bool:
-    url = os.environ.get("CONFAB_LOCAL_URL") or sys.exit("this needs CONFAB_LOCAL_URL, which scripts/local_model sets")
+    model, backend = models.resolve("HuggingFaceTB/SmolLM2-135M-Instruct"), backends.choose(require_llama_server=True)
+    # One server would ignore the models' names, and serve each from the other's cache.
+    url, other_url = (llama_server.start(backend, model, 2048) for _ in range(2))
     main = {"provider": "openai-chat", "url": url, "model": "local", "options": {"temperature": 0}, "price": PRICE}
-    # SmolLM2's template drops tools. One server cannot be two models with a cache each, nor can this one end a summary.
-    only = only or ["trim", "sliding window", "recall", "prompt", "price"]
-    main |= {"tools": False, "max_context": 2048, "max_output": 8, "idle_timeout": "10m"}
-    return compare(program, folder, main, talk(1, turns, longest=30), room=turns * 55, reset=lambda: None, only=only)
+    main |= {"max_context": 2048, "max_output": 8, "idle_timeout": "10m"}
+    changed = changes(main, turns * 55)
+    changed["route"]["models"]["cheap"]["url"] = other_url
+    # A summary that runs into max_output fails, and this model does not end one by itself.
+    writer = main | {"url": other_url, "max_output": 120, "options": {"temperature": 0, "stop": [".", "\n"]}}
+    changed["summaries"]["models"] = {"main": main, "writer": writer}
+    changed["summaries"]["plugins"][0]["summarize"]["model"] = "writer"
+    # This model's chat template drops tools. Only a history that has one can show that, before `memory` adds more.
+    tool = {"name": "tide", "description": words("a tool", 50, 50), "run": ["true"]}
+    base = {"models": {"main": main}, "tools": [{"command": tool}]}
+    return compare(program, folder, base, talk(1, turns, longest=30), changed, lambda: None, only)
 
 
 def at_scale(program: Path, folder: Path, turns: int, length: int, window: int) -> tuple[float, float]:
@@ -117,7 +138,7 @@ def at_scale(program: Path, folder: Path, turns: int, length: int, window: int) 
                 for turn in range(first, min(first + length, turns))
                 for role, text in zip(("user", "assistant"), texts[turn % len(texts)], strict=True)
             ]
-            print(json.dumps({"user": f"u{first // length % 50}", "messages": messages}), file=log)
+            print(json.dumps({"user": f"u{first // length // 5}", "messages": messages}), file=log)
     run(program, "history", "import", bot, folder / "log.jsonl")
 
     start, peak = time.monotonic(), 0.0
@@ -139,7 +160,7 @@ def at_scale(program: Path, folder: Path, turns: int, length: int, window: int) 
 
 def scales(program: Path, folder: Path, turns: int, window: int) -> bool:
     met = True
-    for length in (50, turns):
+    for length in (1, 50, turns):
         small, large = (at_scale(program, folder, count, length, window) for count in (turns // 10, turns))
         met = met and large[0] <= 15 * small[0] and large[1] <= 1.5 * small[1]
     return met

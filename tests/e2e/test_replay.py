@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 from harness import Call, Gate, HttpError, Reply, mcp_program
-from harness.billing import PRICE, Billing, changes, talk, totals, words
+from harness.billing import PRICE, Billing, changes, count_pieces, talk, totals, words
 from harness.confab_routes import PNG, Chat, ok
 from harness.desk import STAFF, Desk
 from harness.serving import Serving
@@ -83,6 +83,22 @@ def test_each_change_is_within_five_percent_of_really_running_it(priced, server)
             assert rules == {("1", "main"): hard, ("2", "cheap"): len(lines) - hard}
     assert report["after"]["plugins"]["summarize"]["calls"] == report["after"]["summaries"] > 0
     assert any("A new summary has about 1" in sentence for sentence in report["assumptions"])
+
+
+def test_tools_count_for_nothing_where_the_record_shows_that_the_service_drops_them(priced, server, make_tool):
+    def drops_tools(request):
+        return Reply("I see.", usage={"prompt_tokens": 5 + count_pieces(request.text), "completion_tokens": 3})
+
+    server.default = drops_tools
+    keys, lines = {"tools": [make_tool("tide", description=words("tide", 60, 60)).entry]}, talk(1, 4, longest=10)
+    bot, other = priced(**keys), priced("other", plugins=[{"memory": {"recall": False}}], **keys)
+    bot.batch(lines)
+    other.batch(lines)
+
+    report = replay(bot, other)
+
+    assert report["after"]["input_tokens"] == pytest.approx(spent(other)["input_tokens"], rel=0.05)
+    assert any("no room for the tools' definitions" in sentence for sentence in report["assumptions"])
 
 
 def test_an_eventful_history_replays_to_its_own_bill_and_runs_nothing(priced, server, make_tool):
@@ -194,6 +210,18 @@ def test_recall_sees_only_what_had_been_said_by_then(priced, server):
     assert "Isabella" not in server.last.text
 
 
+def test_recall_reaches_all_ids_of_a_person_and_nobody_elses(priced, server):
+    users = {"users": {"ana": {"ids": ["telegram:1", "telegram:9"]}}}
+    told = [(f"telegram:{at}", "c", [(at, f"My parrot is called {name}.")]) for at, name in ((5, "Rex"), (9, "Polly"))]
+    bot = priced(**users)
+    import_log(bot, [*told, ("telegram:1", "asked", [(10, "What is my parrot called?")])])
+
+    report = live(bot, priced("other", plugins=["memory"], **users), 3, "--yes", code=0).lines[0]
+
+    assert report["turns"] == 3
+    assert ("Polly" in server.last.text, "Rex" in server.last.text) == (True, False)
+
+
 def test_a_forgotten_fact_reaches_no_live_model(priced, server):
     bot = priced(plugins=["memory"])
     server.script(Reply(Call("remember", {"fact": "Has a parrot called Ferdinand."})), "Noted.")
@@ -286,6 +314,11 @@ def test_a_hand_off_costs_what_it_did_and_no_pause_outlasts_the_record(priced, s
 
     assert fixed(report["before"]) == pytest.approx(spent(bot))
     assert (report["turns"], report["after"]["calls"], report["after"]["failed"]["turns"]) == (4, 4, 0)
+    asked = len(server.requests)
+    server.default = lambda request: Reply(Call("handoff", {"reason": "In other words."}))
+    sample = live(bot, bot, 1, "--until", midway, "--yes", code=0).lines[0]["live"]["samples"][0]
+    assert (len(server.requests), sample["new"], sample.get("fault")) == (asked + 1, sample["old"], None)
+    server.default = Billing()
     later = replay(bot, bot, "--since", midway)
     assert fixed(later["after"]) == pytest.approx(fixed(later["recorded"]))
     assert later["after"]["calls"] == 3

@@ -21,10 +21,17 @@ void on_counts(const Evidence::Doubts& doubts, Sentences& said) {
         "erasure. Their usage is scaled to what it sends now.",
         doubts.drifted_calls, doubts.reported_calls));
   }
-  if (doubts.counts_unseen_tools) {
-    said.emplace_back(
-        "No recorded request had tools, so their definitions count as JSON text. A service may add a few hundred "
-        "tokens to each request.");
+  if (doubts.unseen_tool_tokens > 0) {
+    said.push_back(fmt::format(
+        "No recorded request had tools, so their definitions count as JSON text: {:.0f} of the input tokens. A service "
+        "may add a few hundred to each request, or count none if the model's chat template has no place for tools.",
+        doubts.unseen_tool_tokens));
+  }
+  if (!doubts.dropping_tools.empty()) {
+    said.push_back(fmt::format(
+        "For {}, the recorded counts have no room for the tools' definitions, so none are counted. The model probably "
+        "never sees them; check its chat template.",
+        fmt::join(doubts.dropping_tools, ", ")));
   }
   for (const auto& [model, other] : doubts.borrowed_counts) {
     said.push_back(other.empty() ? fmt::format("No usage is on record for {}, so its tokens are estimated as for "
@@ -46,8 +53,9 @@ void on_caches(const Evidence::Doubts& doubts, Sentences& said) {
   if (!doubts.caches_seen.empty()) {
     said.push_back(
         fmt::format("For {}, the prompt cache serves a repeated prefix as often as the record shows for its "
-                    "size and age.",
-                    fmt::join(doubts.caches_seen, ", ")));
+                    "size and age.{}",
+                    fmt::join(doubts.caches_seen, ", "),
+                    doubts.caches_seen.size() > 1 ? " Different models share no cache, even on one server." : ""));
   }
   if (!absent.empty()) {
     said.push_back(fmt::format("For {}, nothing counts as cached: the service reported no hit where it could have.",
@@ -66,10 +74,10 @@ void on_made_up_text(const Plan& plan, const Evidence& evidence, Sentences& said
   if (doubts.made_up_summaries > 0) {
     const char* basis = evidence.summaries > 0 ? "the mean of the recorded ones; --summary-tokens sets another"
                                                : "half of what is asked for; --summary-tokens sets another";
-    said.push_back(fmt::format("A new summary has about {} tokens ({}). That is assumed for {}.",
-                               doubts.made_up_summary_tokens / doubts.made_up_summaries,
-                               plan.summary_tokens ? "as you said" : basis,
-                               times(doubts.made_up_summaries, "summary", "summaries")));
+    said.push_back(fmt::format(
+        "A new summary has about {} tokens ({}), never fails, and is there by the next turn. That is assumed for {}.",
+        doubts.made_up_summary_tokens / doubts.made_up_summaries, plan.summary_tokens ? "as you said" : basis,
+        times(doubts.made_up_summaries, "summary", "summaries")));
   }
   if (doubts.made_up_replies > 0) {
     said.push_back(fmt::format("A turn that was refused then, and is not now, gets a reply of the mean size ({}).",

@@ -82,14 +82,35 @@ std::optional<double> Counter::drift_of(const Question& question, const Tokenize
   return std::max(static_cast<double>(estimate + drift) / static_cast<double>(estimate), 0.01);
 }
 
+/// A chat template that has no place for tools drops them without a word. That shows where they are most of a request.
+void Counter::test_for_dropped_tools(const Question& question) {
+  const Request& request = question.request;
+  const std::optional<TurnEnd>& end = question.turn.end;
+  Evidence::KnownModel& model = known(question.model.id);
+  if (model.drops_tools || request.tools.empty() || request.messages.size() > 3 || question.turn.replies.size() != 1 ||
+      question.recorded->model != question.model.name || !end || !end->measure)
+    return;
+  // Else the tools may have been added to the file since.
+  const auto estimate = static_cast<double>(estimate_as_measured(request, model.tokenizer.get()));
+  if (!is_near(static_cast<double>(end->measure->estimated), estimate, 0.05)) return;
+
+  const Outline outline = outline_of(request, model.counting(), {}, sizes_);
+  TokenGauge usual(model.tokenizer != nullptr);
+  const double tools = usual.count(outline.tools);
+  const double rest = usual.count(outline.whole) - tools;
+  if (tools < rest) return;
+  model.drops_tools = static_cast<double>(question.recorded->usage.input_tokens) < rest + tools / 4;
+  // What it has learned so far was of other sizes.
+  if (model.drops_tools == true) model.gauge = usual;
+}
+
 bool Counter::learn_from(const Question& question, const Outline& outline, Sent& sent, Evidence::Anchor& anchor) {
   const Call& call = *question.recorded;
   const ModelConfig* entry = entry_named(first_, call.model);
   anchor.recorded_model = entry != nullptr ? entry->model.id : call.model;
   Evidence::KnownModel& model = known(anchor.recorded_model);
   const bool is_same_model = anchor.recorded_model == question.model.id;
-  const Size size =
-      is_same_model ? outline.whole : outline_of(question.request, model.tokenizer.get(), {}, fixed_sizes_).whole;
+  const Size size = is_same_model ? outline.whole : outline_of(question.request, model.counting(), {}, sizes_).whole;
   auto tokens = static_cast<double>(call.usage.input_tokens);
 
   std::optional<double> drift;
@@ -152,12 +173,15 @@ void Counter::apply_cache(const Question& question, const Repetition& repetition
 Counter::Count Counter::count(const Question& question) {
   Sent alone;
   Sent& sent = question.reply ? trails_[question.turn.conversation].by_model[question.model.id] : alone;
-  const Tokenizer* own_tokenizer = known(question.model.id).tokenizer.get();
-  Outline outline = outline_of(question.request, own_tokenizer, sent.tail, fixed_sizes_);
+  const bool is_first = &config_ == &first_;
+  if (is_first && question.reply && question.recorded != nullptr) test_for_dropped_tools(question);
+  const Counting own_way = known(question.model.id).counting();
+  if (own_way.drops_tools && !question.request.tools.empty())
+    evidence_.doubts.dropping_tools.insert(question.model.name);
+  Outline outline = outline_of(question.request, own_way, sent.tail, sizes_);
   Evidence::Anchor own{.reply = question.reply,
                        .service_and_model = service_of(*entry_named(config_, question.model.name)) + question.model.id,
                        .digest = outline.digest};
-  const bool is_first = &config_ == &first_;
   const bool is_as_recorded = is_first && question.recorded != nullptr && learn_from(question, outline, sent, own);
 
   const auto twin = std::ranges::find_if(evidence_.anchors, [&](const Evidence::Anchor& other) {
@@ -166,10 +190,10 @@ Counter::Count Counter::count(const Question& question) {
   const Evidence::Anchor* anchor = twin != evidence_.anchors.end() ? &*twin : nullptr;
   if (is_first) anchor = &own;
   const auto [id, counting] = counted_as(question.model, anchor);
-  if (counting->tokenizer.get() != own_tokenizer)
-    outline = outline_of(question.request, counting->tokenizer.get(), sent.tail, fixed_sizes_);
+  if (counting->tokenizer.get() != own_way.tokenizer)
+    outline = outline_of(question.request, {counting->tokenizer.get(), own_way.drops_tools}, sent.tail, sizes_);
   if (outline.whole.of[Size::tool_lists] > 0 && counting->gauge.has_learned() && !counting->gauge.has_seen_tools())
-    evidence_.doubts.counts_unseen_tools = true;
+    evidence_.doubts.unseen_tool_tokens += counting->gauge.count(outline.tools);
   const double correction = anchor != nullptr && anchor->recorded_model == id ? anchor->correction : 1;
   double tokens = std::max(counting->gauge.count(outline.whole) * correction, 1.0);
   const bool is_unchanged = !is_first && anchor != nullptr && anchor->digest == own.digest &&

@@ -18,6 +18,10 @@ struct Evidence {
   struct KnownModel {
     TokenGauge gauge;
     std::shared_ptr<const Tokenizer> tokenizer;
+    /// Nothing until a recorded count has told.
+    std::optional<bool> drops_tools;
+
+    [[nodiscard]] Counting counting() const { return {tokenizer.get(), drops_tools.value_or(false)}; }
   };
 
   /// One call of the current turn under the first file, with which the second file's is compared.
@@ -56,8 +60,10 @@ struct Evidence {
     std::map<std::string, std::string> borrowed_counts;
     /// The names of models, by what is known of their caches.
     std::set<std::string> caches_seen, caches_absent, caches_assumed;
-    /// A request has tools, whereas none of those that its model has reported had any.
-    bool counts_unseen_tools = false;
+    /// The tokens of tools' definitions, for models that have reported only requests without any.
+    double unseen_tool_tokens = 0;
+    /// The names of models whose tools are left out of the count.
+    std::set<std::string> dropping_tools;
     std::int64_t made_up_summaries = 0;
     std::int64_t made_up_summary_tokens = 0;
     std::int64_t made_up_replies = 0;
@@ -117,6 +123,7 @@ class Counter {
   Evidence::KnownModel& known(const std::string& id);
   /// The model itself, or else the one that it is counted as.
   std::pair<std::string, Evidence::KnownModel*> counted_as(const Model& model, const Evidence::Anchor* anchor);
+  void test_for_dropped_tools(const Question& question);
   /// Returns whether the request is the recorded one.
   bool learn_from(const Question& question, const Outline& outline, Sent& sent, Evidence::Anchor& anchor);
   std::optional<double> drift_of(const Question& question, const Tokenizer* tokenizer);
@@ -129,7 +136,7 @@ class Counter {
   const Config& config_;
   std::map<Scope, Trail> trails_;
   PromptUses prompts_;
-  FixedSizes fixed_sizes_;
+  KnownSizes sizes_;
 };
 
 }  // namespace confab::replay

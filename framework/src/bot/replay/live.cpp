@@ -51,6 +51,13 @@ bool is_same_call(const ToolCall& one, const ToolCall& other) {
   }
 }
 
+/// The recorded call that ended the turn, if `call` is of that tool. No model reads its result, so any arguments do.
+const RecordedTool* ending_like(const ToolCall& call, const Sample& sample) {
+  const auto found = std::ranges::find_if(
+      sample.tools, [&call](const RecordedTool& tool) { return tool.last_words && tool.call.name == call.name; });
+  return found != sample.tools.end() ? &*found : nullptr;
+}
+
 class LiveRun {
  public:
   LiveRun(Environment& environment, const LivePlan& plan)
@@ -125,6 +132,7 @@ class LiveRun {
         if (is_same_call(tool.call, *call) && repeats-- > 0)
           result = ToolResult{call->id, tool.result.text, tool.result.is_error};
       }
+      if (const RecordedTool* ending = ending_like(*call, sample)) result = ToolResult{call->id, ending->result.text};
       if (result) request.messages.emplace_back(MessageFields{.role = Role::tool, .parts = {*result}});
       has_all = has_all && result;
     }
@@ -145,9 +153,16 @@ class LiveRun {
       const Message message(storable_reply(std::move(reply)));
       request.messages.push_back(message);
       request.required_call.reset();
-      if (answer_calls(sample, message, request, answer)) continue;
-      answer.fault = "It made a call that the recorded turn did not, so there was no result to give it.";
-      co_return;
+      if (!answer_calls(sample, message, request, answer)) {
+        answer.fault = "It made a call that the recorded turn did not, so there was no result to give it.";
+        co_return;
+      }
+      for (const auto& [call, result] : answer.calls) {
+        const RecordedTool* ending = ending_like(call, sample);
+        if (ending == nullptr) continue;
+        answer.text = ending->last_words.value_or("");
+        co_return;
+      }
     }
     answer.fault = "It kept calling tools.";
   }

@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <deque>
-#include <map>
 #include <nlohmann/json.hpp>
+#include <set>
 #include <tuple>
+#include <utility>
 
 #include "log/conversations/conversations.hpp"
 #include "log/conversations/named_scopes.hpp"
@@ -39,9 +40,69 @@ Task<std::optional<SurveyedThread>> survey_thread(Store& store, Scope scope, con
                            inherited != 0 ? last.turn : last.turn + 1 - std::max<std::uint64_t>(first.turn, 1)};
 }
 
-bool begins_earlier(const Thread& one, const Thread& other) {
-  return std::tie(one.began, one.scope) < std::tie(other.began, other.scope);
-}
+/// Fills a `Past`. It holds one conversation at a time or, for recall, one person's.
+class Surveyor {
+ public:
+  Surveyor(Store& store, const Plan& plan, Sway sway, bool recalls, Past& past)
+      : store_(store), plan_(plan), sway_(sway), recalls_(recalls), past_(past) {}
+
+  /// An empty `owner` is everyone.
+  Task<> list_owner(std::string owner) {
+    NamedScopeReader scopes(store_, {plan_.before.name, std::move(owner)});
+    while (std::optional<Scope> scope = co_await scopes.next()) co_await take(std::move(*scope));
+  }
+
+  Task<> list_person(User person) {
+    for (const std::string& id : person.ids) co_await list_owner(id);
+    co_await close_group();
+  }
+
+  Task<> list_people() {
+    std::set<std::string> listed_with_other_ids;
+    NamedScopeReader scopes(store_, {plan_.before.name});
+    for (User person; std::optional<Scope> scope = co_await scopes.next();) {
+      if (scope->conversation.empty()) continue;
+      if (std::ranges::count(person.ids, scope->owner) == 0) {
+        co_await close_group();
+        person = plan_.before.user(scope->owner);
+        if (person.ids.size() > 1 && listed_with_other_ids.insert(person.name).second) co_await list_person(person);
+      }
+      if (person.ids.size() == 1) co_await take(std::move(*scope));
+    }
+    co_await close_group();
+  }
+
+ private:
+  Task<> take(Scope scope) {
+    if (scope.conversation.empty()) co_return;
+    if (plan_.on_progress) plan_.on_progress(++listed_, 0);
+    std::optional<SurveyedThread> found = co_await survey_thread(store_, std::move(scope), past_.selection);
+    if (found) group_.push_back(std::move(*found));
+    if (!recalls_) co_await close_group();
+  }
+
+  Task<> close_group() {
+    std::vector<SurveyedThread> group = std::exchange(group_, {});
+    if (std::ranges::none_of(group, [](const SurveyedThread& one) { return one.thread.is_selected; })) co_return;
+    Time began = Time::max();
+    for (const SurveyedThread& one : group) began = std::min(began, one.thread.began);
+    ++groups_;
+    for (SurveyedThread& one : group) {
+      if (sway_ != Sway::everyone) std::tie(one.thread.group, one.thread.group_began) = std::pair(groups_, began);
+      past_.turns += one.turns;
+      co_await past_.threads->add(std::move(one.thread));
+    }
+  }
+
+  Store& store_;
+  const Plan& plan_;
+  Sway sway_;
+  bool recalls_;
+  Past& past_;
+  std::vector<SurveyedThread> group_;
+  std::uint64_t groups_ = 0;
+  std::uint64_t listed_ = 0;
+};
 
 /// Even the person's own words: a copy has other numbers, by which recall would no longer know them.
 void leave_out(const Forgettings& forgettings, std::vector<Record>& turn) {
@@ -65,36 +126,17 @@ bool may_hold_quotes(const Record& record) {
 
 Task<Past> survey(Environment& environment, Store& store, const Plan& plan, Sway sway, bool recalls) {
   const Config& config = plan.before;
-  Past past{.selection = plan.selection, .expiry = config.expiry_cutoff(environment.clock()).value_or(Time::min())};
+  Past past{.threads = std::make_unique<Threads>(plan.make_scratch()),
+            .selection = plan.selection,
+            .expiry = config.expiry_cutoff(environment.clock()).value_or(Time::min())};
   past.selection.since = std::max(past.selection.since, past.expiry);
-  const std::vector<std::string> owners =
-      plan.selection.user ? config.user(*plan.selection.user).ids : std::vector<std::string>(1);
-  std::map<std::string, std::vector<SurveyedThread>> by_person;
-  std::uint64_t listed = 0;
-  for (const std::string& owner : owners) {
-    NamedScopeReader scopes(store, {config.name, owner});
-    while (std::optional<Scope> scope = co_await scopes.next()) {
-      if (scope->conversation.empty()) continue;
-      if (plan.on_progress) plan.on_progress(++listed, 0);
-      std::optional<SurveyedThread> found = co_await survey_thread(store, std::move(*scope), past.selection);
-      if (!found || (!recalls && !found->thread.is_selected)) continue;
-      const std::string person = config.user(found->thread.scope.owner).name;
-      by_person[person].push_back(std::move(*found));
-    }
+  Surveyor surveyor(store, plan, sway, recalls, past);
+  if (plan.selection.user) {
+    co_await surveyor.list_person(config.user(*plan.selection.user));
+  } else {
+    co_await (recalls ? surveyor.list_people() : surveyor.list_owner({}));
   }
-
-  for (; !by_person.empty(); by_person.erase(by_person.begin())) {
-    std::vector<SurveyedThread>& threads = by_person.begin()->second;
-    if (std::ranges::none_of(threads, [](const SurveyedThread& one) { return one.thread.is_selected; })) continue;
-    if (sway == Sway::person || (sway == Sway::everyone && past.groups.empty())) past.groups.emplace_back();
-    for (SurveyedThread& one : threads) {
-      if (sway == Sway::conversation) past.groups.emplace_back();
-      past.groups.back().push_back(std::move(one.thread));
-      past.turns += one.turns;
-    }
-  }
-  for (std::vector<Thread>& group : past.groups) std::ranges::sort(group, begins_earlier);
-  std::ranges::sort(past.groups, begins_earlier, [](const auto& group) -> const Thread& { return group.front(); });
+  co_await past.threads->finish();
   co_return past;
 }
 
@@ -120,7 +162,9 @@ struct TurnMerger::Cursor {
   /// What a fork inherits was there all at once.
   [[nodiscard]] Time due() const { return std::max(page.front().record.time, thread.began); }
 
-  const Thread& thread;
+  Thread thread;
+  /// It settles ties.
+  std::uint64_t number = 0;
   Seq unread = 1;
   std::deque<Entry> page;
   /// A turn has been replayed, so the numbers of its copy are no longer those of the original.
@@ -128,19 +172,21 @@ struct TurnMerger::Cursor {
   std::optional<Forgettings> forgettings;
 };
 
-TurnMerger::TurnMerger(Store& store, const Config& config, const Past& past, const std::vector<Thread>& group)
-    : store_(store), config_(config), past_(past), group_(group) {}
+TurnMerger::TurnMerger(Store& store, const Config& config, const Past& past, Threads::Reader& threads,
+                       std::uint64_t group)
+    : store_(store), config_(config), past_(past), threads_(threads), group_(group) {}
 
 TurnMerger::~TurnMerger() = default;
 
 Task<std::optional<RecordedTurn>> TurnMerger::next() {
   const auto is_later = [](const std::unique_ptr<Cursor>& one, const std::unique_ptr<Cursor>& other) {
-    return std::pair(one->due(), &one->thread) > std::pair(other->due(), &other->thread);
+    return std::pair(one->due(), one->number) > std::pair(other->due(), other->number);
   };
   while (true) {
-    while (unopened_ < group_.size() && (open_.empty() || group_[unopened_].began <= open_.front()->due())) {
-      auto cursor = std::make_unique<Cursor>(Cursor{group_[unopened_++]});
-      if (!co_await cursor->has_more(store_, 4)) continue;
+    while (const Thread* thread = co_await threads_.peek()) {
+      if (thread->group != group_ || (!open_.empty() && thread->began > open_.front()->due())) break;
+      auto cursor = std::make_unique<Cursor>(Cursor{threads_.take(), opened_++});
+      if (!co_await cursor->has_more(store_, 5)) continue;
       open_.push_back(std::move(cursor));
       std::ranges::push_heap(open_, is_later);
     }

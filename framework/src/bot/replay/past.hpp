@@ -8,27 +8,16 @@
 
 #include "bot/replay/recorded_turn.hpp"
 #include "bot/replay/replay.hpp"
+#include "bot/replay/threads.hpp"
 
 namespace confab::replay {
 
 /// How far one turn can affect another. Only turns that can do so need to go in order of time.
 enum class Sway : std::uint8_t { conversation, person, everyone };
 
-/// A conversation, as it stood when it was listed.
-struct Thread {
-  Scope scope;
-  /// Its first record of its own; for a fork, that follows `inherited`.
-  Time began;
-  Seq inherited = 0;
-  Seq last = 0;
-  /// If false, it is only there to be recalled.
-  bool is_selected = false;
-};
-
 /// The conversations that a replay needs.
 struct Past {
-  /// Those of a group can affect each other. Groups are in order of their beginnings.
-  std::vector<std::vector<Thread>> groups;
+  std::unique_ptr<Threads> threads;
   /// Roughly, and with those that are only context.
   std::uint64_t turns = 0;
   Selection selection;
@@ -42,8 +31,8 @@ Task<Past> survey(Environment& environment, Store& store, const Plan& plan, Sway
 /// Streams the turns of one group, in order of time. What has been forgotten or erased is left out of them.
 class TurnMerger {
  public:
-  /// All must outlive it.
-  TurnMerger(Store& store, const Config& config, const Past& past, const std::vector<Thread>& group);
+  /// It takes the threads of `group`, which must be the next, from `threads`. All must outlive it.
+  TurnMerger(Store& store, const Config& config, const Past& past, Threads::Reader& threads, std::uint64_t group);
   ~TurnMerger();
 
   Task<std::optional<RecordedTurn>> next();
@@ -57,9 +46,9 @@ class TurnMerger {
   Store& store_;
   const Config& config_;
   const Past& past_;
-  const std::vector<Thread>& group_;
-  /// The threads before this one have been opened.
-  std::size_t unopened_ = 0;
+  Threads::Reader& threads_;
+  std::uint64_t group_;
+  std::uint64_t opened_ = 0;
   /// A heap, with the earliest first.
   std::vector<std::unique_ptr<Cursor>> open_;
 };

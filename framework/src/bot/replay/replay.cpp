@@ -41,9 +41,9 @@ class Replay {
 
   Task<Report> run() {
     // Going through one conversation at a time keeps its window in memory, and lets the others be erased.
-    Sway sway = recalls_ ? Sway::person : Sway::conversation;
-    if (before_.has_guards() || after_.has_guards() || has_far_reaching_plugin(plan_, "memory")) sway = Sway::everyone;
-    past_ = co_await survey(environment_, store_, plan_, sway, recalls_);
+    sway_ = recalls_ ? Sway::person : Sway::conversation;
+    if (before_.has_guards() || after_.has_guards() || has_far_reaching_plugin(plan_, "memory")) sway_ = Sway::everyone;
+    past_ = co_await survey(environment_, store_, plan_, sway_, recalls_);
     co_await calibrate();
     co_await with_open(before_, [this] { return with_open(after_, [this] { return compare(); }); });
     report_.before = before_.totals();
@@ -56,17 +56,19 @@ class Replay {
  private:
   /// `play` returns whether to go on.
   Task<> for_each_turn(std::vector<Stage*> stages, std::function<Task<bool>(const RecordedTurn&)> play) {
-    for (const std::vector<Thread>& group : past_.groups) {
-      TurnMerger turns(store_, plan_.before, past_, group);
+    Threads::Reader threads(*past_.threads);
+    while (const Thread* first = co_await threads.peek()) {
+      TurnMerger turns(store_, plan_.before, past_, threads, first->group);
+      std::set<Scope> owners;
       while (const std::optional<RecordedTurn> turn = co_await turns.next()) {
         evidence_.anchors.clear();
         if (!co_await play(*turn)) co_return;
-        for (Stage* stage : stages) {
-          if (turn->is_last && !recalls_) co_await stage->erase(turn->conversation);
+        if (sway_ != Sway::everyone) {
+          owners.insert({turn->conversation.bot, turn->conversation.owner});
+        } else if (turn->is_last && !recalls_) {
+          for (Stage* stage : stages) co_await stage->erase(turn->conversation);
         }
       }
-      std::set<Scope> owners;
-      for (const Thread& thread : group) owners.insert({thread.scope.bot, thread.scope.owner});
       for (const Scope& owner : owners) {
         for (Stage* stage : stages) co_await stage->erase(owner);
       }
@@ -127,6 +129,7 @@ class Replay {
   Stage after_;
   /// A turn may look into its person's other conversations.
   bool recalls_;
+  Sway sway_ = Sway::conversation;
   Sampler sampler_;
   Past past_;
   std::set<Scope> under_way_;

@@ -3,6 +3,7 @@
 #include <confab/model.hpp>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -55,6 +56,8 @@ struct Totals {
 struct RecordedTool {
   ToolCall call;
   ToolResult result;
+  /// Set if it ended the turn, as `handoff` does: what the user was then told.
+  std::optional<std::string> last_words;
 };
 
 /// A turn to put to the new file's model.

@@ -5,7 +5,9 @@
 #include <confab/provider.hpp>
 #include <confab/text.hpp>
 #include <functional>
+#include <span>
 #include <string>
+#include <tuple>
 
 #include "base/message_cache.hpp"
 #include "base/tokens.hpp"
@@ -129,11 +131,16 @@ std::string as_shown(const ToolSpec& tool) {
   return text + "}}";
 }
 
-Size size_of_fixed_part(const Request& request, const Tokenizer* tokenizer) {
+Size size_of_prompt(const Request& request, const Tokenizer* tokenizer) {
   Size size = size_of_text(request.system, tokenizer);
   size.of[Size::requests] = 1;
   if (request.output) size += size_of_text(request.output->schema, tokenizer);
-  for (const auto& tool : request.tools) {
+  return size;
+}
+
+Size size_of_tools(const decltype(Request::tools)& tools, const Tokenizer* tokenizer) {
+  Size size;
+  for (const auto& tool : tools) {
     if (tool->description == recorded_tool_description) continue;
     const Size text = size_of_text(as_shown(*tool), tokenizer);
     size += text;
@@ -143,22 +150,52 @@ Size size_of_fixed_part(const Request& request, const Tokenizer* tokenizer) {
   return size;
 }
 
-void outline_fixed_part(const Request& request, const Tokenizer* tokenizer, FixedSizes& known, Outline& outline) {
+void outline_fixed_part(const Request& request, Counting counting, KnownSizes& known, Outline& outline) {
   constexpr std::size_t most_known = 256;
+  const Tokenizer* tokenizer = counting.tokenizer;
+  const decltype(request.tools) none;
+  const auto& tools = counting.drops_tools ? none : request.tools;
   std::uint64_t& digest = outline.fixed_digest = stirred(0, request.system);
   if (request.output) digest = stirred(digest, request.output->schema);
   std::size_t unlisted_bytes = 0;
-  for (const auto& tool : request.tools) {
+  for (const auto& tool : tools) {
     if (tool->name == unlisted_tools_name) {
       unlisted_bytes = tool->description.size() + 1;
     } else if (tool->description != recorded_tool_description) {
       digest = stirred(stirred(stirred(digest, tool->name), tool->description), tool->parameters);
     }
   }
-  if (known.size() > most_known) known.clear();
-  const auto [entry, is_new] = known.try_emplace({stirred(digest, unlisted_bytes), tokenizer});
-  if (is_new) entry->second = size_of_fixed_part(request, tokenizer);
-  outline.fixed = entry->second;
+  if (known.fixed.size() > most_known) known.fixed.clear();
+  const auto [entry, is_new] = known.fixed.try_emplace({stirred(digest, unlisted_bytes), tokenizer});
+  if (is_new) entry->second = {size_of_prompt(request, tokenizer), size_of_tools(tools, tokenizer)};
+  std::tie(outline.fixed, outline.tools) = entry->second;
+  outline.fixed += outline.tools;
+}
+
+/// Leaves `walked` with a start for no message, and one for each.
+void walk_messages(const std::vector<Message>& messages, std::uint64_t fixed_digest, const Tokenizer* tokenizer,
+                   KnownSizes::Latest& walked) {
+  static constexpr char rest = 0;
+  const void* counter = tokenizer != nullptr ? reinterpret_cast<const char*>(tokenizer) + 1 : &no_tokenizer;
+  const std::pair key(fixed_digest, tokenizer);
+  if (walked.starts.empty() || walked.key != key) walked = {key, {}, {{.digest = fixed_digest}}};
+  const auto [first_new, first_stale] = std::ranges::mismatch(messages, walked.messages, are_copies);
+  walked.messages.erase(first_stale, walked.messages.end());
+  walked.starts.resize(walked.messages.size() + 1);
+  for (const Message& message : std::span(first_new, messages.end())) {
+    const auto text = std::bit_cast<PackedText>(MessageCache::number(message, counter, pack_text));
+    const auto other = std::bit_cast<PackedRest>(MessageCache::number(message, &rest, pack_rest));
+    auto [size, digest] = walked.starts.back();
+    size.of[Size::messages] += 1;
+    size.of[Size::bytes] += text.bytes;
+    size.of[Size::words] += text.words;
+    size.of[Size::tokens] += text.tokens;
+    size.of[Size::pieces] += other.pieces;
+    size.of[Size::images] += other.images;
+    size.of[Size::calls_and_results] += other.calls_and_results;
+    walked.starts.push_back({size, stirred(digest, other.digest)});
+    walked.messages.push_back(message);
+  }
 }
 
 }  // namespace
@@ -189,32 +226,24 @@ Size size_of_text(std::string_view text, const Tokenizer* tokenizer) {
   return size;
 }
 
-Outline outline_of(const Request& request, const Tokenizer* tokenizer, const std::vector<Prefix>& earlier,
-                   FixedSizes& known) {
+Outline outline_of(const Request& request, Counting counting, const std::vector<Prefix>& earlier, KnownSizes& known) {
   constexpr std::size_t tail_length = 12;
-  static constexpr char rest = 0;
-  const void* counter = tokenizer != nullptr ? reinterpret_cast<const char*>(tokenizer) + 1 : &no_tokenizer;
   Outline outline;
-  outline_fixed_part(request, tokenizer, known, outline);
-  Size& size = outline.whole = outline.fixed;
-  outline.digest = outline.fixed_digest;
-  auto candidate = earlier.begin();
-  for (std::size_t count = 0; const Message& message : request.messages) {
-    const auto text = std::bit_cast<PackedText>(MessageCache::number(message, counter, pack_text));
-    const auto other = std::bit_cast<PackedRest>(MessageCache::number(message, &rest, pack_rest));
-    size.of[Size::messages] += 1;
-    size.of[Size::bytes] += text.bytes;
-    size.of[Size::words] += text.words;
-    size.of[Size::tokens] += text.tokens;
-    size.of[Size::pieces] += other.pieces;
-    size.of[Size::images] += other.images;
-    size.of[Size::calls_and_results] += other.calls_and_results;
-    outline.digest = stirred(outline.digest, other.digest);
-    if (++count + tail_length > request.messages.size()) outline.tail.push_back({count, outline.digest});
-    if (candidate == earlier.end() || candidate->messages != count) continue;
-    if ((candidate++)->digest != outline.digest) continue;
-    outline.shared = size;
-    outline.extends = candidate == earlier.end();
+  outline_fixed_part(request, counting, known, outline);
+  KnownSizes::Latest aside;
+  KnownSizes::Latest& walked = request.messages.size() > 1 ? known.latest : aside;
+  walk_messages(request.messages, outline.fixed_digest, counting.tokenizer, walked);
+
+  const std::vector<KnownSizes::Start>& starts = walked.starts;
+  const std::size_t count = request.messages.size();
+  (outline.whole = outline.fixed) += starts.back().messages;
+  outline.digest = starts.back().digest;
+  for (std::size_t at = count - std::min(count, tail_length) + 1; at <= count; ++at)
+    outline.tail.push_back({at, starts[at].digest});
+  for (const Prefix& prefix : earlier) {
+    if (prefix.messages > count || starts[prefix.messages].digest != prefix.digest) break;
+    (outline.shared = outline.fixed) += starts[prefix.messages].messages;
+    outline.extends = &prefix == &earlier.back();
   }
   return outline;
 }

@@ -52,6 +52,7 @@ struct Outline {
   Size whole;
   /// The system prompt and the tools.
   Size fixed;
+  Size tools;
   /// The longest start that it shares with the earlier one, if that goes beyond `fixed`; else all zero.
   Size shared;
   /// It starts with all of the earlier one.
@@ -67,10 +68,32 @@ struct Outline {
 constexpr std::string_view recorded_tool_description = "A tool that the recorded turn called.";
 constexpr std::string_view unlisted_tools_name = "confab_unlisted_tools";
 
-/// Saves counting the same system prompt and tools for each request.
-using FixedSizes = std::map<std::pair<std::uint64_t, const Tokenizer*>, Size>;
+/// Saves counting again what requests share.
+struct KnownSizes {
+  /// The start of a request, up to one of its messages.
+  struct Start {
+    Size messages;
+    std::uint64_t digest = 0;
+  };
+  struct Latest {
+    std::pair<std::uint64_t, const Tokenizer*> key;
+    std::vector<Message> messages;
+    std::vector<Start> starts;
+  };
 
-Outline outline_of(const Request& request, const Tokenizer* tokenizer, const std::vector<Prefix>& earlier,
-                   FixedSizes& known);
+  /// Of system prompts, and of the tools that go with them.
+  std::map<std::pair<std::uint64_t, const Tokenizer*>, std::pair<Size, Size>> fixed;
+  /// The latest request that had a history, which the next most likely extends.
+  Latest latest;
+};
+
+/// How a model's service counts a request.
+struct Counting {
+  const Tokenizer* tokenizer = nullptr;
+  /// It takes definitions of tools, but never shows them to the model.
+  bool drops_tools = false;
+};
+
+Outline outline_of(const Request& request, Counting counting, const std::vector<Prefix>& earlier, KnownSizes& known);
 
 }  // namespace confab::replay

@@ -9,6 +9,14 @@
 namespace confab::replay {
 namespace {
 
+/// A tool's pause is stored with its result.
+std::optional<std::string> last_words_after(const Message& result, const RecordedTurn& turn) {
+  const auto next = std::ranges::find(turn.records, result.seq() + 1, &Record::seq);
+  const auto* mark = next != turn.records.end() ? next->as<HandoffMark>() : nullptr;
+  if (mark == nullptr || !is_paused(mark->state)) return std::nullopt;
+  return turn.replies.back().message.text();
+}
+
 void add_recorded_side(const RecordedTurn& turn, Sample& sample) {
   sample.conversation = turn.conversation;
   sample.turn = turn.records.front().turn;
@@ -22,7 +30,8 @@ void add_recorded_side(const RecordedTurn& turn, Sample& sample) {
     for (const Part& part : turn.replies[at].message.parts()) {
       const auto* call = part.as<ToolCall>();
       const Message* result = call != nullptr ? turn.result_for(call->id, at) : nullptr;
-      if (result != nullptr) sample.tools.push_back({*call, *result->parts().front().as<ToolResult>()});
+      if (result == nullptr) continue;
+      sample.tools.push_back({*call, *result->parts().front().as<ToolResult>(), last_words_after(*result, turn)});
     }
   }
 }

@@ -151,7 +151,7 @@ Task<> ScratchHistory::erase(Scope scope) {
   if (scope.conversation.empty()) facts_due_.clear();
   unindexed_owners_.erase(scope);
   co_await scratch_.erase(scope);
-  constexpr std::size_t erasures_between_sweeps = 256;
+  constexpr std::size_t erasures_between_sweeps = 16;
   if (++erasures_ % erasures_between_sweeps != 0) co_return;
   // Nobody reads the bot's lists of conversations, which would grow with each.
   const Scope bot{.bot = scope.bot};

@@ -188,6 +188,7 @@ Task<> Stage::play(const RecordedTurn& turn, Script::Watcher watch) {
   co_await history_->apply_sequel(turn);
   if (!turn.is_last) co_return;
   history_->forget(turn.conversation);
+  engine_.forget_if_idle(turn.conversation);
   counter_.forget(turn.conversation);
   with_made_up_summaries_.erase(turn.conversation);
 }

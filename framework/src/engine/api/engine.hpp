@@ -52,6 +52,8 @@ class Engine {
   void shut_down();
 
   [[nodiscard]] Hold hold(const Scope& conversation);
+  /// Drops its window from memory.
+  void forget_if_idle(const Scope& conversation);
   /// Holds the conversation, finishes its open turn, and awaits `work`, which may call the two below. The conversation
   /// is then loaded, and its last turn is closed or parked.
   Task<> prepare(Scope conversation, std::function<Task<>(const Held&)> work);
