@@ -13,6 +13,7 @@
 #include "config/source_text.hpp"
 #include "console/output.hpp"
 #include "console/printable.hpp"
+#include "history/whole_file.hpp"
 #include "program/signals.hpp"
 
 namespace confab::cases {
@@ -143,7 +144,10 @@ Task<int> run_test(cli::Program& program, TestArguments arguments) {
   const std::vector<const Case*> picked = pick_cases(file, arguments.names);
   // A path that cannot be written is refused before any model is paid.
   std::optional<SharedFile> junit;
-  if (arguments.junit_file) junit.emplace(environment, *arguments.junit_file);
+  if (arguments.junit_file) {
+    require_other_than(*arguments.junit_file, {arguments.bot_file, arguments.cases_file});
+    junit.emplace(environment, *arguments.junit_file);
+  }
 
   const Judge judge(environment, program.registry, config, file);
   SideServices services(environment, config, file.path, arguments.live, arguments.record || arguments.live);

@@ -297,6 +297,7 @@ Task<int> run_history(Environment& environment, const Registry& registry, Histor
     co_return 2;
   }
   Config config = load_config(arguments.bot_file, registry, environment, ConfigUse::history);
+  if (arguments.output) require_other_than(*arguments.output, {arguments.bot_file});
   if (arguments.action == HistoryAction::import_ && config.store->name == "memory") {
     cli::complain(
         "the memory store would forget the import as soon as this command ends; give the bot another `store`");

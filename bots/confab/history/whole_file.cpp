@@ -22,6 +22,13 @@ std::filesystem::path replaceable(const std::filesystem::path& path) {
 
 }  // namespace
 
+void require_other_than(const std::filesystem::path& output, std::initializer_list<std::filesystem::path> inputs) {
+  for (const std::filesystem::path& input : inputs) {
+    if (std::error_code absent; std::filesystem::equivalent(output, input, absent))
+      throw Error(Errc::invalid_input, fmt::format("that would overwrite {}; name another file", input.string()));
+  }
+}
+
 WholeFile::WholeFile(Environment& environment, const std::filesystem::path& path)
     : files_(environment.files()),
       path_(replaceable(path)),

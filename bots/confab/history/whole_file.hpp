@@ -3,6 +3,7 @@
 #include <confab/environment.hpp>
 #include <confab/files.hpp>
 #include <filesystem>
+#include <initializer_list>
 #include <memory>
 #include <string_view>
 
@@ -27,5 +28,8 @@ class WholeFile {
   std::unique_ptr<File> draft_;
   std::uint64_t size_ = 0;
 };
+
+/// Throws `invalid_input` if `output` is one of the files that a command was given to read.
+void require_other_than(const std::filesystem::path& output, std::initializer_list<std::filesystem::path> inputs);
 
 }  // namespace confab

@@ -86,6 +86,7 @@ Task<int> run_replay(Program& program, ReplayArguments arguments) {
   std::optional<LiveModels> models;
   if (arguments.live) models.emplace(program, arguments);
   const std::filesystem::path page = arguments.page.value_or(arguments.live ? "replay.html" : "");
+  require_other_than(page, {arguments.bot_file, arguments.other_file});
   if (!page.empty()) const WholeFile trial(program.environment, page);
 
   ReplayFindings findings{.before = arguments.bot_file.string(),
