@@ -47,6 +47,8 @@ endif()
 
 if(CONFAB_BUILD_TESTS)
   enable_testing()
+  # Tests and examples are not optimized, which halves their build time.
+  add_compile_options(-O0)
   add_subdirectory(bots/examples)
   add_subdirectory(tests)
 endif()

@@ -1,7 +1,4 @@
-# Test code is not optimized, which halves its build time.
-add_compile_options(-O0)
-
-# Takes that back for the targets that the current folder adds from here on.
+# Takes back the -O0 of the tests for the targets that the current folder adds from here on.
 function(confab_optimize_what_follows)
   get_directory_property(options COMPILE_OPTIONS)
   list(REMOVE_ITEM options -O0)

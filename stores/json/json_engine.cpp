@@ -14,7 +14,7 @@ namespace confab::stores {
 namespace {
 
 constexpr const char* logs_name = "conversations";
-constexpr const char* index_name = "state";
+constexpr const char* state_name = "state";
 
 /// An append syncs its log first. The index then commits it, by taking the new revision along with the state.
 class JsonEngine : public Engine {
@@ -24,7 +24,7 @@ class JsonEngine : public Engine {
         files_(environment.files()),
         folder_(std::move(folder)),
         logs_(files_, folder_.path / logs_name),
-        index_(files_, folder_.path / index_name, folder_.access) {}
+        index_(files_, folder_.path / state_name, folder_.access) {}
 
   std::optional<std::string> get(const std::string& key) override { return index_.get(key); }
   void scan(const KeySpan& span, const Visit& visit) override { index_.scan(span, visit); }
@@ -123,18 +123,18 @@ class JsonEngine : public Engine {
 }  // namespace
 
 Layout json_layout() {
-  return {.type = "json", .format = 1, .oldest_release = "0.1.0", .names = {logs_name, index_name}};
+  return {.type = "json", .format = 1, .oldest_release = "0.1.0", .names = {logs_name, state_name}};
 }
 
 std::unique_ptr<Engine> open_json_engine(Environment& environment, Folder folder) {
   Files& files = environment.files();
   const bool has_logs = !files.list(folder.path / logs_name).empty();
-  if (!Index::exists(files, folder.path / index_name)) {
+  if (!Index::exists(files, folder.path / state_name)) {
     if (has_logs) {
       throw Error(Errc::store_unreadable,
                   fmt::format("{} has lost its journal, which says what the conversations hold. Restore the store from "
                               "a backup, or move it away to start afresh",
-                              (folder.path / index_name).string()));
+                              (folder.path / state_name).string()));
     }
     if (folder.access == Access::read) return nullptr;
   }

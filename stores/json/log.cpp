@@ -12,7 +12,7 @@
 namespace confab::stores {
 namespace {
 
-constexpr std::string_view damaged = "this line is not a record. Mend it, or delete it and lose that record alone";
+constexpr std::string_view not_a_record = "this line is not a record. Mend it, or delete it and lose that record alone";
 
 std::string mark_line(Seq revision) { return fmt::format("{{\"commit\":{}}}\n", revision); }
 std::optional<Seq> mark_number(std::string_view text) { return number_between(R"({"commit":)", text, "}"); }
@@ -42,13 +42,13 @@ std::vector<StoredRecord> Log::read(const RecordRange& range) {
     offset = forward ? line.end : line.start;
     if (line.text.empty() || mark_number(line.text)) continue;
     const auto seq = record_number(line.text);
-    if (!seq) lines_->refuse(line.start, damaged);
+    if (!seq) lines_->refuse(line.start, not_a_record);
     if (previous && (forward ? *seq <= *previous : *seq >= *previous)) {
       lines_->refuse(line.start, "this record and its neighbour are out of order. Mend their numbers, or delete one");
     }
     previous = seq;
     if (*seq < range.from || *seq > to) break;
-    if (!is_json(line.text)) lines_->refuse(line.start, damaged);
+    if (!is_json(line.text)) lines_->refuse(line.start, not_a_record);
     if (!page.add({*seq, std::string(line.text)}, line.text.size())) break;
   }
   return page.take();
@@ -140,7 +140,7 @@ Seq Log::number_at(const Line& line) {
   while (next.text.empty()) next = lines_->at(next.end);
   if (const auto seq = record_number(next.text)) return *seq;
   if (const auto mark = mark_number(next.text)) return *mark;
-  lines_->refuse(next.start, damaged);
+  lines_->refuse(next.start, not_a_record);
 }
 
 std::uint64_t Log::offset_after(Seq seq) {

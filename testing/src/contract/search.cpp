@@ -10,11 +10,11 @@
 namespace confab::testing {
 namespace {
 
-using Entries = std::vector<std::string>;
+using IndexEntries = std::vector<std::string>;
 using Places = std::vector<std::pair<Scope, Seq>>;
 
 /// Appends a record for each entry, and indexes it.
-void add_entries(Subject& s, const Scope& conversation, const Entries& entries) {
+void add_entries(Subject& s, const Scope& conversation, const IndexEntries& entries) {
   SearchIndex& index = *s.store->search_index();
   s.append(appending(conversation, s.revision(conversation), entries.size()));
   const SearchIndex::Lag lag = s.await(index.lagging(conversation)).at(0);
@@ -75,7 +75,7 @@ void add_search_promises(Contract& contract) {
 
   contract.of_all_stores("a look-up finds an old entry by one rare word, or by two that seldom meet", [](Subject& s) {
     if (s.store->search_index() == nullptr) return;
-    Entries entries{"the gnome hums", "the kayak violin"};
+    IndexEntries entries{"the gnome hums", "the kayak violin"};
     for (int at = 0; at < 12'000; ++at)
       entries.emplace_back(at % 40 == 0 ? "the kayak floats" : (at % 40 == 1 ? "the violin sings" : "the rain falls"));
     add_entries(s, chat, entries);
