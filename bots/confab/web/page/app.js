@@ -3,7 +3,7 @@ import { currentAddress, linkTo, newConversationId } from "./address.js";
 import { ApiError, conversationPath, hasStatus, requestJson } from "./api.js";
 import { Composer } from "./composer.js";
 import { Conversation } from "./conversation.js";
-import { describeDeletion } from "./deletion_view.js";
+import { confirmDeletion } from "./deletion_view.js";
 import { byId, el, fill, iconButton } from "./dom.js";
 import { Editing } from "./editing.js";
 import { messageOf } from "./format.js";
@@ -195,29 +195,21 @@ export class App {
 
   #confirmDeletion() {
     const conversation = this.#conversation;
-    const dialog = byId("delete-dialog", HTMLDialogElement);
-    const seen = conversation.newestTurn;
-    const query = seen ? `?turn=${seen.turn}&time=${encodeURIComponent(seen.time)}` : "";
-    byId("delete-name", HTMLElement).textContent = byId("title", HTMLElement).textContent;
-    dialog.returnValue = "";
-    describeDeletion(conversation.path);
-    dialog.showModal();
-    dialog.onclose = async () => {
-      if (dialog.returnValue !== "delete") return;
+    confirmDeletion(conversation, async (target) => {
       const leave = () => {
         Unsent.of(conversation.bot, conversation.id).clear();
         this.#sidebar.remove(conversation.id);
         if (conversation === this.#conversation) this.#goTo({ bot: conversation.bot });
       };
       try {
-        await requestJson(conversation.path + query, { method: "DELETE" });
+        await requestJson(target, { method: "DELETE" });
         leave();
       } catch (error) {
         if (error instanceof ApiError && error.code === "remote_copies_remain") leave();
         this.#showTrouble(error);
         if (hasStatus(error, 403)) conversation.load();
       }
-    };
+    });
   }
 
   /** @param {KeyboardEvent} event */

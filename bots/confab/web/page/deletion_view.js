@@ -49,7 +49,7 @@ function previewViews({ goes, stays, returns }) {
  * Deleting is not offered until this has been said, or has failed.
  * @param {string} conversation Its path.
  */
-export async function describeDeletion(conversation) {
+async function describeDeletion(conversation) {
   reading.abort();
   const { signal } = (reading = new AbortController());
   const dialog = byId("delete-dialog", HTMLDialogElement);
@@ -66,4 +66,21 @@ export async function describeDeletion(conversation) {
     fill(place, [el("p", {}, `${usual} ${messageOf(error)}.`)]);
   }
   button.disabled = false;
+}
+
+/**
+ * @param {import("./conversation.js").Conversation} conversation
+ * @param {(target: string) => unknown} onConfirmed Gets the path to delete, which names the last turn that was seen.
+ */
+export function confirmDeletion(conversation, onConfirmed) {
+  const dialog = byId("delete-dialog", HTMLDialogElement);
+  const seen = conversation.newestTurn;
+  const query = seen ? `?turn=${seen.turn}&time=${encodeURIComponent(seen.time)}` : "";
+  byId("delete-name", HTMLElement).textContent = byId("title", HTMLElement).textContent;
+  dialog.returnValue = "";
+  describeDeletion(conversation.path);
+  dialog.showModal();
+  dialog.onclose = () => {
+    if (dialog.returnValue === "delete") onConfirmed(conversation.path + query);
+  };
 }

@@ -4,7 +4,7 @@
 /** @import {Heading, Message, Turn} from "./types.js" */
 import { forUser, hasStatus, requestJson } from "./api.js";
 import { Conversation } from "./conversation.js";
-import { describeDeletion } from "./deletion_view.js";
+import { confirmDeletion } from "./deletion_view.js";
 import { deskLink } from "./desk_address.js";
 import { keepFresh, personView } from "./desk_parts.js";
 import { showRequest } from "./desk_request.js";
@@ -65,22 +65,14 @@ function nameAuthor(_turn, { author }, view) {
  * @param {Conversation} conversation
  */
 function confirmErasure({ bot, address, onTrouble }, conversation) {
-  const dialog = byId("delete-dialog", HTMLDialogElement);
-  const seen = conversation.newestTurn;
-  const query = seen ? `?turn=${seen.turn}&time=${encodeURIComponent(seen.time)}` : "";
-  byId("delete-name", HTMLElement).textContent = byId("title", HTMLElement).textContent;
-  dialog.returnValue = "";
-  describeDeletion(conversation.path);
-  dialog.showModal();
-  dialog.onclose = async () => {
-    if (dialog.returnValue !== "delete") return;
+  confirmDeletion(conversation, async (target) => {
     try {
-      await requestJson(conversation.path + query, { method: "DELETE" });
+      await requestJson(target, { method: "DELETE" });
       location.replace(deskLink({ bot: bot.name, view: "conversations", user: address.user }));
     } catch (error) {
       onTrouble(error);
     }
-  };
+  });
 }
 
 /**
