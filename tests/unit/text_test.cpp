@@ -118,6 +118,15 @@ TEST_CASE("estimates are not fooled by dense text") {
   CHECK(estimate_tokens("Հայաստան") >= 16);
 }
 
+TEST_CASE("a text of megabytes is estimated as its parts are, though they differ") {
+  std::string prose;
+  std::string chinese;
+  while (prose.size() < 900'000) prose += "the quick brown fox, ";
+  while (chinese.size() < 600'000) chinese += "字";
+  const auto parts = static_cast<double>(estimate_tokens(prose) + estimate_tokens(chinese));
+  CHECK(static_cast<double>(estimate_tokens(prose + chinese)) == doctest::Approx(parts).epsilon(0.02));
+}
+
 TEST_CASE("every message reads back as it was written") {
   std::mt19937 random(1);
   for (int round = 0; round < 100; ++round) {

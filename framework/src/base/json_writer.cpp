@@ -4,36 +4,14 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <confab/text.hpp>
-#include <cstring>
+
+#include "base/json_strings.hpp"
 
 namespace confab {
-namespace {
-
-constexpr auto escaped_bytes = [] {
-  std::array<bool, 256> table{};
-  for (std::size_t byte = 0; byte < table.size(); ++byte) table[byte] = byte < 0x20U || byte == '"' || byte == '\\';
-  return table;
-}();
-
-bool needs_escape(char byte) { return escaped_bytes[static_cast<unsigned char>(byte)]; }
-
-std::size_t size_before_escape(std::string_view text) {
-  using Block [[gnu::vector_size(16)]] = unsigned char;
-  std::size_t size = 0;
-  for (Block block; text.size() - size >= sizeof block; size += sizeof block) {
-    std::memcpy(&block, text.data() + size, sizeof block);
-    const auto found = std::bit_cast<std::array<std::uint64_t, 2>>((block < 0x20) | (block == '"') | (block == '\\'));
-    if ((found[0] | found[1]) != 0) break;
-  }
-  while (size < text.size() && !needs_escape(text[size])) ++size;
-  return size;
-}
-
-}  // namespace
 
 void append_json_string(std::string& out, std::string_view text) {
+  make_room_for_string(out, text);
   out += '"';
   while (true) {
     const std::size_t plain = size_before_escape(text);

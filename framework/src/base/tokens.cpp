@@ -47,9 +47,7 @@ std::int64_t unfilled_tokens(const std::vector<Quote>& quotes) {
   return static_cast<std::int64_t>(bytes * 2 / 7);
 }
 
-}  // namespace
-
-std::int64_t estimate_tokens(std::string_view text) {
+std::int64_t quarters_in(std::string_view text) {
   std::int64_t quarters = 0;
   int letters = 0;
   int restarts = 0;
@@ -93,6 +91,23 @@ std::int64_t estimate_tokens(std::string_view text) {
     }
     previous = byte;
   }
+  return quarters;
+}
+
+/// By stretches from all over it, since reading megabytes would hold up other turns, and few windows hold as much.
+std::int64_t sampled_quarters_in(std::string_view text) {
+  constexpr std::size_t stretches = 256;
+  constexpr std::size_t stretch_bytes = 1021;
+  std::int64_t quarters = 0;
+  for (std::size_t at = 0; at < stretches; ++at)
+    quarters += quarters_in(text.substr((text.size() - stretch_bytes) * at / (stretches - 1), stretch_bytes));
+  return quarters * std::ssize(text) / static_cast<std::int64_t>(stretches * stretch_bytes);
+}
+
+}  // namespace
+
+std::int64_t estimate_tokens(std::string_view text) {
+  const std::int64_t quarters = text.size() > limits::mib ? sampled_quarters_in(text) : quarters_in(text);
   return std::max((quarters + 3) / 4, (static_cast<std::int64_t>(text.size()) * 2 + 6) / 7);
 }
 

@@ -1,13 +1,12 @@
 #include "log/transcript/plain_message.hpp"
 
-#include <algorithm>
 #include <charconv>
-#include <confab/text.hpp>
 #include <cstdint>
 #include <string>
 #include <string_view>
 #include <utility>
 
+#include "base/json_strings.hpp"
 #include "base/time.hpp"
 
 namespace confab {
@@ -34,25 +33,12 @@ class PlainReader {
     return true;
   }
 
-  /// From after its opening quote. Of the escapes, it knows only the common ones.
+  /// From after its opening quote.
   bool string(std::string& value) {
-    constexpr std::string_view escapes = R"("\nt)";
-    constexpr std::string_view meanings = "\"\\\n\t";
-    unsigned char all_bits = 0;
-    const auto is_special = [&all_bits](unsigned char byte) {
-      all_bits |= byte;
-      return byte < ' ' || byte == '"' || byte == '\\';
-    };
-    for (;;) {
-      const auto plain = static_cast<std::size_t>(std::ranges::find_if(rest_, is_special) - rest_.begin());
-      value += rest_.substr(0, plain);
-      rest_.remove_prefix(plain);
-      if (literal("\"")) return all_bits < 0x80 || valid_utf8(value) == value;
-      const std::size_t escape = literal("\\") && !rest_.empty() ? escapes.find(rest_.front()) : std::string_view::npos;
-      if (escape == std::string_view::npos) return false;
-      value += meanings[escape];
-      rest_.remove_prefix(1);
-    }
+    const std::size_t size = end_of_json_string(rest_);
+    if (size == std::string_view::npos || !read_json_string(rest_.substr(0, size), value)) return false;
+    rest_.remove_prefix(size + 1);
+    return true;
   }
 
  private:
