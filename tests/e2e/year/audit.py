@@ -13,7 +13,7 @@ from harness.files import files_under
 
 from .ledger import KEPT, MARK, Stands, require, words_in
 from .machine import DAY
-from .scenes import BOT
+from .person import BOT
 
 
 def text_of(message):
@@ -106,8 +106,10 @@ def check_listing(person, export):
     require(len(set(names)) == len(names), f"doubled: the listing has {names}")
     require(set(names) == stored, f"lost or left behind: the listing differs from the export by {set(names) ^ stored}")
     pinned = {each["id"] for each in listed if each["pinned"]}
-    due = {name for (_, name), is_pinned in person.pinned.items() if is_pinned} & stored
-    require(pinned == due, f"lost or left behind: the pins {pinned ^ due}")
+    # A pin goes with its conversation, which may have expired and begun again once the line that it then had is old.
+    given = {name: line for (_, name), line in person.pinned.items() if line and name in stored}
+    due = {name for name, line in given.items() if person.ledger.is_young(line)}
+    require(due <= pinned <= given.keys(), f"lost or left behind: {pinned} are pinned, and not {given.keys()}")
 
 
 def check_facts(person, ledger):

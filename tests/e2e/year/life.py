@@ -15,7 +15,8 @@ from harness.files import files_under
 from . import audit
 from .ledger import PAGE, Ledger, require, words_in
 from .machine import DAY, Fault, Machine, holdings
-from .scenes import DAILY_TOKENS, PHONE_ID, SCENES, Person
+from .person import PHONE_ID, Person
+from .scenes import DAILY_TOKENS, SCENES, overspend, tell
 from .services import Services
 from .site import Site
 
@@ -132,7 +133,7 @@ class Life:
                 site.maybe_arm(self.plan.fault_chance / (3 if is_unbroken else 1), faults)
                 self.person.play(self.next_scene())
         if day % 20 == 4:
-            self.person.play(Person.overspend)
+            self.person.play(overspend)
         site.settle()
         if site.was_shaken(shocks):
             self.shaken_days.add(self.machine.today())
@@ -153,7 +154,7 @@ class Life:
             self.site.start()
             self.check()
         if day == 0 and self.plan.sabotage == "double":
-            line = self.person.tell()
+            line = tell(self.person)
             self.person.post(line, line.mark, id="another")()
 
     def check(self):
