@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NoReturn
 
 from . import backends, models, server
@@ -31,20 +32,26 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
         "--context", metavar="N", type=int, default=DEFAULT_CONTEXT, help="window in tokens (default: %(default)s)"
     )
     parser.add_argument("--require-llama-server", action="store_true", help="fail rather than use llama-cpp-python")
-    parser.add_argument("command", nargs="+", help=argparse.SUPPRESS)
+    parser.add_argument("--fetch-only", action="store_true", help="get the model and the server, and run no COMMAND")
+    parser.add_argument("command", nargs="*", help=argparse.SUPPRESS)
     options = parser.parse_args(arguments)
+    if options.fetch_only == bool(options.command):
+        parser.error("give either a COMMAND or --fetch-only")
     if options.context < 1:
         parser.error("--context takes a positive number of tokens")
     return options
+
+
+def _fetch(options: argparse.Namespace) -> tuple[Path, backends.Backend]:
+    # The model comes first: a mistake in its name should not cost the minutes of installing a server.
+    return models.resolve(options.model), backends.choose(options.require_llama_server)
 
 
 def _run(options: argparse.Namespace) -> NoReturn:
     program = shutil.which(options.command[0])
     if program is None:
         raise Failure(f"'{options.command[0]}' is not a program. Check its path, or build it first.")
-    # The model comes first: a mistake in its name should not cost the minutes of installing a server.
-    model = models.resolve(options.model)
-    backend = backends.choose(options.require_llama_server)
+    model, backend = _fetch(options)
     say(f"Starting llama.cpp with {model.stem}")
     url = server.start(backend, model, options.context)
     for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
@@ -55,7 +62,11 @@ def _run(options: argparse.Namespace) -> NoReturn:
 
 def main(arguments: Sequence[str]) -> int:
     try:
-        _run(_parse(arguments))
+        options = _parse(arguments)
+        if options.fetch_only:
+            _fetch(options)
+            return 0
+        _run(options)
     except Failure as failure:
         say(f"local_model: {failure}")
     except OSError as error:

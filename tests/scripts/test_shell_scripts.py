@@ -1,5 +1,8 @@
 """scripts/setup, build and run, with stand-ins for the programs that they call."""
 
+import os
+import shutil
+
 from sandbox import LLAMA_SERVER, SandboxTest
 
 
@@ -46,6 +49,12 @@ class BuildTest(SandboxTest):
         self.program("cmake", "[[ $* == '--build build --target a b' ]] && echo 'ninja: no work to do.'")
         result = self.call("checkout/scripts/build", "a", "b")
         self.assertEqual((result.returncode, result.stdout, result.stderr), (0, "", ""))
+
+    def test_a_quick_build_has_a_folder_of_its_own(self) -> None:
+        self.program("cmake", 'echo "$*"')
+        result = self.call("checkout/scripts/build", "--quick", "confab")
+        self.assertRegex(result.stderr, "-B build-quick .*_TYPE=Quick .*\n--build build-quick --target confab\n")
+        self.assertFalse((self.root / "build").exists())
 
     def test_reports_a_failed_build(self) -> None:
         self.program("cmake", "[[ $1 == -S ]] || { echo 'error: oops'; exit 1; }")
@@ -100,6 +109,34 @@ class RunTest(SandboxTest):
         (self.home / ".env").unlink()
         self.env["CONFAB_LOCAL_URL"] = "given"
         self.assertEqual(self.chat("mine.yaml")[-1], "given")
+
+    def test_builds_quickly_while_it_gets_the_model_unless_there_is_an_optimized_program(self) -> None:
+        self.program(self.root / "scripts/build", 'echo "build $*" >&2')
+        self.assertRegex(self.call("checkout/scripts/run", self.local).stderr, "^build confab\n")
+
+        (self.root / "build").rename(self.home / "made")
+        # This build ends only once the server is being installed.
+        self.program(
+            self.root / "scripts/build",
+            'echo "build $*" >&2; read -r <installing; mv made checkout/build-quick',
+        )
+        os.mkfifo(self.home / "installing")
+        (self.bin / "mv").symlink_to(str(shutil.which("mv")))
+        (self.bin / "llama-server").rename(self.home / "llama-server")
+        self.program("micromamba", 'echo >installing; mkdir -p "$5/bin"; mv llama-server "$5/bin"')
+        result = self.call("checkout/scripts/run", self.local, stdin="piped")
+
+        self.assertEqual(result.returncode, 5, result.stderr)
+        self.assertRegex(result.stderr, "(?s)unoptimized.*build --quick confab\n")
+        self.assertRegex(result.stdout, r"/v1\|piped$")
+
+    def test_gets_no_model_for_a_hosted_bot_and_stops_at_a_failed_build(self) -> None:
+        shutil.rmtree(self.root / "build")
+        self.program(self.root / "scripts/build", "exit 3")
+        self.env |= {"OPENAI_API_KEY": "key", "CONFAB_MODEL": "absent.gguf"}
+        result = self.call("checkout/scripts/run")
+        self.assertEqual(result.returncode, 3)
+        self.assertNotIn("absent.gguf", result.stderr)
 
     def test_refuses_a_missing_bot(self) -> None:
         result = self.call("checkout/scripts/run", "nope.yaml")
