@@ -2,9 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <boost/asio/this_coro.hpp>
 #include <confab/async.hpp>
 #include <confab/search.hpp>
+#include <iterator>
 #include <map>
 #include <memory>
 #include <nlohmann/json.hpp>
@@ -45,10 +47,11 @@ class Learner {
     }
     if (said.empty()) co_return;
     const LearnQueue queue(turn, learning_.every);
-    if (!co_await queue.add(std::move(said))) co_return;
+    const Person person(turn.user().name, turn.end_user());
+    if (!co_await enqueue(person, queue, std::move(said))) co_return;
 
     // One run at a time for a person, so that each knows the facts of the one before.
-    const auto [run, is_first] = runs_.try_emplace({turn.user().name, turn.end_user()});
+    const auto [run, is_first] = runs_.try_emplace(person);
     bool& is_due = run->second = true;
     if (!is_first) co_return;
     const RunEnd end(runs_, run);
@@ -56,8 +59,10 @@ class Learner {
   }
 
  private:
-  /// By person and end user: whether the run that is under way has more to do.
-  using Runs = std::map<std::pair<std::string, std::string>, bool>;
+  /// A name, and an end user.
+  using Person = std::pair<std::string, std::string>;
+  /// Whether the run that is under way has more to do.
+  using Runs = std::map<Person, bool>;
 
   class RunEnd {
    public:
@@ -70,6 +75,18 @@ class Learner {
     Runs& runs_;
     Runs::iterator run_;
   };
+
+  /// As `LearnQueue::add`. What a failing store does not take comes along with the person's next turn.
+  Task<bool> enqueue(const Person& person, const LearnQueue& queue, std::vector<QuoteSource> said) {
+    if (const auto left = unqueued_.extract(person))
+      said.insert(said.begin(), left.mapped().begin(), left.mapped().end());
+    try {
+      co_return co_await queue.add(said);
+    } catch (const Error& error) {
+      if (error.code() == Errc::store_failed) std::ranges::move(said, std::back_inserter(unqueued_[person]));
+      throw;
+    }
+  }
 
   Task<> learn_from_queue(AfterTurn& turn, const LearnQueue& queue) const {
     const std::vector<QuoteSource> taken = co_await queue.take();
@@ -92,6 +109,7 @@ class Learner {
 
   Learning learning_;
   Runs runs_;
+  std::map<Person, std::vector<QuoteSource>> unqueued_;
 };
 
 }  // namespace

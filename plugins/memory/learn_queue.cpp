@@ -71,7 +71,10 @@ Task<bool> LearnQueue::add(std::vector<QuoteSource> messages) const {
   const std::size_t most = std::max<std::size_t>(64, 4 * every_);
   bool is_due = false;
   co_await change_queue(state_, key_, [&](Queue& queue) {
-    for (const QuoteSource& message : messages) queue.messages.push_back({message});
+    for (const QuoteSource& message : messages) {
+      // A write that failed may yet have landed.
+      if (std::ranges::count(queue.messages, message, &Waiting::message) == 0) queue.messages.push_back({message});
+    }
     while (queue.messages.size() > most) queue.messages.erase(queue.messages.begin());
     is_due = ++queue.turns >= every_;
   });

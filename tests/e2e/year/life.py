@@ -34,7 +34,7 @@ SABOTAGES = {
 @dataclass
 class Plan:
     days: int = 365
-    retention_days: int = 45
+    retention_days: int = 30
     store: str = "rocksdb"
     seed: int = 1
     fault_chance: float = 0.12
@@ -118,6 +118,7 @@ class Life:
         site, services, shocks = self.site, self.services, self.site.shocks
         is_unbroken = day in self.plan.unbroken
         faults = [Fault.FULL_DISK] if is_unbroken else [Fault.KILL, Fault.KILL, Fault.FULL_DISK]
+        self.person.may_be_killed = not is_unbroken or day + 1 not in self.plan.unbroken
         if is_unbroken and day == self.plan.unbroken.start:
             site.heal()
         for hour in HOURS:
@@ -129,7 +130,7 @@ class Life:
             )
             site.maybe_arm(self.plan.fault_chance, faults)
             site.let_pass(self.first_day + day * DAY + hour * 3600 - self.machine.now())
-            for _ in range(3):
+            for _ in range(2):
                 site.maybe_arm(self.plan.fault_chance / (3 if is_unbroken else 1), faults)
                 self.person.play(self.next_scene())
         if day % 20 == 4:

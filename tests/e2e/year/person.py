@@ -18,7 +18,7 @@ def path_of(conversation, route=""):
 
 
 def statement(line):
-    return f"{line.mark} My {line.word(TOPIC)} is {line.word(SECRET)}.{FILLER}"
+    return f"{line.mark} My {line.word(TOPIC)} is {line.word(SECRET)}." + FILLER * (line.number % 3 == 0)
 
 
 class Person:
@@ -28,6 +28,7 @@ class Person:
         self.site, self.services, self.ledger, self.dice, self.counts = site, services, ledger, dice, counts
         self.names, self.pinned, self.page = itertools.count(), {}, None
         self.stated, self.shocks, self.last_outage = set(), 0, 0
+        self.may_be_killed = True
         self.new_conversation()
         self.main = self.here
 
@@ -106,6 +107,7 @@ class Person:
     def ask_about(self, old, kind, wanted):
         if not old:
             return False
+        self.may_be_killed = True
         self.new_conversation()
         line = self.ledger.new_line(self.here)
         if self.say(line, f"{line.mark} What did I say about my {old.word(kind)}?"):

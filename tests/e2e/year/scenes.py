@@ -94,8 +94,9 @@ def search(person):
 def mention_a_fact(person):
     line = person.ledger.new_line(person.here)
     if person.say(line, f"{line.mark} I own a {line.word(TOPIC)} called {line.word(SECRET)}."):
-        person.site.settle()  # It joins the queue for learning only after its turn.
-        line.fact = None if person.is_shaken else LEARNED
+        # It joins the queue for learning after its turn. Until the store takes that write, a kill loses it.
+        person.site.settle()
+        line.fact = None if person.is_shaken and person.may_be_killed else LEARNED
 
 
 def have_it_remembered(person):

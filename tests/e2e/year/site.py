@@ -9,7 +9,7 @@ import signal
 import threading
 import time
 
-from harness import DEADLINE
+from harness import DEADLINE, wait_until
 from harness.files import cpu_nanoseconds
 from harness.serving import KEYS, Serving, Stream
 
@@ -17,6 +17,10 @@ from .ledger import require
 from .machine import Fault, is_asleep
 
 SHORT_PAUSE, PAUSE = 0.003, 0.012  # Seconds.
+
+
+def stand_ins_rest():
+    return is_asleep(os.getpid(), but=threading.get_native_id())
 
 
 class Site:
@@ -54,6 +58,7 @@ class Site:
         if (code := self.process.popen.poll()) is not None:
             require(code == -signal.SIGKILL, f"the server ended with {code}: {self.process.stderr[-2000:]}")
             self.machine.heal()
+            wait_until(stand_ins_rest, "the stand-ins to take in its last requests")
             self.counts["kills"] += 1
             self.shocks += 1
             self.start()
@@ -70,7 +75,7 @@ class Site:
                 return False
         except OSError:
             return False
-        return is_asleep(os.getpid(), but=threading.get_native_id())
+        return stand_ins_rest()
 
     def settle(self):
         deadline, self._last_cpu = time.monotonic() + DEADLINE, None

@@ -85,7 +85,9 @@ Task<std::vector<StateEntry>> ChatQueues::list(const std::string& chat, std::opt
 Task<bool> ChatQueues::reload(Head& head) {
   std::optional<std::string> value = co_await store_.read_state(scope_of(head.errand.chat.id), head.stored.key);
   if (!value) co_return false;
-  head.errand = Errand::decode(*value);
+  Errand stored = Errand::decode(*value);
+  // What the platform has is not sent again just because the store failed to note that.
+  if (*value != head.stored.value || head.errand.sent <= stored.sent) head.errand = std::move(stored);
   head.stored.value = std::move(*value);
   co_return true;
 }

@@ -127,7 +127,8 @@ Task<> Lineup::take_news() {
 
 Task<> Lineup::read_queue() {
   if (std::exchange(is_stale_, false)) {
-    std::erase_if(jobs_, [](const auto& one) { return one.second.phase == Phase::idle; });
+    std::erase_if(jobs_,
+                  [](const auto& one) { return one.second.phase == Phase::idle && one.second.errand().sent == 0; });
     read_until_.reset();
   }
   while (jobs_.size() < max_known_errands) {
