@@ -30,7 +30,14 @@ endif()
 
 set(CONFAB_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 if(CONFAB_SANITIZE)
-  add_compile_options(-fsanitize=${CONFAB_SANITIZE} -fno-sanitize-recover=all -gline-tables-only -O1)
+  add_compile_options(-fsanitize=${CONFAB_SANITIZE} -fno-sanitize-recover=all -gline-tables-only
+                      $<$<NOT:$<CONFIG:Quick>>:-O1> -fsanitize-ignorelist=${CMAKE_CURRENT_LIST_DIR}/unsanitized.txt)
+  if(CONFAB_SANITIZE MATCHES address)
+    add_compile_options($<$<CONFIG:Quick>:-fsanitize-address-outline-instrumentation>)
+  endif()
+  if(CONFAB_SANITIZE MATCHES fuzzer)
+    add_compile_options($<$<CONFIG:Quick>:-fsanitize-coverage-ignorelist=${CMAKE_CURRENT_LIST_DIR}/unsanitized.txt>)
+  endif()
   add_link_options(-fsanitize=${CONFAB_SANITIZE})
 endif()
 

@@ -3,7 +3,7 @@
 A result is keyed by the content of the file, of the project's headers that it includes, of .clang-tidy, and by the
 flags and the tool's version. So it holds in any checkout, and only the files that a change affects are run again.
 
-Nearly all of clang-tidy's time goes into library headers. So files with the same flags are parsed as one unit, on the
+Nearly all of clang-tidy's time goes into library headers. So files are joined as in the build, and parsed on the
 build's precompiled header, and tidy_scope.cpp keeps the checks out of those headers.
 """
 
@@ -15,7 +15,6 @@ import re
 import shlex
 import subprocess
 import sys
-from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -30,7 +29,7 @@ TIDY = "clang-tidy-19"
 class Source:
     path: Path
     flags: tuple[str, ...]
-    # The flags for the build's precompiled header. A file without it has macros or library code that must come first.
+    # The flags for the build's precompiled header, if the file is compiled with one.
     precompiled: tuple[str, ...] = ()
 
 
@@ -83,23 +82,43 @@ def build_scope_plugin() -> Path:
 
 
 @functools.cache
+def includes_of(path: Path) -> list[str]:
+    return re.findall(r'^\s*#\s*include\s*["<](.+?)[">]', path.read_text(encoding="utf-8"), re.MULTILINE)
+
+
+@functools.cache
+def header_in(folder: Path, name: str) -> Path | None:
+    return (folder / name).resolve() if (folder / name).is_file() else None
+
+
+def files_read_for(source: Source) -> set[Path]:
+    """`source` and each header that it may include, but for the system's."""
+    roots = [Path(flag[2:]) for flag in source.flags if flag.startswith("-I")]
+    found, unread = {source.path}, [source.path]
+    while unread:
+        path = unread.pop()
+        for name in includes_of(path):
+            for folder in (path.parent, *roots):
+                if (header := header_in(folder, name)) and header not in found:
+                    found.add(header)
+                    unread.append(header)
+    return found
+
+
+@functools.cache
 def stamp_of(source: Source) -> Path:
     """The file whose presence says that `source`, as it is now, is clean."""
-    rule = run(COMPILER, "-MM", *source.flags, source.path).stdout.replace("\\\n", " ")
-    inputs = {Path(word).resolve() for word in shlex.split(rule)[1:]} | {source.path, SCOPE.path}
+    inputs = files_read_for(source) | {SCOPE.path}
     inputs |= {settings for folder in source.path.parents if (settings := folder / ".clang-tidy").exists()}
     facts = [tidy_version(), *source.flags, *(f"{path} {digest_of(path)}" for path in sorted(inputs))]
     return CACHE / hashlib.sha256("\n".join(facts).replace(str(ROOT), "").encode()).hexdigest()
 
 
 def check(plugin: Path, sources: list[Source]) -> bool:
-    *others, last = sources
-    flags = [*last.flags, *last.precompiled, "-ferror-limit=1", *(f"-include{other.path}" for other in others)]
-    result = run(TIDY, "--quiet", f"--load={plugin}", last.path, "--", *flags)
-    # Their private names may clash.
-    if others and "[clang-diagnostic-" in result.stdout:
-        middle = len(sources) // 2
-        return all([check(plugin, sources[:middle]), check(plugin, sources[middle:])])
+    paths = [source.path for source in sources]
+    main_file = paths.pop() if paths[-1].suffix == ".cpp" else ROOT / "build" / "empty.cpp"
+    flags = [*sources[0].flags, *sources[0].precompiled, "-ferror-limit=1", *(f"-include{path}" for path in paths)]
+    result = run(TIDY, "--quiet", f"--load={plugin}", main_file, "--", *flags)
     if result.returncode != 0:
         print(result.stdout or result.stderr, flush=True)
         return False
@@ -108,26 +127,33 @@ def check(plugin: Path, sources: list[Source]) -> bool:
     return True
 
 
+def units_of_the_build() -> list[list[Source]]:
+    entries = json.loads((ROOT / "build" / "compile_commands.json").read_text())
+    units = [[read_source(path, entry["command"]) for path in split_joined(entry["file"])] for entry in entries]
+    # No check sees into a precompiled header, so the public headers get a unit without one.
+    flags = next(unit[0].flags for unit in units if unit[0].path == ROOT / "plugins" / "plugins.cpp")
+    public = [Source(header, flags) for header in sorted(ROOT.glob("framework/include/confab/*.hpp"))]
+    return [*units, public, [SCOPE]]
+
+
 def main() -> int:
     CACHE.mkdir(parents=True, exist_ok=True)
+    # As in cmake/targets.cmake.
+    os.environ["GLIBC_TUNABLES"] = "glibc.malloc.hugetlb=1"
     named = {Path(name).resolve() for name in sys.argv[1:]}
-    entries = json.loads((ROOT / "build" / "compile_commands.json").read_text())
-    sources = [read_source(path, entry["command"]) for entry in entries for path in split_joined(entry["file"])]
-    sources.append(SCOPE)
-    sources = [s for s in sources if not s.path.is_relative_to(ROOT / "build") and (not named or s.path in named)]
+    units = [
+        [s for s in unit if not s.path.is_relative_to(ROOT / "build") and (not named or s.path in named)]
+        for unit in units_of_the_build()
+    ]
+    stale = [files for unit in units if (files := [source for source in unit if not stamp_of(source).exists()])]
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        units = defaultdict(list)
-        for source, stamp in zip(sources, pool.map(stamp_of, sources), strict=True):
-            if not stamp.exists():
-                place = source.path.parent if source.precompiled else source.path
-                units[source.flags, source.precompiled, place].append(source)
         check_unit = functools.partial(check, build_scope_plugin())
-        results = list(pool.map(check_unit, sorted(units.values(), key=len, reverse=True)))
+        results = list(pool.map(check_unit, sorted(stale, key=len, reverse=True)))
 
-    checked = sum(len(unit) for unit in units.values())
-    print(f"clang-tidy: {len(sources)} files, {len(sources) - checked} known to be clean, {checked} checked")
-    return 0 if sources and all(results) else 1
+    total, checked = sum(map(len, units)), sum(map(len, stale))
+    print(f"clang-tidy: {total} files, {total - checked} known to be clean, {checked} checked")
+    return 0 if total and all(results) else 1
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ class OwnCodeOnly : public clang::ASTConsumer {
  public:
   void HandleTranslationUnit(clang::ASTContext& context) override {
     std::vector<clang::Decl*> own;
-    // The precompiled header holds only libraries, so its declarations need not even be loaded.
+    // What is precompiled is checked in units that parse it, so its declarations need not even be loaded.
     for (clang::Decl* declaration : context.getTranslationUnitDecl()->noload_decls()) {
       if (!context.getSourceManager().isInSystemHeader(declaration->getLocation())) own.push_back(declaration);
     }
