@@ -110,7 +110,7 @@ def test_a_damaged_conversation_hides_no_other_from_a_search_or_from_recall(make
     assert desk.get("/search?user=ana&conversation=broken&q=saddle").error["code"] == "store_unreadable"
     assert Chat(serving.client("ana")).say("What did I say about my saddle?")["status"] == "completed"
     assert "is whole" in server.last.text
-    assert 'passed over damage in conversation "broken"' in serving.stop().stderr
+    assert r"passed over damage in conversation \"broken\"" in serving.stop().stderr
 
 
 def test_an_operator_reads_searches_and_erases_on_the_record_until_a_reload_ends_that(make_bot):
@@ -304,7 +304,7 @@ def test_the_record_loses_an_erased_person_moves_with_an_export_and_ages(make_bo
         ok(desk.get(f"{route}user=annabel"))
     kept = [("read", None, [], True), ("read", "ben", [], False), ("searched", None, ["ben"], True)]
     kept += [("erased", None, [], False), ("listed", None, [], False)]
-    kept += [("read", None, [], False), ("searched", None, [], False)]
+    kept += [("read", None, [], False), ("searched", None, [], False), ("read", None, [], False)]
     assert desk.record("action", "user", "people", "blanked") == kept
     exported = bot.run("history export", code=0).stdout
     assert "annabel" not in exported

@@ -72,7 +72,7 @@ std::string Message::text() const { return joined_text(parts()); }
 Message Message::with_parts(std::vector<Part> parts) const {
   const MessageFields& old = fields();
   return Message(MessageFields{old.role, std::move(parts), old.author, old.metadata, old.partial, old.opaque, old.seq,
-                               old.turn, old.time});
+                               old.turn, old.time, old.by_operator});
 }
 
 const std::string& Message::wire_form(const void* encoder,
