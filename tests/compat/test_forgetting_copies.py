@@ -1,15 +1,19 @@
 """The first release stored copies of facts and messages. They go with their sources too."""
 
 import json
-from pathlib import Path
 
 import pytest
-from test_releases import pinned  # noqa: F401
+from test_releases import FORMS, pinned, release  # noqa: F401
 
 
 @pytest.fixture
-def release():
-    return Path(__file__).parent / "0.1"
+def name():
+    return "0.1"
+
+
+@pytest.fixture(params=FORMS)
+def form(request):
+    return request.param
 
 
 def copies_in(lines):

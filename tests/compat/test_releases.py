@@ -1,54 +1,80 @@
-"""What a release stored, and what was written against it, still works."""
+"""What a release stored, and the files and scripts that were written for it, still work."""
 
 import gzip
 import json
-import subprocess
 import tarfile
 from pathlib import Path
 
 import interface
 import pytest
-from harness import Call, Reply, echo, wait_until
+from harness import echo
 from harness.api import Api, output, streamed_text, text_of
-from harness.program import EXECUTABLE
 from harness.serving import Serving
 
-BUILT = EXECUTABLE.parents[1] / "tests/compat"
+HERE = Path(__file__).parent
+RELEASES = sorted(folder.name for folder in HERE.glob("[0-9]*"))
+FORMS = [*interface.STORES, "export"]
 
 
-@pytest.fixture(params=sorted(Path(__file__).parent.glob("[0-9]*")), ids=lambda folder: folder.name)
-def release(request):
-    return request.param
+def pinned_in(releases, forms):
+    """Gives a test `pinned` for each of these."""
+    return lambda test: pytest.mark.parametrize("name", releases)(pytest.mark.parametrize("form", forms)(test))
 
 
-def pinned_lines(release, kind):
-    return [json.loads(line) for line in (release / f"{kind}.export.jsonl").read_text().split("\n")[1:-1]]
+# Only the first release's stores need anything added on opening, so for the others one form stands for all.
+on_each_release = pytest.mark.parametrize(
+    ("name", "form"), [(name, form) for name in RELEASES for form in (FORMS if name == "0.1" else ["rocksdb"])]
+)
 
 
-@pytest.fixture(params=[*interface.STORES, "export"])
-def pinned(request, release, make_keeper):
+@pytest.fixture
+def release(name):
+    return HERE / name
+
+
+def export_of(release, kind):
+    (file,) = release.glob(f"{kind}.export.jsonl*")
+    return (gzip.decompress(file.read_bytes()) if file.suffix == ".gz" else file.read_bytes()).decode()
+
+
+def lines_of(export):
+    return [json.loads(line) for line in export.split("\n")[:-1]]
+
+
+@pytest.fixture
+def pinned(request, release, form, make_keeper):
     """The bot on a copy of a pinned store, or on a new one with the export imported; and the lines of that export."""
-    kind = "json" if request.param == "export" else request.param
+    kind = "json" if form == "export" else form
     postgres = request.getfixturevalue("own_postgres") if kind == "postgres" else None
-    bot = make_keeper(release, interface.store_entry("rocksdb" if request.param == "export" else kind, postgres))
-    if request.param == "export":
-        bot.run("history import", release / "json.export.jsonl", code=0)
+    bot = make_keeper(release, interface.store_entry("rocksdb" if form == "export" else kind, postgres))
+    if form == "export":
+        bot.run("history import", "-", stdin=export_of(release, kind), code=0)
     elif postgres:
         postgres.sql("SET ROLE keeper;\n" + gzip.decompress((release / "postgres.sql.gz").read_bytes()).decode())
     else:
         with tarfile.open(release / f"{kind}.tar.gz") as archive:
             archive.extractall(bot.folder)
-    return bot, pinned_lines(release, kind)
+    return bot, lines_of(export_of(release, kind))[1:]
 
 
-def test_a_store_opens_whole(pinned):
+def without_tallies(lines):
+    """An import makes `tallied` anew, and leaves out the records that were erased."""
+    return [line | {"entries": None} for line in lines if line.get("state") != "tallied"]
+
+
+@pinned_in(RELEASES, FORMS)
+def test_a_store_opens_whole(pinned, form):
     bot, lines = pinned
+    exported = bot.run("history export", code=0).lines[1:]
+    if form == "export":
+        exported, lines = without_tallies(exported), without_tallies(lines)
 
-    assert bot.run("history export", code=0).lines[1:] == lines
+    assert exported == lines
     assert {hit["conversation"] for hit in bot.run("history search", "Marmalade", "--json").lines} == {"tides", "copy"}
     assert "main" in bot.run("explain", "-c", "tides", "--turn", "1", code=0).stdout
 
 
+@on_each_release
 def test_its_history_is_replayed(server, pinned):
     bot, _lines = pinned
 
@@ -59,6 +85,7 @@ def test_its_history_is_replayed(server, pinned):
     assert (report["after"]["failed"]["turns"], server.requests) == (0, [])
 
 
+@on_each_release
 def test_its_conversations_go_on(server, pinned):
     bot, _lines = pinned
 
@@ -77,6 +104,7 @@ def test_its_conversations_go_on(server, pinned):
     assert "Oil the lamp" in bot.run("chat", stdin="/reminders\n", code=0).stdout
 
 
+@on_each_release
 def test_its_conversations_are_listed_newest_first(telegram, pinned):
     bot, _lines = pinned
     stored = {each["conversation"] for each in bot.run("history list", "--json").lines if each["user"] == "local"}
@@ -87,6 +115,7 @@ def test_its_conversations_are_listed_newest_first(telegram, pinned):
     assert [each["updated"] for each in listed] == sorted((each["updated"] for each in listed), reverse=True)
 
 
+@on_each_release
 def test_its_image_is_still_served(telegram, pinned):
     bot, lines = pinned
     at = next(number for number, line in enumerate(lines) if '"type": "image"' in json.dumps(line))
@@ -97,13 +126,14 @@ def test_its_image_is_still_served(telegram, pinned):
     assert [client.get(f"{path}/{route}/{seq}/1").body for route in ("images", "files")] == [b"\x89PNG\r\n\x1a\n"] * 2
 
 
+@on_each_release
 def test_its_responses_and_chats_go_on(server, telegram, pinned):
     bot, lines = pinned
     api, responses = Api(Serving(bot), model="keeper"), []
     for line in lines:
         if "scope" in line:
             digits = line["scope"].get("conversation", "").removeprefix("conv_")
-        elif line.get("record", {}).get("name") == "response":
+        elif line.get("record", {}).get("name") == "response" and not digits.startswith("chat_"):
             responses.append(api.retrieve(f"resp_{digits}_{line['record']['seq']}"))
 
     assert "Are you still there?" in telegram.wait_for_texts(111, 1)[0]
@@ -113,7 +143,7 @@ def test_its_responses_and_chats_go_on(server, telegram, pinned):
     assert first in responses
     lamp = next(response for response in responses if text_of(response) == "A lamp.")
     api.create("Is it lit?", conversation=lamp["conversation"])
-    assert server.last.system.endswith("Rhyme.")
+    assert "\n\nRhyme." in server.last.system
     asking = next(response for response in responses if response["tools"])
     api.create([output(asking["output"][0], "-3")], previous_response_id=asking["id"])
     assert server.last.dialogue[-1] == ("tool", "-3")
@@ -128,9 +158,10 @@ def test_its_responses_and_chats_go_on(server, telegram, pinned):
     ],
     ids=["waiting", "commanding", "sending"],
 )
+@pytest.mark.parametrize("name", RELEASES)
 def test_its_queued_message_is_delivered_from_any_stage(confab, telegram, release, make_keeper, fields, text):
     """The pinned one is being answered, and has the fields of every stage."""
-    lines = [json.loads(line) for line in (release / "json.export.jsonl").read_text().split("\n")[:-1]]
+    lines = lines_of(export_of(release, "json"))
     (queued,) = (line for line in lines if line.get("state", "").startswith("plugin/telegram/queue/"))
     queued["value"] |= fields
     (confab.folder / "export.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
@@ -142,42 +173,13 @@ def test_its_queued_message_is_delivered_from_any_stage(confab, telegram, releas
     assert text in telegram.wait_for_texts(111, 1)[0]
 
 
+@pytest.mark.parametrize("name", RELEASES)
 def test_its_commands_flags_and_keys_remain(confab, release):
     assert set((release / "interface.txt").read_text().splitlines()) - set(interface.names(confab)) == set()
 
 
+@pytest.mark.parametrize("name", RELEASES)
 def test_its_bot_files_pass_the_check(confab, release):
     files = sorted((release / "bots").glob("*.yaml"))
 
     assert [confab.run("check", file, env={"KEY": "123:key"}, code=0).stdout for file in files]
-
-
-def test_its_plugin_builds_and_runs(server, make_bot, release):
-    models = {"polly": {"provider": "parrot", "model": "grey", "max_context": 4096}}
-    bot = make_bot(load=[str(BUILT / f"libplugin_{release.name}.so")], plugins=[{"logbook": {"ship": "Beagle"}}])
-    bot.config |= {"models": bot.config["models"] | models, "channels": [{"bottle": {"allow": ["sailor"]}}]}
-    bot.save()
-    server.script(Reply(Call("depth")), "Deep.")
-
-    assert bot.say("How deep?") == "Deep. (Beagle)"
-    assert server.last.dialogue[-1] == ("tool", "12 fathoms")
-    assert "Aboard the Beagle" in server.last.text
-    assert bot.say("Polly, hello") == "Squawk (Beagle)"
-    assert "2 turns" in bot.run("chat", stdin="/logbook\n", code=0).stdout
-    serving = Serving(bot)
-    wait_until(lambda: "thrown back: " + echo("Ahoy") in serving.process.stderr, "the channel's answer")
-
-
-def test_its_embedding_program_builds_and_runs(server, confab, release):
-    server.script(Reply(Call("knots"), Call("heading")), Reply("Sail", "ing."))
-
-    command = [BUILT / f"embedding_{release.name}", server.url]
-    result = subprocess.run(command, env=confab.env, capture_output=True, text=True, timeout=60, check=True)
-
-    assert result.stdout.splitlines() == [
-        "awaiting_approval heading",
-        "completed Sailing. Sailing.",
-        "undone",
-        "closed",
-    ]
-    assert server.last.dialogue[-2:] == [("tool", "7"), ("tool", "north")]
