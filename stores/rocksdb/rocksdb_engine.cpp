@@ -52,6 +52,10 @@ class RocksdbEngine : public Engine {
   }
 
   void stage(const Append& append) override {
+    std::size_t bytes = 0;
+    for (const StoredRecord& record : append.records) bytes += record.json.size();
+    // All other writes wait for this one, and the batch would copy it again on growing.
+    if (bytes > max_kept_bytes && batch_.Count() == 0) batch_ = rocksdb::WriteBatch(bytes + max_kept_bytes);
     std::string key = record_key(append.conversation, 0);
     for (const StoredRecord& record : append.records) {
       renumber(key, record.seq);
@@ -79,7 +83,6 @@ class RocksdbEngine : public Engine {
       throw;
     }
     // The buffer is kept for the next commit, unless a huge message has stretched it.
-    constexpr std::size_t max_kept_bytes = std::size_t{1} << 20;
     if (batch_.GetDataSize() > max_kept_bytes) batch_ = rocksdb::WriteBatch();
   }
 
@@ -95,6 +98,8 @@ class RocksdbEngine : public Engine {
   void close() override { database_.close(); }
 
  private:
+  static constexpr std::size_t max_kept_bytes = std::size_t{1} << 20;
+
   void walk(const KeySpan& span, Direction direction, const Visit& visit) {
     const rocksdb::Slice from(span.from);
     const rocksdb::Slice below(span.below);

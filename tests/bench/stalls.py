@@ -96,7 +96,7 @@ def exchange(server: Server, sent: bytes) -> list[bytes]:
 
 def check(answer: list[bytes], fewest_bytes: int = 0) -> None:
     whole = b"".join(answer)
-    is_complete = re.search(rb'response\.completed|"finish_reason":"stop"|event: done\n.*"completed"', whole)
+    is_complete = re.search(rb'response\.completed|"finish_reason":"stop"|"outcome":{[^{]*"completed"', whole)
     assert is_complete and len(whole) > fewest_bytes, whole[-1000:]
 
 

@@ -173,23 +173,29 @@ Task<TurnRequest> requested_completion(serve::Call& call) {
   co_return request;
 }
 
-Task<> complete_chat(serve::Call& call) {
+/// Apart, so that the request is not kept while the reply streams. `chunks` is set if it is to stream.
+Task<std::unique_ptr<Started>> start_completion(serve::Call& call, std::optional<ChatChunks>& chunks) {
   TurnRequest request = co_await requested_completion(call);
-  const bool streams = request.streams;
-  ChatChunks chunks(request.streams_usage);
-  Started started =
-      co_await (call.node().keeps_chats() ? chats::start_chat : start_response)(call.bots(), std::move(request));
+  if (request.streams) chunks.emplace(request.streams_usage);
+  co_return std::make_unique<Started>(
+      co_await (call.node().keeps_chats() ? chats::start_chat : start_response)(call.bots(), std::move(request)));
+}
+
+Task<> complete_chat(serve::Call& call) {
+  std::optional<ChatChunks> chunks;
+  const std::unique_ptr<Started> kept = co_await start_completion(call, chunks);
+  Started& started = *kept;
   // Nobody could fetch the rest.
   const ScopeExit abandon([&] {
     if (started.live) started.live->stop->request();
   });
-  if (streams && !started.live) {
+  if (chunks && !started.live) {
     co_await call.begin_stream();
-    for (bool stays = true; stays && !chunks.is_done();)
-      stays = co_await call.write(chunks.catch_up(started.response, nullptr));
-  } else if (streams) {
+    for (bool stays = true; stays && !chunks->is_done();)
+      stays = co_await call.write(chunks->catch_up(started.response, nullptr));
+  } else if (chunks) {
     co_await call.begin_stream();
-    co_await stream_live_turn(call, started.response, started.live, chunks);
+    co_await stream_live_turn(call, started.response, started.live, *chunks);
   } else if (co_await wait_until_stopped(call, started.response, started.live)) {
     throw_if_failed(started.response, false);
     if (const std::optional<Error> fault = fault_of(started.response)) throw Error(*fault);

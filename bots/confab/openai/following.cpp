@@ -145,7 +145,7 @@ Task<bool> stream_live_turn(serve::Call& call, Response& response, std::shared_p
       continue;
     }
     // Nothing has been awaited since `add`, so the records and the draft agree.
-    const bool goes_aside = live->ended.is_set() && has_long_ending(response);
+    const bool goes_aside = live->ended.is_set() && response.has_stopped() && has_long_ending(response);
     const std::string due = goes_aside ? co_await catch_up_aside(call, response, live.get(), events)
                                        : events.catch_up(response, live.get());
     if (!due.empty()) {

@@ -34,24 +34,41 @@ Task<TurnRequest> requested_response(serve::Call& call) {
   co_return request;
 }
 
-Task<> create_response(serve::Call& call) {
+/// How a request is to be answered.
+struct Manner {
+  bool streams = false;
+  bool waits = false;
+  bool is_stored = false;
+};
+
+/// Apart, so that the request is not kept while the reply streams.
+Task<std::unique_ptr<Started>> start_requested_response(serve::Call& call, Manner& manner) {
   TurnRequest request = co_await requested_response(call);
-  const bool streams = request.streams;
-  const bool waits = !request.in_background;
-  const bool is_stored = request.is_stored;
-  Started started = co_await start_response(call.bots(), std::move(request));
+  manner = {request.streams, !request.in_background, request.is_stored};
+  co_return std::make_unique<Started>(co_await start_response(call.bots(), std::move(request)));
+}
+
+Task<> stream_unstored(serve::Call& call, Started& started) {
+  ResponseEvents events(std::nullopt);
+  co_await call.begin_stream();
+  co_await stream_live_turn(call, started.response, started.live, events);
+}
+
+Task<> create_response(serve::Call& call) {
+  Manner manner;
+  const std::unique_ptr<Started> kept = co_await start_requested_response(call, manner);
+  Started& started = *kept;
+  const bool is_stored = manner.is_stored;
   // Nobody could fetch the rest of one that is not stored.
   const ScopeExit abandon([&] {
     if (!is_stored) started.live->stop->request();
   });
-  if (streams && !is_stored) {
-    ResponseEvents events(std::nullopt);
-    co_await call.begin_stream();
-    co_await stream_live_turn(call, started.response, started.live, events);
-  } else if (streams) {
+  if (manner.streams && !is_stored) {
+    co_await stream_unstored(call, started);
+  } else if (manner.streams) {
     co_await stream_response(call, started.response, started.live, std::nullopt);
-  } else if (!waits || co_await wait_until_stopped(call, started.response, started.live)) {
-    if (waits) throw_if_failed(started.response, is_stored);
+  } else if (!manner.waits || co_await wait_until_stopped(call, started.response, started.live)) {
+    if (manner.waits) throw_if_failed(started.response, is_stored);
     co_await respond_with(call, started.response);
   }
 }

@@ -6,7 +6,7 @@
 #include <confab/text.hpp>
 #include <nlohmann/json.hpp>
 
-#include "base/limits.hpp"
+#include "base/quick.hpp"
 #include "base/scope_exit.hpp"
 #include "base/strings.hpp"
 #include "bot/responses/placement.hpp"
@@ -19,7 +19,6 @@ namespace {
 
 /// Well within the time after which proxies drop a silent connection.
 constexpr Duration heartbeat = std::chrono::seconds(15);
-constexpr std::size_t quick_body_bytes = 256 * limits::kib;
 
 /// A parsed value takes many times the memory of its text, and finding a key reads all those before it.
 void check_width(std::string_view json) {
@@ -99,7 +98,7 @@ Task<Json> Call::json() const {
 }
 
 Task<> Call::process_body(std::function<void()> work) const {
-  if (body().size() <= quick_body_bytes) co_return work();
+  if (body().size() <= quick_bytes) co_return work();
   co_await node_.environment().workers().run(std::move(work));
 }
 
@@ -144,6 +143,11 @@ bool Call::client_has_gone() const { return exchange_.client_has_gone(); }
 
 Task<bool> Call::write_event(std::string_view name, std::string_view data) {
   std::string event = name.empty() ? "" : fmt::format("event: {}\n", name);
+  if (data.size() > quick_bytes && data.find('\n') == std::string_view::npos &&
+      data.find('\r') == std::string_view::npos) {
+    event += "data: ";
+    co_return co_await write(event) && co_await write(data) && co_await write("\n\n");
+  }
   for (const std::string_view line : split(data, '\n')) {
     for (const std::string_view piece : split(line, '\r')) event += fmt::format("data: {}\n", piece);
   }

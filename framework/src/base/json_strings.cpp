@@ -48,7 +48,11 @@ bool take_escape(std::string_view& json, std::string& value) {
 
 }  // namespace
 
-bool is_valid_utf8(std::string_view text) { return is_ascii(text) || simdjson::validate_utf8(text); }
+bool is_valid_utf8(std::string_view text) {
+  // The library costs more to begin, and less for each byte.
+  constexpr std::size_t short_bytes = 512;
+  return (text.size() <= short_bytes && is_ascii(text)) || simdjson::validate_utf8(text);
+}
 
 std::size_t size_before_escape(std::string_view text) {
   using Block [[gnu::vector_size(16)]] = unsigned char;

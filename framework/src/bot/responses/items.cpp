@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 
+#include "base/quick.hpp"
 #include "base/strings.hpp"
 #include "log/history/record_erasure.hpp"
 #include "log/transcript/turn_view.hpp"
@@ -17,7 +18,7 @@ void add_message_items(const std::string& conversation, const Message& message, 
   if (message.role() == Role::user) {
     items.push_back({.place = place, .seq = place.seq, .role = "user", .parts = message.parts()});
   } else if (message.role() == Role::assistant) {
-    if (!message.text().empty()) items.push_back(reply_item(conversation, message, delivery));
+    if (!TextOf(message).view().empty()) items.push_back(reply_item(conversation, message, delivery));
     std::ranges::move(call_items(conversation, message), std::back_inserter(items));
   } else if (!message.parts().empty() && message.parts().front().as<ToolResult>() != nullptr) {
     items.push_back({.place = place, .seq = place.seq, .result = *message.parts().front().as<ToolResult>()});

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/quick.hpp"
 #include "base/strings.hpp"
 #include "engine/api/engine.hpp"
 #include "log/outcome/outcome.hpp"
@@ -119,7 +120,7 @@ void Response::add_reasoning(const Message* reply, const std::optional<Delivery>
 
 void Response::add_reply(const Message& reply, const std::optional<Delivery>& delivery) {
   round_.clear();
-  if (reply.text().empty()) return;
+  if (TextOf(reply).view().empty()) return;
   output.push_back(reply_item(conversation.conversation, reply, delivery));
   output.back().cited = std::exchange(uncited_, {});
 }

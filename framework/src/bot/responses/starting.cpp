@@ -60,9 +60,9 @@ Task<bool> may_be_latest(Store& store, const Response& response) {
 struct Destination {
   Scope conversation;
   /// The response that is to be its latest; else it has become a fork's business.
-  std::optional<Response> follows;
+  std::shared_ptr<const Response> follows;
   /// The response up to which it is a copy.
-  std::optional<Response> forks;
+  std::shared_ptr<const Response> forks;
   AroundTurn around;
 };
 
@@ -74,7 +74,7 @@ struct Attempt {
   std::shared_ptr<TurnRequest> request;
 
   Signal settled;
-  std::optional<Started> started;
+  std::unique_ptr<Started> started;
   std::exception_ptr failure;
 
   bool has_sent_files = false;
@@ -98,20 +98,21 @@ Task<> take_back_input(Store& store, Conversation& conversation, Opening opening
   }
 }
 
-Task<> open_and_run(Attempt& attempt, const std::shared_ptr<Conversation>& conversation,
-                    std::function<void(Commit&)> extend) {
+/// Nothing if there is no turn to run. `originals` are to be held until the opening is stored.
+Task<std::optional<Opening>> find_opening(Attempt& attempt, const std::shared_ptr<Conversation>& conversation,
+                                          Claims& originals) {
   Store& store = attempt.bot.engine().store();
   const Scope& scope = conversation->scope();
   const Destination& destination = attempt.destination;
   if (std::optional<Response> repeated = co_await find_repeated(attempt.bot, scope, *attempt.request)) {
-    attempt.started.emplace(Started{std::move(*repeated)});
-    co_return;
+    attempt.started = std::make_unique<Started>(Started{std::move(*repeated)});
+    co_return std::nullopt;
   }
   // It may have been deleted while this request waited in line.
   if (destination.follows && !co_await is_still_there(store, *destination.follows))
     throw no_previous(destination.follows->id());
-  if (destination.follows && !co_await is_latest(store, *destination.follows)) co_return;
-  if (const std::optional<Response>& source = destination.forks; source && conversation->window().revision == 0) {
+  if (destination.follows && !co_await is_latest(store, *destination.follows)) co_return std::nullopt;
+  if (const Response* source = destination.forks.get(); source != nullptr && conversation->window().revision == 0) {
     if (!co_await fork_into(attempt.bot.engine(), source->conversation, source->number, source->last, *conversation,
                             attempt.request->is_stored)) {
       throw no_previous(source->id());
@@ -119,18 +120,29 @@ Task<> open_and_run(Attempt& attempt, const std::shared_ptr<Conversation>& conve
   }
   std::optional<std::vector<StateWrite>> binding(std::in_place);
   if (attempt.request->conversation) binding = co_await binding_of(store, scope);
-  if (!binding) co_return;
+  if (!binding) co_return std::nullopt;
 
-  Claims originals = co_await hold_originals(attempt.bot.engine(), scope, attempt.request->input);
+  originals = co_await hold_originals(attempt.bot.engine(), scope, attempt.request->input);
   Opening opening = co_await compose_opening(attempt.bot.engine(), conversation, std::move(*attempt.request));
   opening.commit.state.insert(opening.commit.state.end(), binding->begin(), binding->end());
+  attempt.request.reset();
+  co_return opening;
+}
+
+Task<> open_and_run(Attempt& attempt, const std::shared_ptr<Conversation>& conversation,
+                    std::function<void(Commit&)> extend) {
+  Claims originals;
+  std::optional<Opening> found = co_await find_opening(attempt, conversation, originals);
+  if (!found) co_return;
+  Opening& opening = *found;
   if (extend) extend(opening.commit);
   std::shared_ptr<Progress> live;
   Listener listener{.on_opened = [&](std::uint64_t, Seq) {
     originals.clear();
     live = conversation->progress;
     std::shared_ptr<void> interest(nullptr, [released = attempt.released](void*) { released->set(); });
-    attempt.started.emplace(Started{Response(scope, opening.response), live, std::move(interest)});
+    attempt.started = std::make_unique<Started>(
+        Started{Response(conversation->scope(), opening.response), live, std::move(interest)});
     attempt.started->response.add(*live);
     attempt.settled.set();
   }};
@@ -138,7 +150,8 @@ Task<> open_and_run(Attempt& attempt, const std::shared_ptr<Conversation>& conve
   const Outcome outcome =
       co_await attempt.bot.engine().run_turn(conversation, std::move(opening.commit), std::move(listener));
   attempt.has_sent_files = !outcome.files.empty();
-  if (last_of<Retraction>(live->records) != nullptr) co_await take_back_input(store, *conversation, std::move(opening));
+  if (last_of<Retraction>(live->records) != nullptr)
+    co_await take_back_input(attempt.bot.engine().store(), *conversation, std::move(opening));
 }
 
 Task<> run_attempt(std::shared_ptr<Attempt> attempt) {
@@ -167,7 +180,9 @@ Task<std::optional<Started>> start_at(const Door& bot, Destination destination, 
   bot.detach([attempt] { return run_attempt(attempt); });
   co_await attempt->settled.wait();
   if (attempt->failure) std::rethrow_exception(attempt->failure);
-  co_return std::exchange(attempt->started, std::nullopt);
+  const std::unique_ptr<Started> started = std::move(attempt->started);
+  if (!started) co_return std::nullopt;
+  co_return std::move(*started);
 }
 
 /// Under a key it is the same on each try.
@@ -204,7 +219,7 @@ Task<Started> continue_chain(const Doors& bots, std::shared_ptr<TurnRequest> req
   // A conversation object holds only the responses that name it.
   if (request->is_stored && !parse_json(previous.request).value("in_conversation", false) &&
       co_await may_be_latest(bot.engine().store(), previous)) {
-    Destination same{.conversation = previous.conversation, .follows = previous};
+    Destination same{.conversation = previous.conversation, .follows = std::make_shared<const Response>(previous)};
     if (std::optional<Started> started = co_await start_at(bot, std::move(same), request))
       co_return std::move(*started);
   }
@@ -215,7 +230,7 @@ Task<Started> continue_chain(const Doors& bots, std::shared_ptr<TurnRequest> req
   if (!previous.has_stopped()) {
     throw bad_param("previous_response_id", "is still in progress; wait for it, or cancel it", "response_in_progress");
   }
-  Destination copy{.conversation = fork, .forks = previous};
+  Destination copy{.conversation = fork, .forks = std::make_shared<const Response>(previous)};
   co_return *co_await start_at(bot, std::move(copy), request);
 }
 

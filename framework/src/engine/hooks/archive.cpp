@@ -4,6 +4,7 @@
 #include <confab/async.hpp>
 #include <set>
 
+#include "base/quick.hpp"
 #include "engine/hooks/meaning.hpp"
 #include "engine/hooks/view.hpp"
 #include "engine/window/aside.hpp"
@@ -128,7 +129,7 @@ Task<std::vector<Hit>> VisibleConversations::search(SearchQuery query) {
 }
 
 Task<std::vector<Hit>> VisibleConversations::recall(const Cue& cue, const Intent& intent, std::uint64_t turn,
-                                                    Seq first_in_view, std::function<bool(const std::string&)> is_new,
+                                                    Seq first_in_view, std::function<bool(std::string_view)> is_new,
                                                     std::set<Scope> spared_texts, std::size_t max_bytes) {
   SearchIndex* index = bot_.store->search_index();
   const std::string query = intent.query();
@@ -142,7 +143,7 @@ Task<std::vector<Hit>> VisibleConversations::recall(const Cue& cue, const Intent
   SearchSetting setting = setting_for(sources, turn, false);
   setting.may_show = [&is_new, may_show = setting.may_show](const Scope& conversation,
                                                             const Message& message) -> Task<bool> {
-    co_return is_new(message.text()) && co_await may_show(conversation, message);
+    co_return is_new(TextOf(message).view()) && co_await may_show(conversation, message);
   };
   setting.meaning = meaning ? &*meaning : nullptr;
   setting.catches_up = false;

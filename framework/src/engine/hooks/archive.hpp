@@ -29,7 +29,7 @@ class VisibleConversations : public Archive {
   /// For the cue of turn number `turn`, whose request holds this conversation from record `first_in_view` on.
   /// `is_new` says whether it lacks a text, and it has no need of the files with `spared_texts`.
   Task<std::vector<Hit>> recall(const Cue& cue, const Intent& intent, std::uint64_t turn, Seq first_in_view,
-                                std::function<bool(const std::string&)> is_new, std::set<Scope> spared_texts,
+                                std::function<bool(std::string_view)> is_new, std::set<Scope> spared_texts,
                                 std::size_t max_bytes);
 
  private:

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <string_view>
 
+#include "base/quick.hpp"
 #include "engine/hooks/recalling.hpp"
 #include "log/conversations/file_scopes.hpp"
 #include "log/search/document_words.hpp"
@@ -23,7 +24,9 @@ std::span<const Message> sure_to_be_sent(const TurnState& turn, const Request& v
 std::string unsent_words(const TurnState& turn) {
   const TurnRecords records = turn.records();
   const auto first = std::ranges::find(records, first_unsent(turn), &Record::seq);
-  return whole_prompt_of(TurnRecords(first, records.end())).text();
+  const Message unsent = whole_prompt_of(TurnRecords(first, records.end()));
+  // A cue is read only at its ends.
+  return excerpt(TextOf(unsent).view(), quick_bytes);
 }
 
 std::vector<Message> messages_before(const TurnState& turn, std::span<const Message> messages) {
@@ -80,7 +83,7 @@ bool InView::holds(const Scope& conversation, Seq seq) const {
       });
 }
 
-bool InView::holds_text(const std::string& text) const {
+bool InView::holds_text(std::string_view text) const {
   return std::ranges::any_of(sent_, [&text](const Message& message) {
     return std::ranges::any_of(message.parts(), [&text](const Part& part) {
       return part.as<Text>() != nullptr && part.as<Text>()->text == text;

@@ -29,7 +29,7 @@ class InView {
     return recalled_bytes_ > (turns_ + 1) * static_cast<std::size_t>(room) * 4 / 50;
   }
   /// As when a fork has a copy, or a client sends its history along.
-  [[nodiscard]] bool holds_text(const std::string& text) const;
+  [[nodiscard]] bool holds_text(std::string_view text) const;
   /// A passage of a long message is in view only if a note has quoted that very one.
   [[nodiscard]] bool has_note_with(const std::string& passage) const;
   /// The text scopes of the files that its messages bring for the model.

@@ -59,7 +59,7 @@ Task<std::vector<Hit>> recall_for(TurnState& turn, const Asker& asker, const Req
     std::vector<Hit> hits;
     if (in_view.is_crowded(turn.model->model.room()) && intent.kind != Intent::Kind::question) co_return hits;
     VisibleConversations archive(turn.bot, asker);
-    const auto is_new = [&in_view](const std::string& text) { return !in_view.holds_text(text); };
+    const auto is_new = [&in_view](std::string_view text) { return !in_view.holds_text(text); };
     std::set<Scope> spared = co_await texts_at_hand(turn, in_view);
     hits = co_await archive.recall(in_view.cue(), intent, turn.prompt.turn(), in_view.first(), is_new,
                                    std::move(spared), max_bytes);

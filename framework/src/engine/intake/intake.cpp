@@ -246,17 +246,22 @@ void check_settings(TurnSettings& settings) {
   }
 }
 
+static Task<> finish_crashed_turn(BotCore& bot, const Lease& conversation) {
+  const Outcome outcome = co_await recover_turn(bot, conversation.shared(), {});
+  // Only a failing store leaves it open.
+  const std::vector<Record>& turn = conversation->window().open_turn;
+  if (!turn.empty() && parking_of(turn) == nullptr) throw Error(*outcome.error);
+}
+
 Task<> hold_conversation(BotCore& bot, Scope scope, std::function<Task<>(const std::shared_ptr<Conversation>&)> work) {
   Hold conversation = bot.hold(scope);
   const InLine place(*conversation);
   co_await conversation.wait();
   std::optional<Running> running(std::in_place, bot, *conversation);
   co_await prepare_for_turn(bot, *conversation);
-  const auto is_open = [&turn = conversation->window().open_turn] { return !turn.empty() && !parking_of(turn); };
-  if (is_open()) {
-    const Outcome outcome = co_await recover_turn(bot, conversation.shared(), {});
-    // Only a failing store leaves it open.
-    if (is_open()) throw Error(*outcome.error);
+  if (const std::vector<Record>& turn = conversation->window().open_turn;
+      !turn.empty() && parking_of(turn) == nullptr) {
+    co_await finish_crashed_turn(bot, conversation);
     running.emplace(bot, *conversation);
   }
   co_await work(conversation.shared());

@@ -10,6 +10,7 @@
 #include "engine/hooks/hooks.hpp"
 #include "engine/turn/misfits.hpp"
 #include "engine/window/document_forms.hpp"
+#include "engine/window/window_shelf.hpp"
 #include "models/request/fallback.hpp"
 #include "models/request/output_check.hpp"
 
@@ -53,7 +54,7 @@ Task<Message> fetch_for_turn(TurnState& turn, Message message) {
                      turn.bot.assembly.tools.name_in({.tools = turn.offered_tools}, read_file_name), on_missing);
 }
 
-CallPlan plan_for(TurnState& turn) {
+CallPlan plan_for(TurnState& turn, HistoryShelf& shelf) {
   const ReadyModel& ready = *turn.model;
   Target target{ready.model, ready.provider->rules(), turn.prompt, turn.proven_room.value_or(ready.model.room()),
                 turn.scale()};
@@ -63,12 +64,13 @@ CallPlan plan_for(TurnState& turn) {
   plan.make_continuity = [&turn] { return make_continuity(turn); };
   plan.lessons = lessons_for(turn);
   plan.span = turn.span;
+  plan.shelf = &shelf;
   plan.fetch_files = [&turn](Message message) { return fetch_for_turn(turn, std::move(message)); };
   keep_account(turn, plan);
   return plan;
 }
 
-Task<Reply> ask_chosen_model(TurnState& turn, Shaped shaped) {
+Task<Reply> ask_chosen_model(TurnState& turn, Shaped& shaped) {
   if (!turn.new_notes.empty()) co_await store_notes(turn);
   expect_reply(turn, shaped.view);
   if (shaped.answer) co_return Reply{.parts = {Text{std::move(*shaped.answer)}}};
@@ -76,7 +78,9 @@ Task<Reply> ask_chosen_model(TurnState& turn, Shaped shaped) {
   check_required_call(shaped.view, turn.model->model);
   const std::string limit = turn.model->cut_limits.back();
   if (const Seq first = turn.cut_under(limit); first != 0) drop_before(shaped.view.messages, first);
-  CallResult result = co_await call_model(turn.bot.environment, turn.bot.supervisor, shaped.view, plan_for(turn));
+  WindowShelf shelf(turn.bot.environment.clock(), *turn.bot.conversations, *turn.conversation, shaped.view.messages);
+  CallResult result =
+      co_await call_model(turn.bot.environment, turn.bot.supervisor, shaped.view, plan_for(turn, shelf));
 
   turn.add_cut(limit, result.cut_at);
   if (result.documents_cut_at != 0)
@@ -107,8 +111,7 @@ Task<Reply> ask(TurnState& turn, BeforeSend::Occasion occasion) {
   for (;; occasion = BeforeSend::Occasion::fallback) {
     Shaped shaped = co_await run_before_send(turn, occasion);
     const ReadyModel& chosen = *turn.model;
-    if (shaped.answer || (!chain && chosen.model.fallback.empty()))
-      co_return co_await ask_chosen_model(turn, std::move(shaped));
+    if (shaped.answer || (!chain && chosen.model.fallback.empty())) co_return co_await ask_chosen_model(turn, shaped);
 
     if (!chain) {
       chain.emplace(chosen.model, is_cooling);
@@ -122,7 +125,7 @@ Task<Reply> ask(TurnState& turn, BeforeSend::Occasion occasion) {
     }
     std::optional<Error> error;
     try {
-      co_return co_await ask_chosen_model(turn, std::move(shaped));
+      co_return co_await ask_chosen_model(turn, shaped);
     } catch (const Error& thrown) {
       error = turn.bot.presentable(thrown);
     }

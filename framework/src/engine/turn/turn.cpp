@@ -92,34 +92,64 @@ class Turn {
   void announce_recovery() const { state_->emit(Event::Kind::recovering, state_->prompt.text()); }
 
  private:
+  /// This frame lives while the reply streams, in thousands of turns at once. So each step has a frame of its own.
   Task<> converse(Occasion occasion) {
+    if (!co_await prepare(occasion)) co_return;
+    for (; co_await make_way(occasion); occasion = Occasion::tool_round) {
+      Reply reply = co_await ask(*state_, occasion);
+      if (!co_await take_reply(reply)) co_return;
+    }
+  }
+
+  // These three return whether the turn goes on.
+
+  Task<bool> prepare(Occasion occasion) {
     TurnState& turn = *state_;
     if (occasion != Occasion::tool_round && last_of<Step>(turn.records()) == nullptr) {
       if (turn.prompt.has<Image>() && !turn.bot.assembly.before_turn.empty()) co_await read_prompt();
-      if (std::optional<EarlyEnd> end = co_await run_before_turn(turn)) co_return co_await close_early(std::move(*end));
+      if (std::optional<EarlyEnd> end = co_await run_before_turn(turn)) {
+        co_await close_early(std::move(*end));
+        co_return false;
+      }
     }
     co_await turn.bot.assembly.tools.refresh(turn.bot.environment, turn.bot.supervisor, turn.stop.get());
     co_await find_turn_tools(turn);
     co_await refresh_documents(turn);
     co_await read_prompt();
     if (occasion == Occasion::recovery) turn.is_restored = co_await has_restored_turn(*turn.bot.store, scope());
-    for (;; occasion = Occasion::tool_round) {
-      std::vector<Parked::Call> waiting = co_await run_pending_calls(turn);
-      if (!waiting.empty()) co_return co_await park(std::move(waiting));
-      if (std::optional<EarlyEnd> end = end_if_paused(turn)) co_return co_await close_early(std::move(*end));
-      check_step_limit();
-      if (occasion == Occasion::recovery) co_await load_ticket(turn);
-      // A reply that is picked up answers the request as it was.
-      if (turn.ticket.is_null() && co_await joiners_.admit(turn)) {
-        co_await read_prompt();
-        if (occasion == Occasion::tool_round) occasion = Occasion::first_call;
-      }
-      Reply reply = co_await ask(turn, occasion);
-      std::optional<MessageFields> message = co_await review(std::move(reply));
-      if (!message) continue;
-      if (!has_calls(message->parts)) co_return co_await close(with_reply(std::move(*message)));
-      co_await store_round(std::move(*message));
+    co_return true;
+  }
+
+  /// All that comes before a model call.
+  Task<bool> make_way(Occasion& occasion) {
+    TurnState& turn = *state_;
+    if (std::vector<Parked::Call> waiting = co_await run_pending_calls(turn); !waiting.empty()) {
+      co_await park(std::move(waiting));
+      co_return false;
     }
+    if (std::optional<EarlyEnd> end = end_if_paused(turn)) {
+      co_await close_early(std::move(*end));
+      co_return false;
+    }
+    check_step_limit();
+    if (occasion == Occasion::recovery) co_await load_ticket(turn);
+    // A reply that is picked up answers the request as it was.
+    if (turn.ticket.is_null() && co_await joiners_.admit(turn)) {
+      co_await read_prompt();
+      if (occasion == Occasion::tool_round) occasion = Occasion::first_call;
+    }
+    co_return true;
+  }
+
+  Task<bool> take_reply(Reply& reply) {
+    std::optional<MessageFields> message = co_await review(std::move(reply));
+    if (!message) co_return true;
+    if (!has_calls(message->parts)) {
+      co_await close(with_reply(std::move(*message)));
+      co_return false;
+    }
+    co_await store_round(std::move(*message));
+    co_return true;
   }
 
   Task<> read_prompt() {

@@ -204,6 +204,13 @@ Task<Window> read_window(Store& store, const Scope& conversation, const Horizon&
   co_return window;
 }
 
+Task<std::vector<Message>> read_history(Store& store, const Scope& conversation, const Horizon& horizon,
+                                        const Window& window) {
+  Window fresh{.checkpoint = window.checkpoint, .summary = window.summary};
+  co_await read_recent_turns(store, conversation, horizon, fresh);
+  co_return std::move(fresh.history);
+}
+
 Task<bool> has_void_summary(Store& store, const Scope& conversation, const Window& window) {
   if (!window.summary) co_return false;
   const Forgettings forgettings = co_await read_forgettings(store, conversation);

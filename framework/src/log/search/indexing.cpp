@@ -8,6 +8,7 @@
 #include <optional>
 #include <utility>
 
+#include "base/quick.hpp"
 #include "log/conversations/conversations.hpp"
 #include "log/conversations/end_users.hpp"
 #include "log/conversations/file_scopes.hpp"
@@ -136,8 +137,9 @@ class Feeder {
 
   /// A file's name is here, since each message that brings the same bytes may give another.
   [[nodiscard]] std::string words_of_message(const Message& message, Time time) const {
-    const std::string text = message.role() == Role::tool ? std::string() : message.text();
-    std::string words = text.empty() ? std::string() : words_of(text, time, marker_);
+    const TextOf text(message);
+    std::string words =
+        message.role() == Role::tool || text.view().empty() ? std::string() : words_of(text.view(), time, marker_);
     for (const Attachment* file : documents_in(message)) {
       if (words.empty()) words = marker_;
       add_words(WordsOf::file_name, file->name, words);

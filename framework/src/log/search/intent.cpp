@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/quick.hpp"
 #include "log/search/english.hpp"
 #include "log/search/languages.hpp"
 #include "log/search/query.hpp"
@@ -131,7 +132,7 @@ std::string context_in(std::span<const Message> earlier) {
   std::string context;
   bool has_reply = false;
   for (const Message& message : earlier) {
-    const std::string text(shorten(message.text(), context_bytes));
+    const std::string text(shorten(TextOf(message).view(), context_bytes));
     const bool is_reply = message.role() != Role::user;
     if (subjects_in(text) == 0 || (is_reply && std::exchange(has_reply, true))) continue;
     context.insert(0, text + "\n");

@@ -6,6 +6,7 @@
 #include <confab/text.hpp>
 #include <tuple>
 
+#include "base/quick.hpp"
 #include "log/search/wording.hpp"
 
 namespace confab {
@@ -83,7 +84,7 @@ class Ranker {
   Task<> read(const MessageTest& may_lend) {
     for (std::size_t at = 0; at < candidates_.size(); ++at) {
       const Candidate& candidate = candidates_[at];
-      Reading reading{wording_of(shorten(candidate.message.text(), bytes_to_read(candidate)), topic_)};
+      Reading reading{wording_of(shorten(TextOf(candidate.message).view(), bytes_to_read(candidate)), topic_)};
       reading.matches = candidate.index_rank || candidate.nearest_piece || reading.wording.held().any();
       const bool has_to_lend = reading.matches || candidate.nearness != 0;
       const bool is_allowed =

@@ -8,6 +8,7 @@
 #include <tuple>
 #include <utility>
 
+#include "base/quick.hpp"
 #include "log/search/hits.hpp"
 #include "log/search/packer.hpp"
 #include "log/search/passages.hpp"
@@ -131,7 +132,8 @@ Task<std::vector<Hit>> recall_messages(Store& store, const std::vector<Scope>& w
   setting.may_show = [&](const Scope& conversation, const Message& message) -> Task<bool> {
     if (is_in_view(conversation, message) || (may_show && !co_await may_show(conversation, message))) co_return false;
     const std::pair place(conversation, message.seq());
-    co_return first_with_text.try_emplace(std::hash<std::string>()(message.text()), place).first->second == place;
+    co_return first_with_text.try_emplace(std::hash<std::string_view>()(TextOf(message).view()), place).first->second ==
+        place;
   };
   std::vector<Candidate> candidates = co_await find_candidates(store, within, topic, enough_matches, setting);
   // The index may lack the latest messages, and has none that a client sent along. They belong to no conversation here.
@@ -150,7 +152,7 @@ Task<std::vector<Hit>> recall_messages(Store& store, const std::vector<Scope>& w
     const auto& [conversation, message] = std::tie(one.candidate->conversation, one.candidate->message);
     if (is_in_view(conversation, message)) {
       // What a follow-up follows has all its words, and not its answer. Nor does a message answer itself.
-      if (intent.context.empty() && message.text() != cue.message) gate.see_in_view(one);
+      if (intent.context.empty() && TextOf(message).view() != cue.message) gate.see_in_view(one);
     } else if (!may_show || co_await may_show(conversation, message)) {
       gate.see_new(one);
       chosen.push_back(one);

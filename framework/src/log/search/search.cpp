@@ -10,6 +10,7 @@
 #include <tuple>
 #include <utility>
 
+#include "base/quick.hpp"
 #include "log/conversations/end_users.hpp"
 #include "log/conversations/file_scopes.hpp"
 #include "log/search/hits.hpp"
@@ -106,7 +107,7 @@ MessageTest once_among_kept_chats(Store& store, MessageTest may_show) {
     const std::string& id = conversation.conversation;
     if (!is_kept_chat(id)) co_return true;
     Said said(conversation.owner, co_await end_user_of(store, conversation), message.role(),
-              std::hash<std::string>()(message.text()));
+              std::hash<std::string_view>()(TextOf(message).view()));
     co_return first_in->try_emplace(std::move(said), id).first->second == id;
   };
 }

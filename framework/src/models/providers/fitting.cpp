@@ -107,7 +107,10 @@ void FittedCall::fit() {
                                                  fitter_.model_name_);
     }
     offer_ = latest;
-    if (offer_->tools() != asked.tools) refitted_.emplace(asked).tools = offer_->tools();
+    if (offer_->tools() != asked.tools) {
+      refitted_ = std::make_unique<Request>(asked);
+      refitted_->tools = offer_->tools();
+    }
   }
 
   Json wanted = fitter_.hints_.wanted_by(request());
@@ -118,7 +121,9 @@ void FittedCall::fit() {
     if (lesson != fitter_.refused_hints_.end()) refused_hints_ |= lesson->second;
   }
   plan_ = fitter_.hints_.plan(std::move(wanted), refused_hints_, must_not_reason);
-  if (output_) output_->apply(refitted_ ? *refitted_ : refitted_.emplace(asked), plan_);
+  if (!output_) return;
+  if (!refitted_) refitted_ = std::make_unique<Request>(asked);
+  output_->apply(*refitted_, plan_);
 }
 
 bool FittedCall::learn_quirk(std::string_view refusal) {
@@ -165,13 +170,22 @@ void FittedCall::begin() {
   }
 }
 
+void FittedCall::let_history_go() {
+  sends_history_once_ = false;
+  auto* own = dynamic_cast<LearningCall*>(&call_);
+  lacks_history_ = own != nullptr && own->let_history_go();
+  if (lacks_history_ && refitted_) refitted_->messages = std::vector<Message>();
+}
+
 void FittedCall::stream_text(std::string_view text) {
   begin();
+  if (sends_history_once_) let_history_go();
   splitter_.is_answering() ? show_untagged(text) : show(splitter_.take(text));
 }
 
 void FittedCall::stream_reasoning(std::string_view text) {
   begin();
+  if (sends_history_once_) let_history_go();
   has_reasoned_ = has_reasoned_ || (!text.empty() && finder_.passed().empty() && finder_.held().empty());
   call_.stream_reasoning(text);
 }

@@ -105,6 +105,8 @@ class MessagesProvider : public Provider {
       co_await encode_files_aside(environment_, call.request(), &encoder, wire_form);
     EncodedRequest encoded = encoder.encode(call.request(), call.field_changes());
     const Digest answered = encoded.digest;
+    // Only the service's own tools pause a reply, and only these fields can bring those.
+    if (!extra_fields_.contains("mcp_servers") && !extra_fields_.contains("container")) call.send_history_once();
     Decoder decoder(call, reader_, rules_.maker);
     Reply reply;
     for (int responses = 1;; ++responses) {
@@ -118,6 +120,7 @@ class MessagesProvider : public Provider {
         reply.stop = Stop::length;
         break;
       }
+      if (call.lacks_history()) throw Error(Errc::stream_broken, "the service paused its reply without cause");
       encoded = encoder.encode(followed_by(call.request(), reply), call.field_changes());
     }
     co_return reply;

@@ -57,6 +57,7 @@ class ChatProvider : public Provider {
                                   [&encoder](const Message& message) { return encoder.encode(message); });
     }
     std::string body = encoder.encode(call.request(), call.field_changes());
+    call.send_history_once();
     Decoder decoder(call, reader_, rules_.maker);
     const bool may_overflow = body.size() > always_fitting_bytes && service_.domains.empty();
     const std::optional<Error> error = co_await attempt(

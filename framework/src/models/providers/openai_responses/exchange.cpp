@@ -96,6 +96,7 @@ class Exchange {
     generation_.reset();
     if (mode_ != StateMode::replay) co_await prepare_handle();
     const Settings& settings = client_.settings;
+    if (mode_ == StateMode::replay && !settings.over_socket) call_.send_history_once();
     Delivery delivery{.over_socket = settings.over_socket,
                       .store = settings.store && turn_ != nullptr,
                       .background = settings.background && turn_ != nullptr};
