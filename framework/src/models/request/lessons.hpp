@@ -15,6 +15,9 @@ struct Lessons {
 /// What confab's own providers may find their `ModelCall` to be.
 class LearningCall : public ModelCall {
  public:
+  /// The provider has no more need of the request's `messages`. Returns whether they may lack some from now on.
+  virtual bool let_history_go() { return false; }
+
   /// Empty outside a turn.
   Lessons lessons;
 };
