@@ -63,7 +63,8 @@ function(confab_use_precompiled target name)
   target_precompile_headers(${target} REUSE_FROM ${name})
   get_target_property(has_code ${name} CONFAB_HAS_CODE)
   if(has_code)
-    target_link_libraries(${target} PRIVATE $<LINK_ONLY:${name}>)
+    # As objects, or the linker would look for that code in whichever archive comes first, such as RocksDB's.
+    target_link_libraries(${target} PRIVATE $<TARGET_OBJECTS:${name}> $<LINK_ONLY:${name}>)
   endif()
 endfunction()
 
