@@ -27,7 +27,7 @@ SABOTAGES = {
     "double": "The client sends a message again, under another id.",
     "copy": "A copy of the store's files stays in its folder.",
     "keep": "The bot has no `retention`.",
-    "leak": "Each write leaks 256 bytes.",
+    "leak": "Each write leaks 2 KiB.",
 }
 
 
@@ -93,7 +93,7 @@ class Life:
         self.machine = Machine(folder)
         self.first_day = (int(self.machine.now()) // DAY + 1) * DAY
         self.machine.dials.seconds_ahead = self.first_day + 3600 - int(self.machine.now())
-        self.machine.dials.leaked_bytes = 256 * (plan.sabotage == "leak")
+        self.machine.dials.leaked_bytes = 2048 * (plan.sabotage == "leak")
         self.ledger = Ledger(self.machine, plan.retention_days * DAY)
         self.services = stack.enter_context(contextlib.closing(Services(self.machine, self.ledger, self.counts)))
         closed = stack.enter_context(socket.socket())

@@ -7,6 +7,8 @@ namespace confab {
 namespace {
 
 Task<> change_in_line(BotCore& bot, Scope conversation, std::function<Task<>()> change) {
+  // Or its old window, with the erased text, would stay in memory until others had pushed it out.
+  const ScopeExit let_go([&] { bot.conversations->forget_if_idle(conversation); });
   Hold lease = bot.hold(conversation);
   co_await lease.wait();
   if (bot.store->is_shared()) {
