@@ -9,6 +9,7 @@ Exits 1 if a change that needs no model's answer is off by more than 5%, or if t
 """
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -54,11 +55,12 @@ def compare(
     changed: Json,
     reset: Callable[[], None],
     only: list[str],
+    mark: str = "",
 ) -> bool:
     def config(number: int, keys: Json) -> Json:
         # A real server remembers the other runs' prompts, so each has its own from the first word on.
         whole: Json = {"system": "Be kind."} | base | keys
-        return whole | {"system": f"{number}. {whole['system']}"}
+        return whole | {"system": f"{mark}{number}. {whole['system']}"}
 
     bot = write_bot(folder, "bot", config(0, {}))
     recorded = really_run(program, bot, lines)
@@ -118,14 +120,20 @@ def against_llama(program: Path, folder: Path, turns: int, only: list[str]) -> b
     writer = main | {"url": other_url, "max_output": 120, "options": {"temperature": 0, "stop": [".", "\n"]}}
     changed["summaries"]["models"] = {"main": main, "writer": writer}
     changed["summaries"]["plugins"][0]["summarize"]["model"] = "writer"
-    # This model's chat template drops tools. Only a history that has one can show that, before `memory` adds more.
-    tool = {"name": "tide", "description": words("a tool", 50, 50), "run": ["true"]}
-    base = {"models": {"main": main}, "tools": [{"command": tool}]}
-    return compare(program, folder, base, talk(1, turns, longest=30), changed, lambda: None, only)
+    # Its chat template drops tools. Only a history that has one can show that, before `memory` adds more.
+    tool = {"command": {"name": "tide", "description": words("a tool", 50, 50), "run": ["true"]}}
+    recall = {"recall": changed.pop("recall")}
+    met = True
+    for name, tools, some in ("a", [], changed), ("b", [tool], recall):
+        if not only or set(only) & set(some):
+            (folder / name).mkdir()
+            base = {"models": {"main": main}, "tools": tools}
+            met &= compare(program, folder / name, base, talk(1, turns, longest=30), some, lambda: None, only, name)
+    return met
 
 
 def at_scale(program: Path, folder: Path, turns: int, length: int, window: int) -> tuple[float, float]:
-    """The seconds and the peak MiB of one replay."""
+    """The seconds of CPU and the peak MiB of one replay."""
     main = {"provider": "openai-chat", "url": "http://127.0.0.1:9/v1", "model": "m", "price": PRICE}
     main["max_context"] = window
     bot = write_bot(folder, f"bot{turns}-{length}", {"system": "Be kind.", "models": {"main": main}})
@@ -141,7 +149,7 @@ def at_scale(program: Path, folder: Path, turns: int, length: int, window: int) 
             print(json.dumps({"user": f"u{first // length // 5}", "messages": messages}), file=log)
     run(program, "history", "import", bot, folder / "log.jsonl")
 
-    start, peak = time.monotonic(), 0.0
+    start, spent, peak = time.monotonic(), sum(os.times()[2:4]), 0.0
     command: list[str | Path] = [program, "replay", bot, "--with", other, "--json"]
     with (folder / "report").open("w+") as report, subprocess.Popen(command, stdout=report) as process:
         # The peak that wait4 gives would be this script's, from before the exec.
@@ -151,11 +159,10 @@ def at_scale(program: Path, folder: Path, turns: int, length: int, window: int) 
             time.sleep(0.05)
         report.seek(0)
         assert json.load(report)["after"]["calls"] == turns
-    seconds = time.monotonic() - start
-    print(
-        f"{turns:>9,} turns, {min(length, turns):>7,} in a conversation: {seconds:6.1f} s, {peak:4.0f} MiB", flush=True
-    )
-    return seconds, peak
+    seconds, cpu = time.monotonic() - start, sum(os.times()[2:4]) - spent
+    shape = f"{turns:>9,} turns, {min(length, turns):>7,} in a conversation"
+    print(f"{shape}: {seconds:6.1f} s, {cpu:6.1f} s of CPU, {peak:4.0f} MiB", flush=True)
+    return cpu, peak
 
 
 def scales(program: Path, folder: Path, turns: int, window: int) -> bool:

@@ -194,7 +194,7 @@ def test_the_junit_report_parses_whatever_the_texts_hold(server, make_bot):
     assert (fine.result, fine.system_out) == ([], "user: Hi\nbot: Fine.\n")
     assert isinstance(down.result[0], junitparser.Error) and "unavailable" in down.result[0].text
     assert "\x1b" not in result.stdout
-    assert "would overwrite" in run_cases(bot, cases, "--junit", "cases.yaml", code=2).stderr
+    assert "would overwrite" in run_cases(bot, cases, "--junit", "cases.yaml", code=1).stderr
 
 
 def test_cases_are_picked_by_name(server, make_bot):

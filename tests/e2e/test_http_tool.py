@@ -233,7 +233,7 @@ def test_failures_limits_and_files(shop, results_of):
 
 def test_no_part_of_a_secret_is_left_where_an_answer_is_cut(shop, results_of):
     key = "Qz" * 50
-    shop.answers += [answer(f"{key} ".encode() * 500, status) for status in (200, 500)]
+    shop.answers += [answer(f"{key} {'-' * 50}".encode() * 500, status) for status in (200, 500)]
     tool = shop.tool("/", headers={"Authorization": "${SHOP_KEY}"}, max_response_bytes=20_000)
 
     results = results_of(tool, {}, {}, env={"SHOP_KEY": key})

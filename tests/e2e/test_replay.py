@@ -191,7 +191,7 @@ def test_the_cache_lasts_by_the_recorded_times_and_a_selection_keeps_its_context
     assert later["input_tokens"] == whole["input_tokens"] - soon["input_tokens"] > 1024
     assert "no turn is selected" in bot.run("replay", "--with", bot.path, "--user", "nobody", code=1).stderr
     assert "--since must be an age" in bot.run("replay", "--with", bot.path, "--since", "lately", code=2).stderr
-    assert "would overwrite" in bot.run("replay", "--with", bot.path, "--page", bot.path, code=2).stderr
+    assert "would overwrite" in bot.run("replay", "--with", bot.path, "--page", bot.path, code=1).stderr
 
 
 def live(bot, other, count, *flags, **options):
