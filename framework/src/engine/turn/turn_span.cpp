@@ -22,11 +22,17 @@ void end_turn_span(const TurnState& turn, const Outcome& outcome) {
   if (!span.is_recording()) return;
   span.set("confab.status", std::string(to_string(outcome.status)));
   if (!outcome.model.empty()) span.set("confab.model", outcome.model);
+  const Config& config = turn.bot.config;
+  for (const ModelConfig& entry : config.models) {
+    if (entry.model.name == (outcome.model.empty() ? config.default_model : outcome.model))
+      span.set("gen_ai.provider.name", ModelService::of(entry.provider->name, entry.options).provider);
+  }
   if (span.takes_content()) {
     const Message reply(Role::assistant, outcome.text);
-    span.set_content("gen_ai.input.messages", messages_for_span(turn.prompts));
+    span.set_content("gen_ai.input.messages", messages_for_span(span, turn.prompts));
     if (!outcome.text.empty())
-      span.set_content("gen_ai.output.messages", messages_for_span({&reply, 1}, outcome.error ? "error" : "stop"));
+      span.set_content("gen_ai.output.messages",
+                       messages_for_span(span, {&reply, 1}, outcome.error ? "error" : "stop"));
   }
   span.end(outcome.error);
 }
