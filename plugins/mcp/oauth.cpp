@@ -69,6 +69,8 @@ bool is_on_loopback(std::string_view url) {
 bool is_confidential(std::string_view url) {
   const auto parsed = boost::urls::parse_uri(url);
   if (!parsed || parsed->has_userinfo() || parsed->encoded_host().empty()) return false;
+  // An escape, as in %6cocalhost, would hide where it leads.
+  if (parsed->encoded_host().find('%') != std::string_view::npos) return false;
   return parsed->scheme_id() == boost::urls::scheme::https ||
          (parsed->scheme_id() == boost::urls::scheme::http && is_on_loopback(url));
 }

@@ -140,12 +140,12 @@ std::vector<KeptItem> ScriptedBot::kept(const std::string& list, const std::stri
 void ScriptedBot::correct_kept(const std::string& list, const std::string& id, std::string text,
                                const std::string& user) {
   const Door door = started().door(this_program);
-  environment.run(correct_kept(door, {door.config().name, user}, {list, id}, std::move(text)));
+  environment.run(confab::correct_kept(door, {door.config().name, user}, {list, id}, std::move(text)));
 }
 
 void ScriptedBot::remove_kept(const std::string& list, const std::string& id, const std::string& user) {
   const Door door = started().door(this_program);
-  environment.run(remove_kept(door, {door.config().name, user}, {list, id}));
+  environment.run(confab::remove_kept(door, {door.config().name, user}, {list, id}));
 }
 
 void ScriptedBot::wait(Duration time) { environment.run(environment.clock().sleep(time)); }

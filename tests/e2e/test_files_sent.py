@@ -126,6 +126,16 @@ def test_by_default_only_a_model_that_is_known_to_read_pdfs_gets_one(server, mak
     assert (server.last.pdfs == [LEASE], "950" in server.last.text) == (gets_file, not gets_file)
 
 
+@pytest.mark.parametrize(("dialect", "gets_file"), [("openai", True), ("openrouter", False)])
+def test_only_openai_takes_any_number_of_pages(server, make_bot, dialect, gets_file):
+    server.max_context = 1_000_000
+    book = pdf(["Page"] * 101)
+
+    send(make_bot(model_options={"dialect": dialect, "pdf": True, "max_context": 1_000_000}), "Hi", "book.pdf", book)
+
+    assert (server.last.pdfs == [book]) == gets_file
+
+
 def test_a_model_that_reads_pdfs_needs_no_program_for_them(server, make_bot):
     bot, nothing = make_bot(model_options={"pdf": True}), {"PATH": "/nonexistent"}
     (bot.folder / "lease.pdf").write_bytes(LEASE)

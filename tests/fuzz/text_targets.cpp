@@ -125,7 +125,7 @@ bool fuzz_schema(std::string_view input) {
 
 bool fuzz_file_name(std::string_view input) {
   const std::string name = plain_file_name(input);
-  require(is_utf8(name) && name.size() <= 200 && name.find_first_not_of('.') != std::string::npos &&
+  require(is_utf8(name) && name.size() <= 200 && !name.empty() && name != "." && name != ".." &&
               std::ranges::none_of(name, [](unsigned char byte) { return byte < ' ' || byte == '/' || byte == '\\'; }),
           "a name is one line, and leads to no other folder");
   return name != input;

@@ -158,7 +158,12 @@ class GuardedMcp(HttpServer):
             names = ["whoami", "write", "leak", *([f"notes_of_{login['account']}"] if login else [])]
             result = {"tools": [{"name": name} for name in names], "ttlMs": 600_000}
         elif message["params"]["name"] == "write" and "write" not in login["scope"].split():
-            return Raw(status=403, headers={"WWW-Authenticate": 'Bearer error="insufficient_scope", scope="write"'})
+            # Two lines of one header.
+            lines = {
+                "WWW-Authenticate": "Negotiate",
+                "www-authenticate": 'Bearer error="insufficient_scope", scope="write"',
+            }
+            return Raw(status=403, headers=lines)
         else:
             text = token if message["params"]["name"] == "leak" else login["account"]
             result = {"content": [{"type": "text", "text": text}]}

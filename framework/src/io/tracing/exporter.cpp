@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <charconv>
 #include <confab/backoff.hpp>
 #include <utility>
 
@@ -17,6 +19,7 @@ namespace {
 constexpr std::size_t max_queued_bytes = 8 * limits::mib;
 constexpr std::size_t batch_bytes = 256 * limits::kib;
 constexpr Duration gathering_time = std::chrono::seconds(1);
+constexpr Duration longest_asked_pause = std::chrono::minutes(10);
 constexpr Duration patience_at_close = std::chrono::seconds(2);
 
 /// OTLP's list.
@@ -67,11 +70,18 @@ Task<> Exporter::post(std::string body) {
   request.body = std::move(body);
   const std::unique_ptr<HttpResponse> response = co_await environment_.network().send(request);
   const int status = response->status();
-  // Only so that the connection can be used again.
-  co_await attempt([&]() -> Task<> { co_await response->read_all(64 * limits::kib, request.idle_timeout); }());
-  if (status / 100 == 2) co_return;
+  std::string answer;
+  const auto read = [&]() -> Task<> { answer = co_await response->read_all(64 * limits::kib, request.idle_timeout); };
+  co_await attempt(read());
+  if (status / 100 == 2) {
+    lost_ += otlp::count_rejected(answer);
+    co_return;
+  }
   Error refusal(Errc::unavailable, fmt::format("{} answered HTTP {}", Url::parse(request.url).authority(), status));
   refusal.set_retryable(is_passing_status(status));
+  const std::string_view delay = response->header("retry-after").value_or("");
+  if (int seconds = 0; std::from_chars(delay.begin(), delay.end(), seconds).ec == std::errc())
+    refusal.set_retry_after(std::min<Duration>(std::chrono::seconds(seconds), longest_asked_pause));
   throw Error(refusal);
 }
 
@@ -87,7 +97,8 @@ Task<> Exporter::deliver(std::vector<std::string> batch) {
                        fmt::format("cannot send traces: {}; check the collector and `tracing`", failure->what()));
     }
     if (!failure->retryable() || closing_.is_set()) co_return;
-    co_await within(environment_, backoff.next(), [this] { return closing_.wait(); });
+    const Duration pause = std::max(backoff.next(), failure->retry_after().value_or(Duration(0)));
+    co_await within(environment_, pause, [this] { return closing_.wait(); });
   }
   lost_ -= batch.size();
   is_failing_ = false;

@@ -1,5 +1,7 @@
 #include "io/tracing/otlp.hpp"
 
+#include <algorithm>
+#include <protozero/pbf_reader.hpp>
 #include <protozero/pbf_writer.hpp>
 
 namespace confab::otlp {
@@ -70,6 +72,18 @@ std::string encode_request(const Headers& resource, std::span<const std::string>
     for (const std::string& span : spans) scope_spans.add_message(2, span);
   }
   return bytes;
+}
+
+std::uint32_t count_rejected(std::string_view response) {
+  try {
+    protozero::pbf_reader answer(response.data(), response.size());
+    if (!answer.next(1, protozero::pbf_wire_type::length_delimited)) return 0;
+    protozero::pbf_reader partial_success = answer.get_message();
+    if (!partial_success.next(1, protozero::pbf_wire_type::varint)) return 0;
+    return static_cast<std::uint32_t>(std::clamp<std::int64_t>(partial_success.get_int64(), 0, 1'000'000));
+  } catch (const protozero::exception&) {
+    return 0;
+  }
 }
 
 }  // namespace confab::otlp

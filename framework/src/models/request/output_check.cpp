@@ -23,7 +23,7 @@ struct FoundJson {
 std::optional<FoundJson> json_if_valid(std::string_view text) {
   // The parser passes over this mark, and a client's may not.
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
+  while (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
   try {
     return FoundJson{trimmed(text), parse_json(text)};
   } catch (const Error&) {

@@ -14,6 +14,31 @@ namespace {
 
 constexpr std::size_t max_pattern_bytes = 8192;
 
+/// ECMAScript's `\s` takes all of Unicode's spaces, and that of both libraries only ASCII's. All agree on `\w` and
+/// `\d`.
+std::string with_unicode_spaces(std::string_view pattern) {
+  // Each begins with a class and ends with a range, so that a hyphen beside it makes no new range.
+  constexpr std::string_view spaces = R"(\s\u000b\u00a0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff\u2000-\u200a)";
+  constexpr std::string_view others =
+      R"(\d\u0000-\u0008\u000e-\u001f!-\u009f\u00a1-\u167f\u1681-\u1fff\u200b-\u2027\u202a-\u202e\u2030-\u205e)"
+      R"(\u2060-\u2fff\u3001-\ufefe\uff00-\u{10ffff})";
+  std::string result;
+  for (bool is_in_class = false; !pattern.empty();) {
+    // The libraries also take a class within a class, such as `[:alpha:]`.
+    const std::size_t inner_end = is_in_class && pattern.starts_with("[:") ? pattern.find(']') : 0;
+    const bool is_inner = inner_end > 2 && inner_end < pattern.size() && pattern[inner_end - 1] == ':';
+    const std::string_view item = pattern.substr(0, is_inner ? inner_end + 1 : pattern.starts_with('\\') ? 2 : 1);
+    pattern.remove_prefix(item.size());
+    if (item == "[" || item == "]") is_in_class = item == "[";
+    if (item != "\\s" && item != "\\S") {
+      result += item;
+    } else {
+      result.append(is_in_class ? "" : "[").append(item == "\\s" ? spaces : others).append(is_in_class ? "" : "]");
+    }
+  }
+  return result;
+}
+
 /// RE2 writes `\u00e9` as `\x{00e9}`. Halves of surrogate pairs stay as they are, which makes it refuse the pattern.
 std::string in_re2_syntax(std::string_view pattern) {
   static const RE2 escape(R"(\\u(?:\{([[:xdigit:]]+)\}|([0-9a-ce-fA-CE-F][[:xdigit:]]{3}|[dD][0-7][[:xdigit:]]{2})))");
@@ -121,8 +146,10 @@ class BacktrackingPattern : public Pattern {
 
 std::unique_ptr<const Pattern> Pattern::compile(std::string_view pattern) {
   if (pattern.size() > max_pattern_bytes) return nullptr;
-  if (auto linear = std::make_unique<LinearPattern>(pattern); linear->is_valid()) return linear;
-  if (auto backtracking = std::make_unique<BacktrackingPattern>(pattern); backtracking->is_valid()) return backtracking;
+  const std::string spelled_out = with_unicode_spaces(pattern);
+  if (auto linear = std::make_unique<LinearPattern>(spelled_out); linear->is_valid()) return linear;
+  if (auto backtracking = std::make_unique<BacktrackingPattern>(spelled_out); backtracking->is_valid())
+    return backtracking;
   return nullptr;
 }
 
