@@ -64,7 +64,7 @@ function(confab_use_precompiled target name)
   get_target_property(has_code ${name} CONFAB_HAS_CODE)
   if(has_code)
     # As objects, or the linker would look for that code in whichever archive comes first, such as RocksDB's.
-    target_link_libraries(${target} PRIVATE $<TARGET_OBJECTS:${name}> $<LINK_ONLY:${name}>)
+    target_link_libraries(${target} PRIVATE "$<FILTER:$<TARGET_OBJECTS:${name}>,EXCLUDE,pch$>" $<LINK_ONLY:${name}>)
   endif()
 endfunction()
 
