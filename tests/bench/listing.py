@@ -3,8 +3,8 @@
 
 The small one has 100 conversations of the last 30 days, and one of 20 turns. The large one has those 100, older ones up
 to --conversations, and one of --turns turns, of which every fiftieth was undone. Both are imported, into a folder in
-memory if there is one, and then served side by side. Exits 1 if a route takes over twice as long in the large store.
-`/earlier` is exempt, since its answer has a range for each undo.
+memory if there is one, and then served side by side, once their compactions are over. Exits 1 if a route takes over
+twice as long in the large store. `/earlier` is exempt, since its answer has a range for each undo.
 """
 
 import argparse
@@ -23,11 +23,12 @@ sys.path.append(str(Path(__file__).resolve().parents[1] / "e2e"))
 
 from harness import Bot, ModelServer, Program
 from harness.confab_routes import ok
-from harness.files import cpu_nanoseconds
+from harness.files import cpu_nanoseconds, is_asleep
 from harness.serving import Client, Serving
 
 GOAL = 2.0
 FEW_CONVERSATIONS, FEW_TURNS = 100, 20
+SETTLING_READS = 24
 NOW = datetime.now(UTC)
 TEXTS = [prose(seed, 200) for seed in range(64)]
 USAGE = {"input_tokens": 900, "cached_input_tokens": 600, "output_tokens": 50}
@@ -114,6 +115,20 @@ def first_sum(client: Client) -> float:
             continue
 
 
+def let_rest(serving: Serving) -> float:
+    """Summing removes a key for each conversation, and the first reads across those have the store compact them."""
+    start = time.perf_counter()
+    for _ in range(SETTLING_READS):
+        ok(serving.client().get("/confab/bots/bot/figures"))
+        # A `json` store merges its files at a write.
+        ok(serving.client().request("PATCH", "/confab/bots/bot/conversations/long", {"title": "Long"}))
+        idle_looks = 0
+        while idle_looks < 5:
+            time.sleep(0.02)
+            idle_looks = idle_looks + 1 if is_asleep(serving.process.pid) else 0
+    return time.perf_counter() - start
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--conversations", type=int, default=100_000)
@@ -130,6 +145,7 @@ def main() -> int:
             servings = [serve(program, server.url, options.store, name, *size) for name, size in sizes.items()]
             clients = [serving.client() for serving in servings]
             print(f"Summing the imported history, once: {[first_sum(client) for client in clients][1]:.1f} s")
+            print(f"{SETTLING_READS} reads, each awaiting the compactions: {[let_rest(s) for s in servings][1]:.1f} s")
             paths = [routes(client, turns) for client, (_, turns) in zip(clients, sizes.values(), strict=True)]
             print(f"{'median ms':<32}{'small':>8}{'large':>8}{'ratio':>8}{'of CPU':>8}")
             worst = 0.0

@@ -44,6 +44,15 @@ def holders(folder, word):
     return [path for path, content in files_under(folder).items() if word.encode() in content]
 
 
+def is_asleep(pid):
+    """Whether all its threads wait for something to do. One that ends meanwhile counts as awake."""
+    threads = list(Path(f"/proc/{pid}/task").iterdir())
+    try:
+        return all((thread / "stat").read_text().rpartition(") ")[2][0] == "S" for thread in threads)
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
+
 def cpu_nanoseconds(pid):
     """Of all its threads, also those that have ended."""
     # The id of that process's clock, as clock_getcpuclockid makes it.
