@@ -56,8 +56,8 @@ Task<> Server::open_bots() {
     StoreSetup setup = config.store_setup(environment(), Access::write);
     setup.node_url = url_;
     std::unique_ptr<Store> store = co_await config.store->open(std::move(setup));
-    const auto added =
-        stores_.try_emplace(identify_store(config), std::move(store), make_memory_store(), unstored_prefix);
+    const auto added = stores_.try_emplace(identify_store(config), std::move(store), make_memory_store(),
+                                           unstored_prefix, &environment().workers());
     offer_to_commands(added.first->second, config);
   }
   for (BotService& bot : bots_) {

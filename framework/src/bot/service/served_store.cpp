@@ -1,5 +1,6 @@
 #include "bot/service/served_store.hpp"
 
+#include "base/quick.hpp"
 #include "log/conversations/file_scopes.hpp"
 #include "log/conversations/index_keys.hpp"
 #include "log/files/references.hpp"
@@ -28,8 +29,12 @@ ServedStore::Sharing::Sharing(ServedStore& store) : store_(store) {
   for (const auto& let_go : store.when_shared_) let_go();
 }
 
-ServedStore::ServedStore(std::unique_ptr<Store> durable, std::unique_ptr<Store> memory, std::string unstored_prefix)
-    : durable_(std::move(durable)), memory_(std::move(memory)), unstored_prefix_(std::move(unstored_prefix)) {}
+ServedStore::ServedStore(std::unique_ptr<Store> durable, std::unique_ptr<Store> memory, std::string unstored_prefix,
+                         Workers* workers)
+    : durable_(std::move(durable)),
+      memory_(std::move(memory)),
+      unstored_prefix_(std::move(unstored_prefix)),
+      workers_(workers) {}
 
 bool ServedStore::is_unstored_mark(const StateWrite& write) const {
   if (!write.scope.owner.empty()) return false;
@@ -43,7 +48,12 @@ Task<> ServedStore::append(const Append& append) {
   return is_unstored(append.conversation) ? append_unstored(append) : durable_->append(append);
 }
 
-Task<> ServedStore::append_unstored(Append append) {
+Task<> ServedStore::append_unstored(const Append& given) {
+  std::size_t bytes = 0;
+  for (const StoredRecord& record : given.records) bytes += record.json.size();
+  Append append;
+  const auto copy = [&] { append = given; };
+  workers_ != nullptr&& bytes > quick_bytes ? co_await workers_->run(copy) : copy();
   // Nobody is to list it, or to finish its turn after a crash.
   std::erase_if(append.state, [this](const StateWrite& write) {
     return write.key.starts_with(keys::open_prefix) || index_keys::includes(write.key) || is_unstored_mark(write);

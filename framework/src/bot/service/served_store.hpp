@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <confab/environment.hpp>
 #include <confab/store.hpp>
 #include <functional>
 #include <list>
@@ -26,7 +27,9 @@ class ServedStore : public Store {
     ServedStore& store_;
   };
 
-  ServedStore(std::unique_ptr<Store> durable, std::unique_ptr<Store> memory, std::string unstored_prefix);
+  /// `workers`, if given, copy large records.
+  ServedStore(std::unique_ptr<Store> durable, std::unique_ptr<Store> memory, std::string unstored_prefix,
+              Workers* workers = nullptr);
 
   /// `let_go` is to give up the claims that nobody is using.
   void when_shared(std::function<void()> let_go) { when_shared_.push_back(std::move(let_go)); }
@@ -73,13 +76,14 @@ class ServedStore : public Store {
   Store& home_of(const Scope& scope) { return is_unstored(scope) ? *memory_ : *durable_; }
   /// Whether it would tell a later process of an unstored conversation.
   [[nodiscard]] bool is_unstored_mark(const StateWrite& write) const;
-  Task<> append_unstored(Append append);
+  Task<> append_unstored(const Append& given);
   Task<bool> write_without_marks(std::vector<StateWrite> writes);
   Task<> erase_unstored(Scope scope);
 
   std::unique_ptr<Store> durable_;
   std::unique_ptr<Store> memory_;
   std::string unstored_prefix_;
+  Workers* workers_;
 
   Claims claims_;
   std::size_t sharers_ = 0;

@@ -1,6 +1,7 @@
 #include "log/outcome/progress.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <nlohmann/json.hpp>
 
 #include "base/json_writer.hpp"
@@ -23,11 +24,26 @@ void write_sizes(JsonWriter& out, std::string_view name, const std::vector<std::
   out.end_array();
 }
 
+/// Nothing unless `data` has only its pieces, as most have. A long reply has too many for the general parser.
+std::optional<std::vector<std::uint32_t>> lone_pieces_in(std::string_view data) {
+  constexpr std::string_view opening = R"({"pieces":[)";
+  if (!data.starts_with(opening)) return std::nullopt;
+  data.remove_prefix(opening.size());
+  for (std::vector<std::uint32_t> sizes;; data.remove_prefix(1)) {
+    const auto [end, error] = std::from_chars(data.data(), data.data() + data.size(), sizes.emplace_back());
+    if (error != std::errc()) return std::nullopt;
+    data.remove_prefix(static_cast<std::size_t>(end - data.data()));
+    if (data == "]}") return sizes;
+    if (!data.starts_with(',')) return std::nullopt;
+  }
+}
+
 }  // namespace
 
 std::optional<Delivery> Delivery::of(const Record& record) {
   const auto* annex = record.as<Annex>();
   if (annex == nullptr || annex->name != delivery_name) return std::nullopt;
+  if (auto pieces = lone_pieces_in(annex->data)) return Delivery{annex->from, std::move(*pieces)};
   const Json data = parse_json(annex->data);
   using Sizes = std::vector<std::uint32_t>;
   const Json thinking = data.value("thinking", Json::object());
