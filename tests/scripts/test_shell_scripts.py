@@ -56,6 +56,13 @@ class BuildTest(SandboxTest):
         self.assertRegex(result.stderr, "-B build-quick .*_TYPE=Quick .*\n--build build-quick --target confab\n")
         self.assertFalse((self.root / "build").exists())
 
+    def test_removes_precompiled_headers_that_an_upgrade_has_outdated(self) -> None:
+        (self.bin / "find").symlink_to(str(shutil.which("find")))
+        error = "fatal error: file 'stdio.h' has been modified since the precompiled header 'a.pch' was built"
+        self.program("cmake", f'[[ $1 == -S ]] && echo >build/a.pch || {{ echo "{error}"; exit 1; }}')
+        self.assertIn("run this again", self.call("checkout/scripts/build").stderr)
+        self.assertFalse((self.root / "build/a.pch").exists())
+
     def test_reports_a_failed_build(self) -> None:
         self.program("cmake", "[[ $1 == -S ]] || { echo 'error: oops'; exit 1; }")
         result = self.call("checkout/scripts/build")
