@@ -175,8 +175,11 @@ TEST_CASE("a chunked response after an interim one reads the same in pieces of a
     std::vector<char> buffer(size);
     ResponseParser parser(buffer, false, 256);
     std::string body;
-    for (std::size_t at = 0; at < wire.size(); at += size) {
-      parser.received(wire.copy(parser.free_space().data(), size, at));
+    for (std::size_t at = 0; at < wire.size();) {
+      const std::span<char> space = parser.free_space();
+      const std::size_t count = wire.copy(space.data(), std::min(size, space.size()), at);
+      parser.received(count);
+      at += count;
       body += parser.take_body();
     }
     REQUIRE(body == "abcdefgh");
