@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <simdjson.h>
 
 #include <confab/error.hpp>
 #include <confab/text.hpp>
@@ -7,66 +8,29 @@
 #include <optional>
 #include <vector>
 
-#include "base/json_strings.hpp"
+#include "base/limits.hpp"
 
 namespace confab {
 namespace {
-
-/// The long strings of a JSON text, and the text with empty ones in their places.
-class LongStrings {
- public:
-  explicit LongStrings(std::string_view json) {
-    constexpr std::size_t long_bytes = 256;
-    std::size_t copied = 0;
-    for (std::size_t quote = json.find('"'), number = 0; quote != std::string_view::npos; ++number) {
-      const std::size_t begin = quote + 1;
-      const std::size_t size = end_of_json_string(json.substr(begin));
-      if (size == std::string_view::npos) break;
-      if (std::string value; size >= long_bytes && read_json_string(json.substr(begin, size), value)) {
-        strings_.emplace_back(number, std::move(value));
-        rest_ += json.substr(copied, begin - copied);
-        copied = begin + size;
-      }
-      quote = json.find('"', begin + size + 1);
-    }
-    if (!strings_.empty()) rest_ += json.substr(copied);
-  }
-
-  /// Empty if there are none.
-  [[nodiscard]] std::string_view rest() const { return rest_; }
-  /// For each string of `rest` in turn, keys too.
-  void fill_in(std::string& next) {
-    if (filled_ < strings_.size() && strings_[filled_].first == seen_) next = std::move(strings_[filled_++].second);
-    ++seen_;
-  }
-
- private:
-  std::string rest_;
-  /// Each with its number among all strings.
-  std::vector<std::pair<std::size_t, std::string>> strings_;
-  std::size_t seen_ = 0;
-  std::size_t filled_ = 0;
-};
 
 /// Builds a value as `Json::parse` does, but that compares each key with all before it, and copies an object's members
 /// whenever it grows.
 class JsonBuilder {
  public:
-  explicit JsonBuilder(int max_depth, LongStrings* long_strings = nullptr)
-      : max_depth_(max_depth), long_strings_(long_strings) {}
+  explicit JsonBuilder(int max_depth) : max_depth_(max_depth) {}
 
   bool null() { return add(nullptr); }
   bool boolean(bool value) { return add(value); }
   bool number_integer(std::int64_t value) { return add(value); }
   bool number_unsigned(std::uint64_t value) { return add(value); }
   bool number_float(double value, const std::string& /*text*/) { return add(value); }
-  bool string(std::string& value) { return add(whole(value)); }
+  bool string(std::string& value) { return add(value); }
   static bool binary(Json::binary_t& /*value*/) { return false; }
   bool start_object(std::size_t /*size*/) { return open(); }
   bool start_array(std::size_t /*size*/) { return open(); }
 
   bool key(std::string& name) {
-    keys_.push_back(whole(name));
+    keys_.push_back(name);
     return true;
   }
 
@@ -108,14 +72,34 @@ class JsonBuilder {
     throw Error(Errc::invalid_input, valid_utf8(fmt::format("invalid JSON: {}", reason)));
   }
 
+  /// Adds all of a value that simdjson has read.
+  void add_whole(simdjson::dom::element value) {
+    using Type = simdjson::dom::element_type;
+    if (value.type() == Type::OBJECT) {
+      open();
+      for (const auto [name, member] : simdjson::dom::object(value)) {
+        keys_.emplace_back(name);
+        add_whole(member);
+      }
+      end_object();
+    } else if (value.type() == Type::ARRAY) {
+      open();
+      for (const simdjson::dom::element item : simdjson::dom::array(value)) add_whole(item);
+      end_array();
+    } else if (value.type() == Type::STRING) {
+      add(std::string_view(value));
+    } else if (value.type() == Type::DOUBLE) {
+      add(static_cast<double>(value));
+    } else if (value.is_number()) {
+      add(value.is_uint64() ? Json(static_cast<std::uint64_t>(value)) : Json(static_cast<std::int64_t>(value)));
+    } else {
+      add(value.is_null() ? Json() : Json(static_cast<bool>(value)));
+    }
+  }
+
   Json take() { return std::move(values_.back()); }
 
  private:
-  std::string whole(std::string read) {
-    if (long_strings_ != nullptr) long_strings_->fill_in(read);
-    return read;
-  }
-
   bool add(Json value) {
     values_.push_back(std::move(value));
     return true;
@@ -137,35 +121,30 @@ class JsonBuilder {
   }
 
   int max_depth_;
-  LongStrings* long_strings_;
   /// Those of the arrays and objects that are open, and where each of these begins among the values.
   std::vector<std::string> keys_;
   std::vector<Json> values_;
   std::vector<std::ptrdiff_t> starts_;
 };
 
-/// Nothing if it has no long strings, or has a fault, whose place only the whole text can tell.
-std::optional<Json> parse_without_long_strings(std::string_view text, int max_depth) {
-  LongStrings long_strings(text);
-  if (long_strings.rest().empty()) return std::nullopt;
-  JsonBuilder builder(max_depth, &long_strings);
-  try {
-    Json::sax_parse(long_strings.rest(), &builder);
-  } catch (const Error&) {
-    return std::nullopt;
-  }
-  return builder.take();
-}
-
 }  // namespace
 
 Json parse_json(std::string_view text, int max_depth) {
-  // The parser would take a NUL for the end, and pass over what follows.
-  if (text.find('\0') != std::string_view::npos) throw Error(Errc::invalid_input, "invalid JSON: it holds a NUL byte");
-  if (constexpr std::size_t long_bytes = 16384; text.size() >= long_bytes) {
-    if (std::optional<Json> parsed = parse_without_long_strings(text, max_depth)) return std::move(*parsed);
-  }
+  // A parser keeps the memory that its longest text needed.
+  constexpr std::size_t longest_shared = 16 * limits::kib;
+  thread_local simdjson::dom::parser shared;
+  std::optional<simdjson::dom::parser> own;
+  simdjson::dom::parser& quick = text.size() <= longest_shared ? shared : own.emplace();
   JsonBuilder builder(max_depth);
+  if (simdjson::dom::element root;
+      !text.empty() && quick.parse(text.data(), text.size()).get(root) == simdjson::SUCCESS) {
+    builder.add_whole(root);
+    return builder.take();
+  }
+  own.reset();
+
+  // The slow parser says where a fault is, and takes integers past 64 bits. It would take a NUL for the end.
+  if (text.find('\0') != std::string_view::npos) throw Error(Errc::invalid_input, "invalid JSON: it holds a NUL byte");
   Json::sax_parse(text, &builder);
   return builder.take();
 }
