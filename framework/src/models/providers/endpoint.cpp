@@ -38,16 +38,17 @@ constexpr int silences_between_events = 10;
 Task<Progress> read_events(HttpResponse& response, EventDecoder& decoder, Clock& clock, Duration patience) {
   Time last_event = clock.now();
   EventFeed feed(decoder);
-  Pace pace(clock);
+  Pace pace;
   try {
     while (feed.progress() != Progress::ended) {
       if (feed.progress() == Progress::unfinished) {
-        if (const Duration rest = pace.rest(decoder.tolerated_delay()); rest > Duration())
+        if (const Duration rest = pace.rest(clock.now(), decoder.tolerated_delay()); rest > Duration())
           co_await response.let_gather(rest);
       }
       const Duration longest =
           feed.progress() == Progress::whole ? patience_for_usage : patience * silences_between_events;
-      const Duration left = longest - (clock.now() - last_event);
+      const Time asked = clock.now();
+      const Duration left = longest - (asked - last_event);
       if (left <= Duration()) {
         throw Error(
             Errc::timeout,
@@ -56,7 +57,7 @@ Task<Progress> read_events(HttpResponse& response, EventDecoder& decoder, Clock&
       }
       const std::string_view piece = co_await response.read(std::min(patience, left));
       if (piece.empty()) co_return feed.finish();
-      pace.note_piece();
+      pace.note_wait(clock.now() - asked);
       if (feed.take(piece)) last_event = clock.now();
     }
     co_await response.read(patience_for_end);
