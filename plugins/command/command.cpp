@@ -52,10 +52,17 @@ std::string describe_failure(const Process::Exit& exit, std::string errors, std:
 }
 
 /// The mark counts towards the limit where there is room, so that no later limit on results cuts it off.
-std::string mark_as_cut(std::string output, std::size_t limit, const Environment& environment) {
+std::string mark_as_cut(std::string output, std::size_t limit, std::size_t safe_bytes, const Environment& environment) {
   const std::string mark = fmt::format("\n[the output passed the limit of {} bytes, so the program was killed]", limit);
-  const std::size_t room = std::min(limit, most_output_bytes - mark.size());
+  const std::size_t room = std::min({limit, safe_bytes, most_output_bytes - mark.size()});
   return redacted_start(environment, std::move(output), room) + mark;
+}
+
+/// A program may stall within a secret. That began on the last line, unless it can have several.
+std::size_t safe_bytes_of_stalled(std::string_view output, bool may_span_lines) {
+  const std::size_t before_margin = output.size() - std::min(output.size(), secret_margin_bytes);
+  const std::size_t line_end = output.rfind('\n');
+  return may_span_lines || line_end == std::string_view::npos ? before_margin : std::max(before_margin, line_end + 1);
 }
 
 Task<> read_until(Process& process, std::size_t bytes, std::string& output) {
@@ -69,6 +76,8 @@ Task<> read_until(Process& process, std::size_t bytes, std::string& output) {
 /// With a `file_name`, the output is a file of that name.
 Task<std::string> run_program(Program program, std::size_t max_output_bytes, std::string file_name,
                               ToolContext& context) {
+  const bool is_given_lines = std::ranges::any_of(
+      program.variables, [](const auto& variable) { return variable.second.find('\n') != std::string::npos; });
   program.variables["CONFAB_USER"] = context.user().name;
   if (!context.end_user().empty()) program.variables["CONFAB_END_USER"] = context.end_user();
   program.variables["CONFAB_CONVERSATION"] = context.conversation().conversation;
@@ -92,9 +101,10 @@ Task<std::string> run_program(Program program, std::size_t max_output_bytes, std
     if (output.size() <= max_output_bytes) continue;
     if (file_name.empty()) {
       // The last piece may have ended within a secret.
-      co_await within(environment, std::chrono::milliseconds(200),
-                      [&] { return read_until(*process, max_output_bytes + secret_margin_bytes, output); });
-      co_return mark_as_cut(std::move(output), max_output_bytes, environment);
+      const auto read_on = [&] { return read_until(*process, max_output_bytes + secret_margin_bytes, output); };
+      const bool has_read_on = co_await within(environment, std::chrono::milliseconds(200), read_on);
+      const std::size_t safe_bytes = has_read_on ? output.size() : safe_bytes_of_stalled(output, is_given_lines);
+      co_return mark_as_cut(std::move(output), max_output_bytes, safe_bytes, environment);
     }
     throw Error(Errc::too_large,
                 fmt::format("the file passed the limit of {} bytes, so the program was killed", max_output_bytes));

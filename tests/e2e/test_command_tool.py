@@ -144,6 +144,14 @@ def test_no_part_of_a_secret_is_left_where_the_output_is_cut(result_of):
     assert ("[redacted]" in result, "passed the limit" in result, "Q" in result) == (True, True, False)
 
 
+@pytest.mark.parametrize(("secret", "start"), [("Qz" * 50, "ok\n\n["), ("Qz\n" * 30 + "Qz", "\n[")])
+def test_no_part_of_a_secret_is_left_when_the_program_stalls_within_it(result_of, secret, start):
+    script = 'printf "ok\\n%.60s" "$KEY"; exec sleep 100'
+    entry = command(script, env={"KEY": "${WEATHER_TOKEN}"}, max_output_bytes=50)
+
+    assert result_of(entry, env={"WEATHER_TOKEN": secret}).startswith(start + "the output passed the limit")
+
+
 def test_output_up_to_the_limit_is_whole(result_of):
     assert result_of(command(["printf", "12345"], max_output_bytes=5)) == "12345"
 
