@@ -4,6 +4,7 @@
 #include <chrono>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "log/conversations/end_users.hpp"
 #include "log/quotes/leaving_out.hpp"
@@ -74,6 +75,14 @@ Task<bool> gives_any_away(Store& store, const Scope& conversation, const Message
   co_return false;
 }
 
+/// Without decoding it. Such words further on are a caller's metadata.
+bool is_plainly_turn_end(const StoredRecord& stored) {
+  constexpr std::string_view kind = R"("kind":")";
+  const std::string_view start = std::string_view(stored.json).substr(0, 128);
+  const std::size_t at = start.find(kind);
+  return at != std::string_view::npos && start.substr(at + kind.size()).starts_with("turn_end\"");
+}
+
 }  // namespace
 
 void ForgottenTurns::Traits::add(const Record& record) {
@@ -107,6 +116,11 @@ Task<ForgottenTurns::Traits> ForgottenTurns::read_traits(Store& store, const Sco
   while (records_before > 0) {
     const StoredRecord* stored = co_await earlier.next();
     if (stored == nullptr) break;
+    // Decoding costs far more than reading.
+    if (traits.start != Time() && stored->json.find(R"("retraction")") == std::string::npos) {
+      --records_before;
+      continue;
+    }
     const Record record = decode_record(*stored);
     if (record.turn == message.turn()) {
       traits.add(record);
@@ -117,6 +131,7 @@ Task<ForgottenTurns::Traits> ForgottenTurns::read_traits(Store& store, const Sco
   }
   RecordReader later(store, conversation, {.from = message.seq() + 1, .limit = 4});
   while (const StoredRecord* stored = co_await later.next()) {
+    if (is_plainly_turn_end(*stored)) break;
     const Record record = decode_record(*stored);
     if (record.turn != message.turn() || record.as<TurnEnd>() != nullptr) break;
     traits.add(record);
@@ -132,14 +147,18 @@ Task<bool> ForgottenTurns::hide(Store& store, const Forgettings& forgettings, co
       const std::string end_user = co_await end_user_of(store, conversation);
       if (end_user == several_end_users || forgettings.cover(message, end_user)) co_return true;
     }
-    for (const Forgetting& one : forgettings.list) {
-      if (!may_have_given(message, one)) continue;
+    const auto is_suspect = [&message](const Forgetting& one) { return may_have_given(message, one); };
+    if (std::ranges::any_of(forgettings.list, is_suspect)) {
       const std::pair place(conversation, message.turn());
-      if (!turns_.contains(place)) {
+      auto known = turns_.find(place);
+      if (known == turns_.end()) {
         Traits traits = co_await read_traits(store, conversation, message);
-        turns_.emplace(place, std::move(traits));
+        known = turns_.emplace(place, std::move(traits)).first;
       }
-      if (turns_.at(place).gave(one, message.turn())) co_return true;
+      const auto gave = [&](const Forgetting& one) {
+        return is_suspect(one) && known->second.gave(one, message.turn());
+      };
+      if (std::ranges::any_of(forgettings.list, gave)) co_return true;
     }
     co_return co_await gives_any_away(store, conversation, message, forgettings);
   } catch (const Error& error) {

@@ -5,6 +5,7 @@
 #include <boost/algorithm/string/replace.hpp>
 #include <boost/crc.hpp>
 #include <confab/text.hpp>
+#include <functional>
 #include <iterator>
 #include <nlohmann/json.hpp>
 
@@ -37,9 +38,15 @@ std::uint32_t digest_of_word(std::string_view word) {
   return (crc.checksum() & 0xFFFFF0U) | static_cast<std::uint32_t>(std::min(word.size(), heaviest));
 }
 
-WordDigests digests_in(std::string_view text, TextKind kind) {
+bool has_digit(const Word& word) {
+  return std::ranges::any_of(word.folded, [](char c) { return c >= '0' && c <= '9'; });
+}
+
+/// `also` sees every word.
+WordDigests digests_in(std::string_view text, TextKind kind, const std::function<void(const Word&)>& also = {}) {
   WordDigests digests;
-  split_words(text, kind, [&digests](const Word& word) {
+  split_words(text, kind, [&](const Word& word) {
+    if (also) also(word);
     if (!is_filler(word.folded)) digests.push_back(digest_of_word(word.folded));
     return true;
   });
@@ -79,13 +86,11 @@ std::vector<Sentence> read_sentences(std::string_view text) {
   bool is_fenced = false;
   for (const std::string_view said : sentences_of(text)) {
     const bool is_fence = said.starts_with("```") && said.find('`', said.find_first_not_of('`')) == said.npos;
-    Sentence sentence{.text = said, .words = digests_in(said, TextKind::message), .is_code = is_fenced || is_fence};
-    if (sentence.words.size() == 1 && !is_fence) sentence.marked = sentence.words;
-    split_words(said, TextKind::message, [&sentence](const Word& word) {
-      if (word.folded.find_first_of("0123456789") != std::string_view::npos)
-        sentence.marked.push_back(digest_of_word(word.folded));
-      return true;
+    Sentence sentence{.text = said, .is_code = is_fenced || is_fence};
+    sentence.words = digests_in(said, TextKind::message, [&sentence](const Word& word) {
+      if (has_digit(word)) sentence.marked.push_back(digest_of_word(word.folded));
     });
+    if (sentence.words.size() == 1 && !is_fence) sentence.marked.push_back(sentence.words.front());
     sentences.push_back(std::move(sentence));
     is_fenced = is_fenced != is_fence;
   }
@@ -185,14 +190,12 @@ bool Trace::is_repeated_by(std::string_view fact) const {
   return std::ranges::includes(words, own) && 3 * weight_of(own) >= 2 * weight_of(words);
 }
 
-TextWords::TextWords(std::string_view text) : words_(digests_in(text, TextKind::message)) {
-  split_words(text, TextKind::message, [&](const Word& word) {
+TextWords::TextWords(std::string_view text) {
+  words_ = digests_in(text, TextKind::message, [&](const Word& word) {
     const bool is_within_sentence = word.begin > 1 && text[word.begin - 1] == ' ' &&
                                     std::string_view(".!?").find(text[word.begin - 2]) == std::string_view::npos;
     const bool has_capital = text[word.begin] >= 'A' && text[word.begin] <= 'Z';
-    if ((has_capital && is_within_sentence) || word.folded.find_first_of("0123456789") != std::string_view::npos)
-      names_.push_back(digest_of_word(word.folded));
-    return true;
+    if ((has_capital && is_within_sentence) || has_digit(word)) names_.push_back(digest_of_word(word.folded));
   });
 }
 
