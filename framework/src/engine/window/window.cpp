@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 
+#include "base/limits.hpp"
 #include "log/conversations/end_users.hpp"
 #include "log/quotes/erasure_count.hpp"
 #include "log/quotes/first_release.hpp"
@@ -14,6 +15,17 @@
 
 namespace confab {
 namespace {
+
+/// What `Conversation::shown` holds for a text with quotes: a copy of its message, and each source whole. A source is
+/// taken to go on for as long again as its passage.
+std::size_t bytes_to_show(const std::string& text, const std::vector<Quote>& quotes) {
+  constexpr std::size_t per_copy = 768;
+  constexpr std::size_t per_source = 768;
+  if (quotes.empty()) return 0;
+  std::size_t total = per_copy + text.size();
+  for (const Quote& quote : quotes) total += per_source + std::min(quote.from + 2 * quote.size, limits::message_bytes);
+  return total;
+}
 
 Seq oldest_visible(const Window& window, const Horizon& horizon) {
   const Seq summarized = window.summary ? window.summary->as<Summary>()->through + 1 : 0;
@@ -171,6 +183,8 @@ std::size_t Window::bytes() const {
     total += per_message + per_token * static_cast<std::size_t>(message.estimated_tokens());
     for (const Part& part : message.parts()) {
       total += 2 * part.opaque().json.size();
+      if (const auto* note = part.as<Note>()) total += bytes_to_show(note->text, note->quotes);
+      if (const auto* result = part.as<ToolResult>()) total += bytes_to_show(result->text, result->quotes);
       // An image's tokens say nothing of what it holds.
       if (const auto* image = part.as<Image>())
         total = total - per_token * tokens_per_image + per_message + 2 * (image->data.size() + image->url.size());
