@@ -10,6 +10,7 @@ import pytest
 from harness import CUT, STALL, Call, Gate, HttpError, Raw, Reply, echo, sse, wait_until
 from harness.chat_completions import chunk
 from harness.tls import Authority, ConnectProxy
+from terminal import Terminal
 
 STREAM = sse(chunk(content="Hello"), chunk("stop"), "[DONE]")
 
@@ -73,11 +74,12 @@ def test_the_last_words_before_a_silence_are_shown(server_and_bot):
     silence = Gate()
     server.script(Reply("So", *trickle([" and"] * 20), " then", silence, " it ended."))
 
-    asking = bot.start("ask", "Go on")
-    wait_until(lambda: "and then" in asking.stdout, "the words before the silence")
-    silence.release()
+    with Terminal(bot, "ask", "Go on") as terminal:
+        terminal.expect("and then")
+        silence.release()
 
-    assert asking.wait().stdout.endswith("and then it ended.\n")
+        assert terminal.wait() == 0
+        assert terminal.text.endswith("and then it ended.\n")
 
 
 def test_a_trickling_reply_that_is_cut_keeps_all_its_words(server_and_bot):
@@ -87,6 +89,15 @@ def test_a_trickling_reply_that_is_cut_keeps_all_its_words(server_and_bot):
     outcome = bot.ask("Go on")
 
     assert (outcome["error"]["code"], outcome["text"]) == ("stream_broken", "So" + " on" * 20 + " and")
+
+
+def test_a_reply_that_comes_in_a_flood_is_not_read_at_a_trickles_pace(server_and_bot):
+    """At one TLS record to each rest, this would take a minute."""
+    server, bot = server_and_bot
+    pieces = [f"{number:4} " * 800 for number in range(2000)]
+    server.script(Reply("So", *trickle([" on"] * 5), *pieces))
+
+    assert bot.batch(["Go on"])[0]["text"] == "So" + " on" * 5 + "".join(pieces)
 
 
 def test_turns_share_one_connection(server_and_bot):

@@ -18,6 +18,8 @@ namespace confab {
 namespace {
 
 constexpr std::size_t max_read_bytes = 32768;
+/// Over TLS a read gives at most about 16 KiB, however much has arrived.
+constexpr std::size_t large_read_bytes = 8192;
 
 struct Connection {
   explicit Connection(std::unique_ptr<ByteStream> opened) : stream(std::move(opened)) {}
@@ -111,7 +113,7 @@ class Exchange : public HttpResponse {
       const std::span<char> space = parser_.free_space();
       const std::size_t size = co_await connection_->stream->read_some(space, clock_, patience);
       if (size == 0 && !parser_.closed()) throw broken();
-      is_behind_ = size == space.size();
+      is_behind_ = size >= std::min(space.size(), large_read_bytes);
       parser_.received(size);
     }
   }
@@ -135,7 +137,7 @@ class Exchange : public HttpResponse {
   Clock& clock_;
   ResponseParser parser_;
   bool request_sent_ = false;
-  /// The last read filled the buffer, so more is probably there.
+  /// The last read was large or filled the buffer, so more is probably there.
   bool is_behind_ = false;
 };
 
