@@ -12,6 +12,16 @@ HISTORY = [role(f"Message {at}") for at, role in enumerate([user, assistant] * 3
 LONG = 'Zoë said "привет" \\ 😀\r\n\x01\t' * 12_000
 
 
+def gather_crowd(server, api):
+    """Its turns run until the gate is released."""
+    crowd = Gate()
+    server.script(*[Reply(crowd, "Done")] * CROWD)
+    for _ in range(CROWD):
+        api.create("Wait", background=True)
+    crowd.wait_until_reached(CROWD)
+    return crowd
+
+
 @pytest.mark.parametrize("way", ["chat", "anthropic", "replay"])
 def test_a_history_that_was_left_in_the_store_is_whole_for_a_retry_a_tool_round_and_the_next_turn(
     make_server, make_bot, make_tool, way
@@ -20,11 +30,7 @@ def test_a_history_that_was_left_in_the_store_is_whole_for_a_retry_a_tool_round_
     bot = make_bot(store="memory", models={"main": service.entry}, tools=[make_tool("lookup").entry])
     server, api = service.server, Api(Serving(bot, flags=["--requests-per-minute", "10000"]))
     conversation = api.conversation(items=HISTORY)
-    crowd, thought, spoke = Gate(), Gate(), Gate()
-    server.script(*[Reply(crowd, "Done")] * CROWD)
-    for _ in range(CROWD):
-        api.create("Wait", background=True)
-    crowd.wait_until_reached(CROWD)
+    crowd, thought, spoke = gather_crowd(server, api), Gate(), Gate()
 
     def outlast_the_delay():
         """By the server's own clock, since alarms ring in order."""
@@ -50,6 +56,20 @@ def test_a_history_that_was_left_in_the_store_is_whole_for_a_retry_a_tool_round_
     assert retry.body == first.body
     assert tool_round.dialogue[: len(first.dialogue)] == first.dialogue
     assert later.dialogue[: len(tool_round.dialogue)] == tool_round.dialogue
+
+
+def test_a_service_that_pauses_unasked_is_followed_from_the_next_try_on(make_server, make_bot):
+    service = Service(make_server, "anthropic", "main")
+    bot = make_bot(store="memory", models={"main": service.entry})
+    server, api = service.server, Api(Serving(bot, flags=["--requests-per-minute", "10000"]))
+    conversation = api.conversation(items=HISTORY)
+    crowd = gather_crowd(server, api)
+    server.script(*[Reply("One.", finish="pause_turn")] * 2, "Two.")
+
+    response = api.create("Count", conversation=conversation)
+    crowd.release()
+
+    assert text_of(response) == "One.\n\nTwo."
 
 
 def test_long_messages_and_replies_arrive_whole_on_each_route(server, make_bot):

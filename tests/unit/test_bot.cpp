@@ -61,6 +61,10 @@ Task<> FaultyStore::append(const Append& append) {
 }
 
 Task<std::vector<StoredRecord>> FaultyStore::read(const Scope& conversation, RecordRange range) {
+  if (failing_reads > 0) {
+    --failing_reads;
+    throw Error(Errc::store_failed, "the connection was lost");
+  }
   std::vector<StoredRecord> page = co_await real_.read(conversation, range);
   records_read += page.size();
   co_return page;

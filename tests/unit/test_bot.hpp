@@ -16,7 +16,7 @@ namespace confab::testing {
 /// Empty if `request` is what `ModelCall::request` promises; else the broken rule.
 std::string broken_rule(const Request& request, const ProviderRules& rules);
 
-/// Fails the appends that the test picks.
+/// Fails the appends and reads that the test picks.
 class FaultyStore : public ForwardingStore {
  public:
   enum class Fault : std::uint8_t { none, before_writing, after_writing };
@@ -29,6 +29,8 @@ class FaultyStore : public ForwardingStore {
   std::function<Fault(const Append&)> fault_for;
   std::size_t appends = 0;
   std::size_t records_read = 0;
+  /// So many of the next reads fail.
+  int failing_reads = 0;
 };
 
 /// The test kit's bot, with a store that can fail and a view of the insides. It knows no real provider.

@@ -53,7 +53,11 @@ Task<> ServedStore::append_unstored(const Append& given) {
   for (const StoredRecord& record : given.records) bytes += record.json.size();
   Append append;
   const auto copy = [&] { append = given; };
-  workers_ != nullptr&& bytes > quick_bytes ? co_await workers_->run(copy) : copy();
+  if (workers_ != nullptr && bytes > quick_bytes) {
+    co_await workers_->run(copy);
+  } else {
+    copy();
+  }
   // Nobody is to list it, or to finish its turn after a crash.
   std::erase_if(append.state, [this](const StateWrite& write) {
     return write.key.starts_with(keys::open_prefix) || index_keys::includes(write.key) || is_unstored_mark(write);

@@ -81,7 +81,10 @@ Task<> Conversation::load() {
 
 Task<> Conversation::read_history_again(Seq first) {
   const auto read = [&]() -> Task<> { window_.history = co_await read_history(store_, scope_, *horizon_, window_); };
-  if (const std::optional<Error> error = co_await attempt(read())) {
+  std::optional<Error> error = co_await attempt(read());
+  // A whole reply hangs on this, so it gets as many tries as a write.
+  if (error) error = co_await attempt(read());
+  if (error) {
     is_current_ = false;
     failure_.emplace(Errc::store_failed, error->what());
     failure_->set_retryable(false);

@@ -105,8 +105,7 @@ class MessagesProvider : public Provider {
       co_await encode_files_aside(environment_, call.request(), &encoder, wire_form);
     EncodedRequest encoded = encoder.encode(call.request(), call.field_changes());
     const Digest answered = encoded.digest;
-    // Only the service's own tools pause a reply, and only these fields can bring those.
-    if (!extra_fields_.contains("mcp_servers") && !extra_fields_.contains("container")) call.send_history_once();
+    if (!may_pause_) call.send_history_once();
     Decoder decoder(call, reader_, rules_.maker);
     Reply reply;
     for (int responses = 1;; ++responses) {
@@ -116,11 +115,12 @@ class MessagesProvider : public Provider {
       const bool is_whole = decoder.finish_response(reply);
       reply.opaque = {rules_.maker, seal(reply.parts, answered)};
       if (is_whole) break;
+      may_pause_ = true;
       if (responses == most_responses) {
         reply.stop = Stop::length;
         break;
       }
-      if (call.lacks_history()) throw Error(Errc::stream_broken, "the service paused its reply without cause");
+      if (call.lacks_history()) throw Error(Errc::stream_broken, "the service paused its reply; try again");
       encoded = encoder.encode(followed_by(call.request(), reply), call.field_changes());
     }
     co_return reply;
@@ -137,6 +137,8 @@ class MessagesProvider : public Provider {
   const Model& model_;
   CacheLife cache_;
   Json extra_fields_;
+  /// Only the service's own tools pause a reply. These fields bring those, and so may a proxy.
+  bool may_pause_ = extra_fields_.contains("mcp_servers") || extra_fields_.contains("container");
   /// One for each limit on output that the model has had.
   std::map<std::int64_t, Encoder> encoders_;
   std::string version_;
