@@ -72,7 +72,8 @@ struct Window {
 Task<Window> read_window(Store& store, const Scope& conversation, const Horizon& horizon);
 
 /// What `window.history` holds, read anew.
-Task<std::vector<Message>> read_history(Store& store, const Scope& conversation, const Horizon& horizon, const Window& window);
+Task<std::vector<Message>> read_history(Store& store, const Scope& conversation, const Horizon& horizon,
+                                        const Window& window);
 
 /// Whether a forgetting has voided the window's summary since the window was read.
 Task<bool> has_void_summary(Store& store, const Scope& conversation, const Window& window);
