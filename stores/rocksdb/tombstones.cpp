@@ -27,7 +27,9 @@ std::uint64_t Tombstones::stepped_over() { return rocksdb::get_perf_context()->i
 // Each request takes them one level down, so a few more walks finish the job.
 void Tombstones::note_walk(rocksdb::DB& db, std::uint64_t count, const rocksdb::Slice& first,
                            const rocksdb::Slice& last) {
-  if (count <= harmless_tombstones || (lost_steps_ += count) < steps_worth_compacting || is_compacting(db)) return;
+  if (count <= harmless_tombstones) return;
+  lost_steps_ += count;
+  if (lost_steps_ < steps_worth_compacting || is_compacting(db)) return;
   lost_steps_ = 0;
   // A failure reaches the next write, and costs this read nothing.
   rocksdb::experimental::SuggestCompactRange(&db, &first, &last).PermitUncheckedError();
