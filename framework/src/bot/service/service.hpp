@@ -85,6 +85,7 @@ class BotService {
 
  private:
   friend class Door;
+  friend class Rehearsal;
   friend class Upkeep;
   struct Version;
 
