@@ -83,7 +83,9 @@ std::string with_path(std::string_view base, std::string_view path) {
   std::string_view front = base.substr(0, base.find('?'));
   const std::string_view query = base.substr(front.size());
   while (front.ends_with('/')) front.remove_suffix(1);
-  return fmt::format("{}{}{}", front, front.ends_with(path) ? "" : path, query);
+  // A host may have the name too, as in `http://embeddings`.
+  const bool has_it = front.ends_with(path) && front.size() - path.size() > front.find("//") + 1;
+  return fmt::format("{}{}{}", front, has_it ? "" : path, query);
 }
 
 std::optional<Url> proxy_for(const Url& url, Environment& environment) {
