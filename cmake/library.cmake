@@ -24,7 +24,7 @@ function(confab_build_in program)
   endif()
   target_link_libraries(${program} PRIVATE ${confab_parts} ${rocksdb_libraries})
   target_link_options(${program} PRIVATE LINKER:--export-dynamic)
-  if(CONFAB_HAS_LLD)
+  if(CONFAB_HAS_LLD AND NOT CONFAB_SANITIZE)
     # With all start-up code in one place and equal functions folded, a run touches 3 MiB less of the program.
     target_link_options(${program} PRIVATE LINKER:-z,keep-text-section-prefix LINKER:--icf=safe)
   endif()
