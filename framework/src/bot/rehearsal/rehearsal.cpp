@@ -49,7 +49,7 @@ Options without_any(const Options& options) {
 
 Rehearsal::Rehearsal(Environment& environment, Config config, StandIns stand_ins)
     : stand_ins_(std::move(stand_ins)), bot_(std::make_unique<BotService>(environment, staged(std::move(config)))) {
-  Assembly& assembly = bot_->latest().assembly();
+  Assembly& assembly = engine().assembly();
   assembly.tools.stand_in = stand_ins_.tool;
   if (stand_ins_.tool_finder) assembly.tools.replace_finders(stand_ins_.tool_finder);
   if (!stand_ins_.turn_tool_finder) return;
@@ -60,6 +60,8 @@ Rehearsal::Rehearsal(Environment& environment, Config config, StandIns stand_ins
 }
 
 Rehearsal::~Rehearsal() = default;
+
+Engine& Rehearsal::engine() const { return bot_->latest(); }
 
 Task<> Rehearsal::settle() const { return bot_->settle(); }
 

@@ -48,6 +48,8 @@ class Rehearsal {
   ~Rehearsal();
 
   [[nodiscard]] BotService& bot() const { return *bot_; }
+  /// Unlike a door's, it can be had before the bot is open.
+  [[nodiscard]] Engine& engine() const;
   /// Waits for what turns have left to the background, such as summaries. The bot must be open.
   Task<> settle() const;
 

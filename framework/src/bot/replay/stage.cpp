@@ -40,7 +40,7 @@ Stage::Stage(Environment& environment, Store& real, const Plan& plan, const Conf
       counter_(evidence, plan.before, config),
       props_{environment_, real, evidence, counter_, plan.summary_tokens},
       rehearsal_(environment_, offline(config, plan.before.name), stand_ins()),
-      engine_(rehearsal_.bot().door(this_program).engine()) {}
+      engine_(rehearsal_.engine()) {}
 
 Script& Stage::script() const {
   if (script_ == nullptr) throw Error(Errc::refused, "a replay asks no model and runs no tool between turns");
