@@ -256,6 +256,15 @@ def test_a_passage_is_as_old_as_the_last_message_that_brought_it(bot, server):
     assert "2850" in server.last.text and '"young"' in server.last.text
 
 
+def test_a_passage_is_credited_to_the_last_message_that_brought_it(bot, server):
+    for conversation in ("one", "three", "two"):
+        send(bot, "lease.txt", LEASE[1], "-c", conversation)
+
+    bot.say(ASKED)
+
+    assert "2850" in server.last.text and '"two"' in server.last.text
+
+
 def test_forgetting_takes_only_the_passages_that_repeat_the_fact(bot, server):
     send(bot, "lease.pdf", documents.pdf(["Ana lives at 14 Kestrel Lane in Tromso.", LEASE[1]]), "-c", "flat")
     server.script(Reply(Call("remember", {"fact": "Ana lives at 14 Kestrel Lane in Tromso."})), "Fine.")

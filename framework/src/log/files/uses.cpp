@@ -64,6 +64,7 @@ void add_file_references(const Scope& conversation, const Message& message, std:
 
 Task<std::optional<FileUse>> find_use(Store& store, Scope text, std::function<Task<bool>(const Scope&)> fits) {
   const Scope bytes = bytes_beside(text);
+  std::optional<FileUse> latest;
   StateReader uses(store, bytes, uses_in_role(text_role(text)));
   while (const StateEntry* entry = co_await uses.next()) {
     const FileReference reference = FileReference::of_use(bytes, entry->key);
@@ -71,9 +72,10 @@ Task<std::optional<FileUse>> find_use(Store& store, Scope text, std::function<Ta
     if (co_await store.read_state(listed.scope, listed.key) != file_keys::document) continue;
     if (!co_await fits(reference.conversation) || co_await is_draft(store, reference.conversation)) continue;
     std::optional<FileUse> use = co_await read_document_use(store, reference);
-    if (use && !co_await serves_one_turn(store, *use)) co_return use;
+    if (!use || (latest && use->message.fields().time <= latest->message.fields().time)) continue;
+    if (!co_await serves_one_turn(store, *use)) latest = std::move(use);
   }
-  co_return std::nullopt;
+  co_return latest;
 }
 
 Task<std::optional<Time>> last_brought(Store& store, Scope text) {

@@ -19,8 +19,8 @@ struct FileUse {
   Attachment file;
 };
 
-/// A message that brought the file whose text is in `text`, has not been undone, and is in a conversation that `fits`.
-/// The result of a transient call does not count.
+/// The latest message that brought the file whose text is in `text`, has not been undone, and is in a conversation that
+/// `fits`; an earlier one may have expired. The result of a transient call does not count.
 Task<std::optional<FileUse>> find_use(Store& store, Scope text, std::function<Task<bool>(const Scope&)> fits);
 
 /// The time of the latest message that brought it; nothing if there is none.
