@@ -9,7 +9,7 @@ namespace confab {
 /// Rests that end together, so that the process wakes once for all its streams.
 class Beats {
  public:
-  static constexpr Duration shortest{8};
+  static constexpr Duration shortest{9};
 
   explicit Beats(Clock& clock) : clock_(clock) {}
 

@@ -24,10 +24,10 @@ namespace {
 constexpr int max_overflow_cuts = 10;
 /// Half the smallest window in common use, so that a short exchange asks its service nothing.
 constexpr std::int64_t always_fitting_tokens = 1024;
-/// Text that grows 30 times a second looks smooth.
-constexpr Duration unnoticed_delay(32);
+/// Text that grows 28 times a second looks smooth.
+constexpr Duration unnoticed_delay(36);
 /// The reply's end waits as long, so this stays short.
-constexpr Duration unheard_delay(128);
+constexpr Duration unheard_delay(144);
 
 /// Shared with the provider's coroutine, which a cancelled turn leaves behind.
 class Attempt : public LearningCall {
