@@ -20,11 +20,11 @@ from typing import Any
 
 sys.path.append(str(Path(__file__).resolve().parents[3] / "scripts"))
 
+import command_line
 import measures
 import node_tools
 import report
 from contenders import RELAYING_PEERS, RELAYS, Contender, prepare, prepare_relay
-from local_model.report import Failure
 from stage import Stage, open_stage
 from workload import Workload
 
@@ -88,22 +88,11 @@ def main(arguments: argparse.Namespace) -> int:
     return 0 if all(goal.is_met for goal in verdicts) else 1
 
 
-def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--program", type=Path, default=Path(__file__).resolve().parents[3] / "build/bin/confab")
+def make_parser() -> argparse.ArgumentParser:
+    parser = command_line.new_parser(__doc__, runs=3)
     parser.add_argument("--servers", nargs="*", choices=RELAYS, default=RELAYS)
-    parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--conversations", type=int, default=64)
-    parser.add_argument("--turns", type=int, default=50, help="in each conversation")
-    arguments = parser.parse_args()
-    if min(arguments.runs, arguments.conversations, arguments.turns) < 1:
-        parser.error("--runs, --conversations and --turns must be at least 1")
-    return arguments
+    return parser
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main(parse_arguments()))
-    except Failure as failure:
-        print(failure, file=sys.stderr)
-        sys.exit(2)
+    sys.exit(command_line.exit_code(main, make_parser()))

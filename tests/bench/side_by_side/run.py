@@ -16,12 +16,12 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).resolve().parents[3] / "scripts"))
 
+import command_line
 import large_stores
 import measures
 import node_tools
 import report
 from contenders import NAMES, Contender, prepare
-from local_model.report import Failure
 from stage import Stage, open_stage
 from workload import Workload
 
@@ -68,19 +68,12 @@ PARTS: dict[str, Callable[[Session], Samples]] = {
 }
 
 
-def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--program", type=Path, default=Path(__file__).resolve().parents[3] / "build/bin/confab")
+def make_parser() -> argparse.ArgumentParser:
+    parser = command_line.new_parser(__doc__, runs=5)
     parser.add_argument("--contenders", nargs="+", choices=NAMES, default=NAMES)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
-    parser.add_argument("--runs", type=int, default=5)
-    parser.add_argument("--conversations", type=int, default=64)
-    parser.add_argument("--turns", type=int, default=50, help="in each conversation")
     parser.add_argument("--results", type=Path, help="a file to keep the samples in, with any that it has already")
-    arguments = parser.parse_args()
-    if min(arguments.runs, arguments.conversations, arguments.turns) < 1:
-        parser.error("--runs, --conversations and --turns must be at least 1")
-    return arguments
+    return parser
 
 
 def main(arguments: argparse.Namespace) -> int:
@@ -103,8 +96,4 @@ def main(arguments: argparse.Namespace) -> int:
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main(parse_arguments()))
-    except Failure as failure:
-        print(failure, file=sys.stderr)
-        sys.exit(2)
+    sys.exit(command_line.exit_code(main, make_parser()))
